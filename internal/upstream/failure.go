@@ -1,0 +1,217 @@
+package upstream
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const (
+	maxErrorBody  = 16 << 10
+	maxQuoteRunes = 300
+)
+
+// Complaint is an upstream's account of a failure.
+type Complaint struct {
+	// Status is the HTTP status, or zero for a failure inside a 200 reply.
+	Status     int
+	Code, Type string
+	Message    string
+	RetryAfter time.Duration
+}
+
+// ReadComplaint reads a reply whose status is not a success.
+func ReadComplaint(resp *http.Response) Complaint {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status alone will do
+	complaint := ParseComplaint(body)
+	complaint.Status, complaint.RetryAfter = resp.StatusCode, RetryAfter(resp.Header)
+	return complaint
+}
+
+// ParseComplaint finds the code and the message in the error bodies of the common
+// servers: at the root or under "error", in an array, or as plain text.
+func ParseComplaint(body []byte) Complaint {
+	var fields struct {
+		Error   jsonx.Value `json:"error"`
+		Detail  jsonx.Value `json:"detail"`
+		Code    jsonx.Value `json:"code"`
+		Type    jsonx.Value `json:"type"`
+		Message jsonx.Value `json:"message"`
+		Msg     jsonx.Value `json:"msg"`
+	}
+	switch text := strings.TrimSpace(string(body)); {
+	case strings.HasPrefix(text, "<"), text == "null":
+		return Complaint{}
+	case strings.HasPrefix(text, "["):
+		var list []jsonx.Value
+		if jsonx.Unmarshal(body, &list) != nil || len(list) == 0 {
+			return Complaint{}
+		}
+		return ParseComplaint(list[0])
+	case strings.HasPrefix(text, `"`):
+		return Complaint{Message: jsonx.Text(jsonx.Value(text))}
+	case jsonx.Unmarshal(body, &fields) != nil:
+		return Complaint{Message: text}
+	}
+	var inner Complaint
+	if nested := jsonx.Present(fields.Error); nested != nil {
+		inner = ParseComplaint(nested)
+	} else if nested := jsonx.Present(fields.Detail); nested != nil {
+		inner = ParseComplaint(nested)
+	}
+	return Complaint{
+		Code:    cmp.Or(inner.Code, jsonx.Text(fields.Code)),
+		Type:    cmp.Or(inner.Type, jsonx.Text(fields.Type)),
+		Message: cmp.Or(jsonx.Text(fields.Message), inner.Message, jsonx.Text(fields.Msg)),
+	}
+}
+
+// RetryAfter returns how long a reply asks us to wait, or zero.
+func RetryAfter(header http.Header) time.Duration {
+	const longest = 7 * 24 * time.Hour
+	value := strings.TrimSpace(header.Get("Retry-After"))
+	var wait time.Duration
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && !math.IsNaN(seconds) {
+		wait = time.Duration(max(min(seconds, longest.Seconds()), 0) * float64(time.Second))
+	} else if at, err := http.ParseTime(value); err == nil {
+		wait = time.Until(at)
+	} else if wait, err = time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err != nil {
+		wait, _ = time.ParseDuration(header.Get("X-Ratelimit-Reset-Requests"))
+	}
+	return max(min(wait, longest), 0)
+}
+
+// Failure turns a complaint into an error, classified by status and then by
+// wording. A provider with codes of its own adjusts the result.
+func (s Service) Failure(c Complaint) *providers.Error {
+	failure := &providers.Error{
+		Code:         "upstream_http_error",
+		Message:      fmt.Sprintf("%s answered HTTP %d", s.Name, c.Status),
+		Detail:       s.Quote(c.Message),
+		UpstreamCode: s.shortCode(cmp.Or(c.Code, c.Type)),
+		RetryAfter:   c.RetryAfter,
+	}
+	status := c.Status
+	if status == 0 {
+		failure.Code, failure.Message = "upstream_sse_error", s.Name+" reported an error"
+		if code, _ := strconv.Atoi(c.Code); code >= 400 && code < 600 {
+			status = code // OpenRouter and vLLM put the status there
+		}
+	}
+	if failure.UpstreamCode != "" {
+		failure.Message += " (" + failure.UpstreamCode + ")"
+	}
+	words := c.Code + " " + c.Type + " " + c.Message[:min(len(c.Message), 2000)]
+	failure.Kind = classify(status, words)
+	if (failure.Kind == providers.KindBadRequest || failure.Kind == providers.KindServer) && wording().overflow.MatchString(words) {
+		return overflow(failure, c.Message)
+	}
+	return failure
+}
+
+func classify(status int, words string) providers.ErrorKind {
+	says := wording()
+	switch {
+	case status == http.StatusRequestTimeout, status == http.StatusGatewayTimeout:
+		return providers.KindNetwork
+	case status >= 500, status >= 200 && status < 400:
+		return providers.KindServer
+	case status == http.StatusUnauthorized:
+		return providers.KindAuth
+	case status == http.StatusNotFound:
+		return providers.KindNotFound
+	case status == http.StatusPaymentRequired, says.quota.MatchString(words):
+		return providers.KindQuota
+	case status == http.StatusTooManyRequests:
+		return providers.KindRateLimit
+	case says.auth.MatchString(words):
+		return providers.KindAuth
+	case status == http.StatusForbidden:
+		return providers.KindForbidden
+	case says.rate.MatchString(words):
+		return providers.KindRateLimit
+	case status == 0:
+		return providers.KindServer
+	default:
+		return providers.KindBadRequest
+	}
+}
+
+// overflow rewords a failure as the coding clients need it in order to compact
+// the conversation and go on. Claude Code goes by the sentence, the others by the code.
+func overflow(failure *providers.Error, message string) *providers.Error {
+	failure.Kind, failure.Code = providers.KindBadRequest, "context_length_exceeded"
+	failure.Message, failure.Hint = "prompt is too long", "shorten or compact the conversation"
+	number := func(pattern *regexp.Regexp) int {
+		match := pattern.FindStringSubmatch(message)
+		if match == nil {
+			return 0
+		}
+		n, _ := strconv.Atoi(strings.Join(match[1:], ""))
+		return n
+	}
+	if used, limit := number(wording().tokensUsed), number(wording().tokenLimit); limit > 0 && used > limit {
+		failure.Message = fmt.Sprintf("prompt is too long: %d tokens > %d maximum", used, limit)
+	}
+	return failure
+}
+
+// Quote makes an upstream's text fit to pass on: one short line, without secrets
+// or control characters.
+func (s Service) Quote(text string) string {
+	for _, secret := range s.Secrets {
+		if len(secret) >= 6 { // a placeholder key such as "x" is no secret, and is in every sentence
+			text = strings.ReplaceAll(text, secret, "<redacted>")
+		}
+	}
+	text = wording().credential.ReplaceAllString(text[:min(len(text), maxErrorBody)], "$1$2<redacted>")
+	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
+	if len(runes) > maxQuoteRunes {
+		return string(runes[:maxQuoteRunes]) + "…"
+	}
+	return string(runes)
+}
+
+// shortCode keeps a code only if it cannot be anything else, since codes are logged.
+func (s Service) shortCode(code string) string {
+	if code == s.Quote(code) && wording().code.MatchString(code) {
+		return code
+	}
+	return ""
+}
+
+type patterns struct {
+	quota, auth, rate, overflow, tokensUsed, tokenLimit, credential, code *regexp.Regexp
+}
+
+// wording is compiled at the first failure, which most runs of the program never meet.
+var wording = sync.OnceValue(func() patterns {
+	anyOf := func(phrases ...string) *regexp.Regexp {
+		return regexp.MustCompile("(?i)" + strings.ReplaceAll(strings.Join(phrases, "|"), " ", "[ _-]"))
+	}
+	return patterns{
+		quota: anyOf("insufficient (quota|balance|credit|funds)", "(quota|usage limit) (exceeded|exhausted|reached)",
+			"exceeded your current quota", "out of credits", "billing hard limit", "credit balance (is )?too low", "(余额|额度|积分)(不足|已用完)", "欠费"),
+		auth: anyOf("invalid (api key|token|credential)\\b", "(token|key|session) (expired|revoked)", "unauthorized",
+			"authentication (failed|error)", "login required", "登录已过期", "令牌无效"),
+		rate: anyOf("rate limit", "too many requests", "requests per minute", "请求过于频繁", "限流"),
+		overflow: anyOf("context (length|window|size) (exceeded|is limited)", "maximum (context|prompt) length", "(prompt|input) (is )?too long",
+			"exceed\\w* (the |model.s |available |max\\w* )*(context|model (token limit|length))", "longer than the (model.s context|maximum model) length",
+			"input token count.* exceeds", "range of input length", "上下文(长度)?(超|过长)"),
+		tokensUsed: anyOf(`(?:requested|resulted in|request has|too long:|request \(|count \()\D{0,12}(\d{3,9})`),
+		tokenLimit: anyOf(`(?:length is|limited to|size \(|allowed \(|tokens >)\D{0,12}(\d{3,9})`),
+		credential: regexp.MustCompile(`(?i)(\b(?:Bearer|Cloud-IDE-JWT) )\S+|(https?://[^\s?]+\?)\S+`),
+		code:       regexp.MustCompile(`^[\w.-]{1,48}$`),
+	}
+})

@@ -1,0 +1,66 @@
+package providers
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Protocol is a wire format for model requests.
+type Protocol string
+
+// The protocols that clients speak. The values appear in logs and metrics.
+const (
+	ChatCompletions   Protocol = "chat_completions"
+	Responses         Protocol = "responses"
+	AnthropicMessages Protocol = "anthropic_messages"
+)
+
+// Model is one entry of a provider's catalog. A number that is unknown is zero.
+type Model struct {
+	// ID is unique within the provider. Clients call it "<provider ID>-<ID>".
+	ID          string
+	DisplayName string
+	// ConfigName and ModelName are the upstream's own names, where they differ from ID.
+	ConfigName string
+	ModelName  string
+
+	ContextWindow   int
+	MaxInputTokens  int
+	MaxOutputTokens int
+
+	Images    bool
+	Documents bool
+
+	ReasoningLevels       []string
+	DefaultReasoningLevel string
+
+	// Protocol is set when the upstream serves this model in a client protocol.
+	// A request in that protocol keeps its Extra fields and Opaque parts.
+	Protocol Protocol
+
+	// Load is how busy the model is, in percent.
+	Load *float64
+	// Quota is any JSON value and Metadata a JSON object. Both are shown in model
+	// lists, and both come back to the provider in Request.Model.
+	Quota    json.RawMessage
+	Metadata json.RawMessage
+}
+
+// CatalogQuery asks for the models of one realm.
+type CatalogQuery struct {
+	// Realm is empty for a provider without realms.
+	Realm string
+	// Refresh discards whatever the provider has cached.
+	Refresh bool
+}
+
+// Catalog is the answer to a CatalogQuery. Callers do not modify it.
+type Catalog struct {
+	Models []Model
+	// FromCache says that the upstream was not asked.
+	FromCache bool
+	// ValidFor lets the gateway reuse this answer. A provider whose catalog
+	// follows a login leaves it zero and keeps its own cache, since it is then
+	// asked on every request.
+	ValidFor time.Duration
+}
