@@ -1,0 +1,87 @@
+package traesim
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"strings"
+	"time"
+)
+
+// Region is where an account lives. SG and US make up the Global realm.
+type Region string
+
+// The regions.
+const (
+	SG Region = "sg"
+	US Region = "us"
+	CN Region = "cn"
+)
+
+// Realm is "global" or "cn".
+func (r Region) Realm() string {
+	if r == CN {
+		return "cn"
+	}
+	return "global"
+}
+
+// DataHost serves the region's catalog and chat.
+func (r Region) DataHost() string {
+	switch r {
+	case CN:
+		return "trae-api-cn.mchost.guru"
+	case US:
+		return "coreva-normal.trae.ai"
+	default:
+		return "coresg-normal.trae.ai"
+	}
+}
+
+// AccountHost issues the region's tokens.
+func (r Region) AccountHost() string {
+	if r == CN {
+		return "api.trae.cn"
+	}
+	return "growsg-normal.trae.ai"
+}
+
+// Account is a user who is signed in on one device.
+type Account struct {
+	Region        Region
+	UID, Nickname string
+
+	AccessToken, RefreshToken   string
+	ExpiresAt, RefreshExpiresAt time.Time
+
+	MachineID, DeviceID string
+	DeviceKey           *ecdsa.PrivateKey
+
+	// The build of the official client that requests have to name.
+	AppVersion, VersionCode, Quality string
+}
+
+// NewAccount returns an account with a new device key and tokens that are far
+// from expiry. No two regions share a token.
+func NewAccount(region Region) Account {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		panic(err) // crypto/rand does not fail
+	}
+	a := Account{
+		Region: region, UID: "1000000000000001", Nickname: "sample-用户",
+		AccessToken: "FAKE-access-token-1", RefreshToken: "FAKE-refresh-token-1",
+		ExpiresAt:        time.Date(2099, time.January, 1, 0, 0, 0, 0, time.UTC),
+		RefreshExpiresAt: time.Date(2099, time.July, 1, 0, 0, 0, 0, time.UTC),
+		MachineID:        strings.Repeat("ab", 32), DeviceID: "2000000000000002", DeviceKey: key,
+		AppVersion: "3.6.2", VersionCode: "20260917", Quality: "stable",
+	}
+	if region != SG {
+		a.AccessToken = "FAKE-" + string(region) + "-access-token-1"
+		a.RefreshToken = "FAKE-" + string(region) + "-refresh-token-1"
+	}
+	if region == CN {
+		a.AppVersion = "3.4.2"
+	}
+	return a
+}

@@ -1,0 +1,109 @@
+package traesim
+
+import (
+	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
+	"crypto/sha512"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/pem"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/xadapter/x-adapter/internal/sim"
+)
+
+// The two envelopes of the official client, in hex: a 6-byte header, then the
+// salt that goes with it.
+const (
+	firstEnvelope  = "746305100000" + "4dd4c2e6b83162090e52b3c7a6733ba41cb2462b829ab58a196b39db57177524f49baf7f08e8d68d26a72e37c1a95a2f1f05a51892aef2949732b62a38aadd58"
+	secondEnvelope = "123920200203" + "490cc21292b05d0cc06ccbe91fb92e21b5a7c538811dc85e27a96e28104e1cf69c7166efab232807390da78a8b91e49c44b49a43feb941a1e46f2656e613e47b"
+)
+
+type storedLogin struct {
+	Token            string `json:"token"`
+	RefreshToken     string `json:"refreshToken"`
+	ExpiredAt        string `json:"expiredAt"`
+	RefreshExpiredAt string `json:"refreshExpiredAt"`
+	UserID           string `json:"userId"`
+	Host             string `json:"host"`
+	UserRegion       struct {
+		Region string `json:"region"`
+	} `json:"userRegion"`
+	Account struct {
+		Username string `json:"username"`
+	} `json:"account"`
+}
+
+type storedDevice struct {
+	Private string `json:"privateKeyPEM"`
+	Public  string `json:"publicKeyPEM"`
+}
+
+// WriteStorage writes the storage.json of an official client that is signed in
+// to the account.
+func (a Account) WriteStorage(path string) error {
+	const timeLayout = "2006-01-02T15:04:05.000Z"
+	login := storedLogin{
+		Token:            a.AccessToken,
+		RefreshToken:     a.RefreshToken,
+		ExpiredAt:        a.ExpiresAt.UTC().Format(timeLayout),
+		RefreshExpiredAt: a.RefreshExpiresAt.UTC().Format(timeLayout),
+		UserID:           a.UID,
+		Host:             "https://" + a.Region.AccountHost(),
+	}
+	login.UserRegion.Region = strings.ToUpper(string(a.Region))
+	login.Account.Username = a.Nickname
+
+	private, privateErr := x509.MarshalPKCS8PrivateKey(a.DeviceKey)
+	public, publicErr := x509.MarshalPKIXPublicKey(&a.DeviceKey.PublicKey)
+	if err := errors.Join(privateErr, publicErr); err != nil {
+		return err
+	}
+	device := storedDevice{
+		Private: string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})),
+		Public:  string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})),
+	}
+
+	seeds := make([]byte, 64)
+	rand.Read(seeds)
+	wrappedLogin, loginErr := wrap(firstEnvelope, seeds[:32], sim.JSON(login))
+	wrappedDevice, deviceErr := wrap(secondEnvelope, seeds[32:], sim.JSON(device))
+	if err := errors.Join(loginErr, deviceErr, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(sim.JSON(map[string]string{
+		"theme":                                  "vs-dark",
+		"telemetry.machineId":                    a.MachineID,
+		"iCubeAuthInfo://icube.cloudide":         wrappedLogin,
+		"iCubeAuthInfo://icube-dc:" + a.DeviceID: wrappedDevice,
+	})), 0o600)
+}
+
+// wrap puts text, preceded by its digest, in an envelope whose key follows
+// from the seed that travels with it.
+func wrap(envelope string, seed []byte, text string) (string, error) {
+	constants, err := hex.DecodeString(envelope)
+	if err != nil {
+		return "", err
+	}
+	header, salt := constants[:6], constants[6:]
+	hashedSeed := sha512.Sum512(seed)
+	secret := sha512.Sum512(slices.Concat(hashedSeed[:], salt))
+	block, err := aes.NewCipher(secret[:16])
+	if err != nil {
+		return "", err
+	}
+
+	digest := sha512.Sum512([]byte(text))
+	padding := aes.BlockSize - len(text)%aes.BlockSize
+	body := slices.Concat(digest[:], []byte(text), bytes.Repeat([]byte{byte(padding)}, padding))
+	cipher.NewCBCEncrypter(block, secret[16:32]).CryptBlocks(body, body)
+	return base64.StdEncoding.EncodeToString(slices.Concat(header, seed, body)), nil
+}

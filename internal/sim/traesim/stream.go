@@ -1,0 +1,61 @@
+package traesim
+
+import (
+	"fmt"
+
+	"github.com/xadapter/x-adapter/internal/sim"
+)
+
+// Event frames one event of a chat stream, for sim.Stream, sim.Hang or sim.Cut.
+func Event(name, data string) string {
+	return "event:" + name + "\ndata:" + data + "\n\n"
+}
+
+type output struct {
+	Text      string     `json:"response"`
+	Reasoning string     `json:"reasoning_content"`
+	Calls     []toolCall `json:"tool_calls"`
+}
+
+type tokenUsage struct {
+	Prompt     int `json:"prompt_tokens"`
+	Completion int `json:"completion_tokens"`
+	Total      int `json:"total_tokens"`
+	Reasoning  int `json:"reasoning_tokens,omitempty"`
+	CacheRead  int `json:"cache_read_input_tokens,omitempty"`
+}
+
+// events renders a reply with Trae's habits: progress events first, tiny
+// deltas, the reasoning repeated at the end, and "stop" even after a call.
+func events(session string, reply sim.Reply) []string {
+	var stream []string
+	add := func(name string, data any) {
+		stream = append(stream, fmt.Sprintf("id:%d\n", len(stream)+1)+Event(name, sim.JSON(data)))
+	}
+	add("metadata", map[string]string{"model": "", "session_id": session})
+	add("timing_cost", map[string]string{"name": "llm_raw_chat_v2"})
+	add("output", output{})
+	for _, delta := range sim.Deltas(reply.Reasoning) {
+		add("output", output{Reasoning: delta})
+	}
+	for _, delta := range sim.Deltas(reply.Text) {
+		add("output", output{Text: delta})
+	}
+	for i, call := range reply.Calls {
+		add("output", output{Calls: []toolCall{{Index: &i, ID: call.ID, Type: "function", Function: functionCall{Name: call.Name}}}})
+		for _, delta := range sim.Deltas(call.Arguments) {
+			add("output", output{Calls: []toolCall{{Index: &i, Function: functionCall{Arguments: delta}}}})
+		}
+	}
+	if reply.Reasoning != "" {
+		add("extra_info", map[string]string{"reasoning_content": reply.Reasoning})
+	}
+	u := reply.Usage
+	add("token_usage", tokenUsage{u.Input, u.Output, u.Input + u.Output, u.Reasoning, u.Cached})
+	finish := "stop"
+	if reply.CutShort {
+		finish = "length"
+	}
+	add("done", map[string]string{"finish_reason": finish})
+	return stream
+}
