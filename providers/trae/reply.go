@@ -1,0 +1,199 @@
+package trae
+
+import (
+	"bytes"
+	"cmp"
+	"strconv"
+	"unicode"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/upstream"
+	"github.com/xadapter/x-adapter/internal/wire/sse"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// reply translates the events of one stream. Their fields are kept raw, so that
+// one of an odd type is ignored and does not cost the text beside it.
+type reply struct {
+	client  *client
+	started bool
+
+	text, reasoning upstream.TextDeltas
+	calls           upstream.Calls
+	usage           *providers.Usage
+
+	// Reused, since a reply can have tens of thousands of events.
+	output output
+	events []providers.Event
+}
+
+type output struct {
+	Response  jsonx.Value `json:"response"`
+	Reasoning jsonx.Value `json:"reasoning_content"`
+	Calls     jsonx.Value `json:"tool_calls"`
+	Code      jsonx.Value `json:"code"`
+	Message   jsonx.Value `json:"message"`
+	Error     jsonx.Value `json:"error"`
+}
+
+func (o *output) reset() {
+	*o = output{o.Response[:0], o.Reasoning[:0], o.Calls[:0], o.Code[:0], o.Message[:0], o.Error[:0]}
+}
+
+// read returns at least one event, or an error. They are valid until the next call.
+func (r *reply) read(event sse.Event) (_ []providers.Event, err error) {
+	r.events = r.events[:0]
+	switch string(foldName(event.Name)) {
+	case "output":
+		err = r.readOutput(event.Data)
+	case "tokenusage":
+		r.usage = cmp.Or(readUsage(event.Data), r.usage)
+	case "done":
+		err = r.finish(event.Data)
+	case "error":
+		err = r.failure(event.Data)
+	}
+	if len(r.events) == 0 {
+		r.events = append(r.events, providers.Event{Kind: providers.Progress})
+	}
+	r.started = true
+	return r.events, err
+}
+
+// foldName makes one name of token_usage, TokenUsage and token-usage.
+func foldName(name []byte) []byte {
+	if string(name) == "output" { // nearly every event
+		return name
+	}
+	return bytes.Map(func(c rune) rune {
+		if !unicode.IsLetter(c) && !unicode.IsDigit(c) {
+			return -1
+		}
+		return unicode.ToLower(c)
+	}, name)
+}
+
+// fields decodes data that is a JSON object. Any other data has no fields.
+func fields[T any](data []byte) T {
+	var decoded, none T
+	if jsonx.Unmarshal(data, &decoded) != nil {
+		return none
+	}
+	return decoded
+}
+
+func (r *reply) readOutput(data []byte) error {
+	out := &r.output
+	out.reset()
+	if jsonx.Unmarshal(data, out) != nil {
+		out.reset()
+	}
+	if len(out.Code)+len(out.Message)+len(out.Error) > 0 {
+		if complaint := upstream.ParseComplaint(data); isFailureCode(complaint.Code) || complaint.Message != "" {
+			return r.failure(data)
+		}
+	}
+	if piece := r.reasoning.Next(out.Reasoning); piece != "" {
+		r.events = append(r.events, providers.Event{Kind: providers.Reasoning, Text: piece})
+	}
+	if piece := r.text.Next(out.Response); piece != "" {
+		r.events = append(r.events, providers.Event{Kind: providers.Text, Text: piece})
+	}
+	switch out.Calls.Kind() {
+	case '{':
+		r.readCall(out.Calls)
+	case '[':
+		for _, call := range fields[[]jsonx.Value](out.Calls) {
+			r.readCall(call)
+		}
+	}
+	return nil
+}
+
+func (r *reply) readCall(data jsonx.Value) {
+	if data.Kind() != '{' {
+		return
+	}
+	call := fields[struct {
+		Index        jsonx.Value `json:"index"`
+		ID           jsonx.Value `json:"id"`
+		FunctionCall jsonx.Value `json:"function_call"`
+		Function     jsonx.Value `json:"function"`
+	}](data)
+	function := fields[struct {
+		Name      jsonx.Value `json:"name"`
+		Arguments jsonx.Value `json:"arguments"`
+	}](firstPresent(call.FunctionCall, call.Function))
+	r.events = r.calls.Add(r.events, upstream.CallDelta{
+		Index: integer(call.Index), ID: jsonx.Text(call.ID), Name: jsonx.Text(function.Name), Arguments: function.Arguments,
+	})
+}
+
+// readUsage returns nil when there are no counts, so that the gateway estimates them.
+func readUsage(data []byte) *providers.Usage {
+	counts := fields[struct {
+		Prompt     jsonx.Value `json:"prompt_tokens"`
+		Input      jsonx.Value `json:"input_tokens"`
+		Completion jsonx.Value `json:"completion_tokens"`
+		Output     jsonx.Value `json:"output_tokens"`
+		Total      jsonx.Value `json:"total_tokens"`
+		Reasoning  jsonx.Value `json:"reasoning_tokens"`
+		CacheRead  jsonx.Value `json:"cache_read_input_tokens"`
+		CacheWrite jsonx.Value `json:"cache_creation_input_tokens"`
+	}](data)
+	input := cmp.Or(integer(counts.Prompt), integer(counts.Input))
+	output := cmp.Or(integer(counts.Completion), integer(counts.Output))
+	total := *cmp.Or(integer(counts.Total), new(0))
+	switch {
+	case input == nil && output == nil:
+		return nil
+	case input == nil:
+		input = new(max(total-*output, 0))
+	case output == nil:
+		output = new(max(total-*input, 0))
+	}
+	return &providers.Usage{
+		Input: *input, Output: *output,
+		Reasoning: integer(counts.Reasoning), CacheRead: integer(counts.CacheRead), CacheWrite: integer(counts.CacheWrite),
+	}
+}
+
+// integer returns nil for anything but a whole number that is not negative.
+func integer(value jsonx.Value) *int {
+	if n, err := strconv.Atoi(jsonx.Text(value)); err == nil && n >= 0 {
+		return &n
+	}
+	return nil
+}
+
+// finish does not trust the word "stop": Trae says it after tool calls, and at the
+// model's output limit, where a client must not run the half of a call that it got.
+func (r *reply) finish(data []byte) error {
+	done := fields[struct {
+		Reason providers.FinishReason `json:"finish_reason"`
+	}](data)
+	reason := done.Reason
+	switch {
+	case reason == providers.Length, reason == providers.ContentFilter:
+	case r.calls.Cut():
+		reason = providers.Length
+	case r.calls.Nameless():
+		return r.client.Invalid("a tool call without a name")
+	case r.calls.Any():
+		reason = providers.ToolCalls
+	default:
+		reason = providers.Stop
+	}
+	r.events = append(r.events, providers.Event{Kind: providers.Finish, Reason: reason, Usage: r.usage})
+	return nil
+}
+
+func (r *reply) failure(data []byte) error {
+	complaint := upstream.ParseComplaint(data)
+	if complaint.Message == "" {
+		complaint.Message = jsonx.Text(fields[struct {
+			Extra jsonx.Value `json:"extra"`
+		}](data).Extra)
+	}
+	return r.client.chatFailure(complaint, r.started)
+}

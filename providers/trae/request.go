@@ -1,0 +1,203 @@
+package trae
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/upstream"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const defaultMaxTokens = 32768
+
+// chatRequest has every field that may be sent: Trae can refuse a request for an extra one.
+type chatRequest struct {
+	Messages      []message `json:"messages"`
+	Function      string    `json:"function"`
+	ConfigName    string    `json:"config_name"`
+	Model         string    `json:"model"`
+	ModelName     string    `json:"model_name"`
+	Stream        bool      `json:"stream"`
+	RequestID     string    `json:"request_id"`
+	SessionID     string    `json:"session_id"`
+	MaxTokens     int       `json:"max_tokens"`
+	ParallelCalls bool      `json:"parallel_tool_calls"`
+	Effort        string    `json:"reasoning_effort,omitzero"`
+	Tools         []tool    `json:"tools,omitzero"`
+	ToolChoice    string    `json:"tool_choice,omitzero"`
+}
+
+type message struct {
+	Role    providers.Role `json:"role"`
+	CallID  string         `json:"tool_call_id,omitzero"`
+	Name    string         `json:"name,omitzero"`
+	Content []content      `json:"content,omitzero"`
+	Calls   []toolCall     `json:"tool_calls,omitzero"`
+}
+
+type content struct {
+	Type  string   `json:"type"`
+	Text  *string  `json:"text,omitzero"`
+	Image imageURL `json:"image_url,omitzero"`
+}
+
+type imageURL struct {
+	URL string `json:"url"`
+}
+
+type toolCall struct {
+	Index    int          `json:"index"`
+	ID       string       `json:"id"`
+	Type     string       `json:"type"`
+	Function functionCall `json:"function_call"`
+}
+
+type functionCall struct {
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+type tool struct {
+	Type     string       `json:"type"`
+	Function toolFunction `json:"function"`
+}
+
+type toolFunction struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Parameters is the schema as JSON text. Trae refuses an object.
+	Parameters string `json:"parameters"`
+}
+
+// newChatRequest translates req, and names what the translation leaves out or adds.
+func newChatRequest(req *providers.Request, model *metadata, schemas *schemaCache) (body *chatRequest, dropped []string) {
+	turns, invented := upstream.Turns(req.Messages)
+	body = &chatRequest{
+		Messages:      make([]message, len(turns)),
+		Function:      model.function(),
+		ConfigName:    req.Model.ConfigName,
+		Model:         req.Model.ConfigName,
+		ModelName:     req.Model.ModelName,
+		Stream:        true,
+		RequestID:     uuid.NewString(),
+		SessionID:     cmp.Or(req.Session, uuid.NewString()),
+		MaxTokens:     cmp.Or(req.MaxOutputTokens, model.MaxTokens, defaultMaxTokens),
+		ParallelCalls: true,
+		Effort:        model.level(req.Effort),
+	}
+	if model.MaxTokens > 0 {
+		body.MaxTokens = min(body.MaxTokens, model.MaxTokens)
+	}
+	for i := range turns {
+		body.Messages[i] = newMessage(&turns[i])
+	}
+	body.Tools, body.ToolChoice = offeredTools(req, schemas)
+
+	for _, field := range []struct {
+		name string
+		lost bool
+	}{
+		{"temperature", req.Temperature != nil},
+		{"top_p", req.TopP != nil},
+		{"top_k", req.TopK != nil},
+		{"stop", len(req.Stop) > 0},
+		{"response_format", req.Format.JSON},
+		{"reasoning_effort", req.Effort != "" && body.Effort == ""},
+		{"parallel_tool_calls", req.ParallelCalls != nil && !*req.ParallelCalls},
+		{"reasoning_history", anyPart(req.Messages, isReasoning)},
+		{"cache_control", anyPart(req.Messages, isCacheMarked) || slices.ContainsFunc(req.Tools, isCacheMarkedTool)},
+		{"missing_tool_result", invented},
+	} {
+		if field.lost {
+			dropped = append(dropped, field.name)
+		}
+	}
+	return body, dropped
+}
+
+func anyPart(messages []providers.Message, test func(providers.Part) bool) bool {
+	return slices.ContainsFunc(messages, func(m providers.Message) bool { return slices.ContainsFunc(m.Parts, test) })
+}
+
+func isReasoning(part providers.Part) bool { return part.Kind == providers.ReasoningPart }
+func isImage(part providers.Part) bool     { return part.Kind == providers.ImagePart }
+
+func isCacheMarked(part providers.Part) bool {
+	return len(part.Cache) > 0 || slices.ContainsFunc(part.Content, isCacheMarked)
+}
+
+func isCacheMarkedTool(tool providers.Tool) bool { return len(tool.Cache) > 0 }
+
+func newMessage(turn *upstream.Turn) message {
+	out := message{Role: turn.Role, CallID: turn.CallID, Name: turn.CallName}
+	for i, call := range turn.Calls {
+		out.Calls = append(out.Calls, toolCall{
+			Index: i, ID: call.CallID, Type: "function",
+			Function: functionCall{Name: call.Name, Arguments: cmp.Or(call.Text, "{}")},
+		})
+	}
+	if !slices.ContainsFunc(turn.Parts, isImage) {
+		if text := turn.Text(); text != "" || out.Calls == nil {
+			out.Content = []content{{Type: "text", Text: &text}}
+		}
+		return out
+	}
+	for _, part := range turn.Parts {
+		if isImage(part) {
+			out.Content = append(out.Content, content{Type: "image_url", Image: imageURL{part.Media.Location()}})
+		} else if part.Text != "" {
+			out.Content = append(out.Content, content{Type: "text", Text: new(part.Text)})
+		}
+	}
+	return out
+}
+
+// offeredTools expresses the client's choice in Trae's two words, by offering
+// no tool for "none" and only the one for a name.
+func offeredTools(req *providers.Request, schemas *schemaCache) (tools []tool, choice string) {
+	if req.ToolChoice.Mode == providers.ToolNone {
+		return nil, ""
+	}
+	for _, declared := range req.Tools {
+		if req.ToolChoice.Name == "" || req.ToolChoice.Name == declared.Name {
+			tools = append(tools, tool{Type: "function", Function: toolFunction{
+				Name: declared.Name, Description: declared.Description, Parameters: schemas.normalize(declared.Schema),
+			}})
+		}
+	}
+	switch {
+	case tools == nil:
+		return nil, ""
+	case req.ToolChoice.Mode == providers.ToolRequired:
+		return tools, "required"
+	default:
+		return tools, "auto"
+	}
+}
+
+// encode sizes its buffer first, since growing it would copy a long conversation many times.
+func (r *chatRequest) encode() []byte {
+	const framing = 128 // of one item, generously
+	size := 4 * framing
+	for _, message := range r.Messages {
+		for _, part := range message.Content {
+			size += framing + len(part.Image.URL)
+			if part.Text != nil {
+				size += len(*part.Text)
+			}
+		}
+		for _, call := range message.Calls {
+			size += framing + len(call.Function.Arguments)
+		}
+	}
+	for _, tool := range r.Tools {
+		size += framing + len(tool.Function.Description) + len(tool.Function.Parameters)
+	}
+	out := bytes.NewBuffer(make([]byte, 0, size+size/8)) // room for escapes
+	jsonx.Write(out, r)
+	return out.Bytes()
+}

@@ -1,0 +1,119 @@
+package trae
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"net/http"
+	"strings"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/traeaccount"
+	"github.com/xadapter/x-adapter/internal/upstream"
+	"github.com/xadapter/x-adapter/internal/wire/sse"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const (
+	chatPath    = "/api/agent/v3/llm_utils_chat"
+	eventStream = "text/event-stream"
+)
+
+// emitFunc passes an event on, and reports whether more are wanted.
+type emitFunc func(providers.Event) bool
+
+func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
+	return func(yield func(providers.Event, error) bool) {
+		if err := p.turn(ctx, req, func(event providers.Event) bool { return yield(event, nil) }); err != nil {
+			yield(providers.Event{}, err)
+		}
+	}
+}
+
+// turn returns nil after a Finish, and once emit has asked it to stop.
+func (p *provider) turn(ctx context.Context, req *providers.Request, emit emitFunc) error {
+	var model metadata
+	if !traeaccount.Decode(req.Model.Metadata, &model) || model.function() == "" {
+		return &providers.Error{Kind: providers.KindNotFound, Code: "model_not_found", Message: "the model is not in Trae's catalog"}
+	}
+	r, err := p.realm(string(model.Realm))
+	if err != nil {
+		return err
+	}
+	c, err := p.connect(r)
+	if err != nil {
+		return err
+	}
+	body, dropped := newChatRequest(req, &model, &p.schemas)
+	for _, name := range dropped {
+		if !emit(providers.Event{Kind: providers.Dropped, Text: name}) {
+			return nil
+		}
+	}
+	return c.chat(ctx, body, p.settings.MaxSSEEventBytes, emit)
+}
+
+// chat makes one attempt, and never another: Trae may already be charging for it.
+func (c *client) chat(ctx context.Context, body *chatRequest, maxEventBytes int, emit emitFunc) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	resp, err := c.post(ctx, chatPath, eventStream, body.encode())
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	source, err := c.openStream(resp)
+	if err != nil {
+		return err
+	}
+
+	turn := reply{client: c}
+	for event, err := range sse.Events(source, maxEventBytes) {
+		if err != nil {
+			return c.Broken(err)
+		}
+		events, err := turn.read(event)
+		if err != nil {
+			return err
+		}
+		for i, next := range events {
+			if next.Kind == providers.Finish {
+				emit(next)
+				upstream.Drain(source, cancel)
+				return nil
+			}
+			next.More = event.More || i < len(events)-1
+			if !emit(next) {
+				return nil
+			}
+		}
+	}
+	return c.Broken(nil)
+}
+
+// openStream returns the events' bytes, or the error that came in their place. The
+// first byte tells them apart, since a refusal can be a 200 with any content type.
+func (c *client) openStream(resp *http.Response) (io.Reader, error) {
+	if !succeeded(resp) {
+		return nil, c.chatFailure(upstream.ReadComplaint(resp), false)
+	}
+	source := bufio.NewReaderSize(resp.Body, 16) // longer reads go past the buffer
+	first, err := source.Peek(1)
+	switch {
+	case err != nil && (!errors.Is(err, io.EOF) || strings.HasPrefix(resp.Header.Get("Content-Type"), eventStream)):
+		return nil, c.Broken(err)
+	case err != nil:
+		return nil, c.Invalid("an empty reply")
+	case first[0] == '<':
+		return nil, c.Invalid("a web page in place of a stream")
+	case first[0] == '{':
+		document, _ := io.ReadAll(io.LimitReader(source, 16<<10)) // a part of one is no object
+		if jsonx.IsObject(document) && isFailureCode(upstream.ParseComplaint(document).Code) {
+			return nil, c.replyFailure(document)
+		}
+		return nil, c.Invalid("a JSON document in place of a stream")
+	}
+	return source, nil
+}
