@@ -1,0 +1,34 @@
+# .ci/run installs the programs that a machine lacks into .tools.
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: build run demo test e2e lint help
+
+build: ## Build bin/x-adapter
+	CGO_ENABLED=0 go build -trimpath -o bin/x-adapter ./cmd/x-adapter
+
+run: build ## Build, then serve in the foreground
+	bin/x-adapter serve
+
+demo: build ## Show a tool round trip in each protocol, on a simulated model
+	@go run ./internal/sim/demo bin/x-adapter
+
+# The race detector needs a C compiler. CI must never do without it.
+test: ## Run the tests that need only Go
+	@race=-race; \
+	if [ -z "$$CI" ] && ! command -v $$(go env CC | cut -d' ' -f1) >/dev/null; then \
+		echo "No C compiler was found, so the tests run without the race detector."; race=; \
+	fi; \
+	echo go test $$race ./...; \
+	CGO_ENABLED=$$([ -n "$$race" ] && echo 1 || echo 0) go test $$race ./...
+
+e2e: ## Drive the built binary with real clients (Linux; ARGS='-run NAME' picks tests)
+	go test -tags e2e -count=1 -timeout 30m ./internal/e2e $(ARGS)
+
+lint: ## Run go vet and golangci-lint
+	go vet -tags e2e ./...
+	@command -v golangci-lint >/dev/null || { \
+		echo "golangci-lint 2 is missing: https://golangci-lint.run/docs/welcome/install/" >&2; exit 1; }
+	env golangci-lint run ./...
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' Makefile
