@@ -1,0 +1,2 @@
+// This file keeps ./... from walking through node_modules.
+module clients

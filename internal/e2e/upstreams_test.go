@@ -1,0 +1,72 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"net/http/httptest"
+	"path/filepath"
+	"testing"
+
+	"github.com/xadapter/x-adapter/internal/sim"
+	"github.com/xadapter/x-adapter/internal/sim/openaisim"
+	"github.com/xadapter/x-adapter/internal/sim/simnet"
+	"github.com/xadapter/x-adapter/internal/sim/traesim"
+)
+
+// upstream is a simulator that a home has been set up to use.
+type upstream struct {
+	*sim.Recorder
+	model   string   // the id that clients ask for
+	secrets []string // what must never be shown
+}
+
+// providers are the ways to give a home a model, each as a user would.
+var providers = []struct {
+	name  string
+	setUp func(*testing.T, *home, sim.Script) upstream
+}{
+	{"declared", declareEndpoint},
+	{"trae", importTrae},
+}
+
+func declareEndpoint(t *testing.T, h *home, script sim.Script) upstream {
+	t.Helper()
+	const key = "sk-FAKE-upstream-key"
+	endpoint := openaisim.New(script, key)
+	server := httptest.NewServer(endpoint)
+	t.Cleanup(server.Close)
+	check(t, h.Declare("mock", server.URL+"/v1", key))
+	return watch(t, upstream{&endpoint.Recorder, "mock-" + openaisim.Model, []string{key}})
+}
+
+func importTrae(t *testing.T, h *home, script sim.Script) upstream {
+	t.Helper()
+	account := traesim.NewAccount(traesim.SG)
+	trae := traesim.New(script, account)
+	network, err := simnet.Start(trae.Hosts())
+	check(t, err)
+	t.Cleanup(func() {
+		network.Close()
+		if refused := network.Refused(); len(refused) > 0 {
+			t.Errorf("the gateway tried hosts that are not Trae's: %q", refused)
+		}
+	})
+	h.Env = append(h.Env, network.Env()...)
+
+	storage := filepath.Join(h.Dir, "storage.json")
+	check(t, account.WriteStorage(storage))
+	h.run(t, ".", h.Binary, "trae", "import", "--realm", "global", "--storage", storage)
+	model := "trae-global-" + traesim.DefaultModels()[0].ConfigName
+	return watch(t, upstream{&trae.Recorder, model, []string{account.AccessToken, account.RefreshToken}})
+}
+
+// watch fails the test for each request that the simulator refused, even if
+// the client found a way round it.
+func watch(t *testing.T, u upstream) upstream {
+	t.Cleanup(func() {
+		for _, refusal := range u.Refusals() {
+			t.Errorf("the upstream refused %s", refusal)
+		}
+	})
+	return u
+}
