@@ -1,0 +1,97 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/builtin"
+)
+
+// app is what the commands share: the global flags, and the user's configuration
+// and providers, each opened on first use.
+type app struct {
+	configFile string
+	port       int
+	json       bool
+
+	cfg  *config.Config
+	host catalog.Host
+	set  *catalog.Set
+}
+
+func (a *app) sources() config.Sources {
+	return config.Sources{File: a.configFile, Port: a.port, Getenv: os.Getenv, Factories: builtin.Factories()}
+}
+
+func (a *app) config() (cfg *config.Config, err error) {
+	if a.cfg == nil {
+		a.cfg, err = config.Load(a.sources())
+	}
+	return a.cfg, err
+}
+
+// providers opens the providers in this process.
+func (a *app) providers() (*catalog.Set, error) {
+	cfg, err := a.config()
+	if err == nil && a.set == nil {
+		a.host.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+		a.set, err = a.host.Open(cfg, nil)
+	}
+	return a.set, err
+}
+
+func (a *app) provider(id string) (providers.Provider, error) {
+	set, err := a.providers()
+	if err != nil {
+		return nil, err
+	}
+	entry := set.Entry(id)
+	if entry == nil {
+		return nil, &providers.Error{Code: "provider_not_found", Message: fmt.Sprintf("there is no provider %q", id)}
+	}
+	return entry.Provider, nil
+}
+
+func (a *app) close() error {
+	if a.set == nil {
+		return nil
+	}
+	return errors.Join(a.set.Close(), a.host.Close())
+}
+
+// forPerson reports whether stdout is read by a person rather than a script.
+func (a *app) forPerson() bool { return !a.json && isTerminal(os.Stdout) }
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// print writes a command's result: value as JSON for a script, or what human writes.
+func (a *app) print(value any, human func(io.Writer)) {
+	if !a.forPerson() {
+		_, _ = os.Stdout.Write(jsonx.Indent(value)) // a closed pipe has already ended the process
+		return
+	}
+	var text strings.Builder
+	human(&text)
+	fmt.Print(printable(text.String()))
+}
+
+// printable keeps a name or a message from an upstream from driving the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,63 @@
+package catalog
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/textfile"
+)
+
+// newHTTPClient makes the one client that all providers use.
+func newHTTPClient(cfg *config.Config) (*http.Client, error) {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = 16
+	transport.DisableCompression = true // a compressing server holds deltas back
+
+	proxies := httpproxy.FromEnvironment()
+	proxies.NoProxy = cmp.Or(cfg.Network.NoProxy, proxies.NoProxy)
+	if proxy := cfg.Network.Proxy; proxy != "" {
+		parsed, err := url.Parse(proxy)
+		if err != nil || parsed.Host == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, parsed.Scheme) {
+			return nil, config.Invalid(cfg.File+": network.proxy is not a proxy URL", `write it as "http://127.0.0.1:7890" or "socks5://127.0.0.1:1080"`)
+		}
+		proxies.HTTPProxy, proxies.HTTPSProxy = proxy, proxy
+	}
+	proxyFor := proxies.ProxyFunc()
+	transport.Proxy = func(req *http.Request) (*url.URL, error) { return proxyFor(req.URL) }
+
+	if cfg.Network.CAFile != "" {
+		roots, err := rootsWith(cfg.Network.CAFile)
+		if err != nil {
+			return nil, config.Invalid(fmt.Sprintf("%s: network.ca_file: %v", cfg.File, err), "")
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	return &http.Client{
+		Transport: transport,
+		// A redirect would carry a provider's own credential headers to another host.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}, nil
+}
+
+func rootsWith(path string) (*x509.CertPool, error) {
+	pem, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%s holds no certificate in PEM form", path)
+	}
+	return roots, nil
+}

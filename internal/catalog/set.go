@@ -1,0 +1,155 @@
+// Package catalog opens the configured providers, keeps their model lists, and
+// finds the provider for a model name.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"sync"
+	"sync/atomic"
+
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// Observer hears what happens inside providers and their catalogs.
+type Observer interface {
+	Observe(provider string, what providers.Observation)
+	CatalogRefreshed(provider, realm string, err error)
+}
+
+// Host opens sets of providers, and holds what they keep from one set to the next.
+type Host struct {
+	Log *slog.Logger
+	// Observer may be nil.
+	Observer Observer
+
+	states map[string]*providers.State
+}
+
+// Set is the providers of one configuration. It is safe for concurrent use.
+type Set struct {
+	Config  *config.Config
+	Entries []*Entry
+
+	aliases []glob
+	client  *http.Client
+}
+
+// Entry is one open provider. Sets share it while its settings stay the same.
+type Entry struct {
+	ID string
+	providers.Provider
+	Description providers.Description
+
+	settings any
+	realms   []*realm
+	sets     atomic.Int32
+	stop     context.CancelFunc
+	loads    sync.WaitGroup
+}
+
+// Open opens the providers of cfg. Those whose settings are the same in previous,
+// which may be nil, carry over with their catalogs. Calls must not overlap.
+func (h *Host) Open(cfg *config.Config, previous *Set) (*Set, error) {
+	set := &Set{Config: cfg, aliases: compileGlobs(cfg.Aliases)}
+	if previous != nil && previous.Config.Network == cfg.Network && previous.Config.DataDir == cfg.DataDir {
+		set.client = previous.client
+	} else {
+		var err error
+		if set.client, err = newHTTPClient(cfg); err != nil {
+			return nil, err
+		}
+		previous = nil
+	}
+	for _, declared := range cfg.Providers {
+		entry := previous.Entry(declared.ID)
+		if entry == nil || !reflect.DeepEqual(entry.settings, declared.Settings) {
+			var err error
+			if entry, err = h.openEntry(set, declared); err != nil {
+				return nil, errors.Join(err, set.Close())
+			}
+		}
+		entry.sets.Add(1)
+		set.Entries = append(set.Entries, entry)
+	}
+	return set, nil
+}
+
+func (h *Host) openEntry(set *Set, declared config.Provider) (*Entry, error) {
+	if h.states == nil {
+		h.states = map[string]*providers.State{}
+	}
+	stateKey := declared.Factory.Type + "/" + declared.ID
+	if h.states[stateKey] == nil {
+		h.states[stateKey] = &providers.State{}
+	}
+	provider, err := declared.Factory.Open(providers.Env{
+		ID:      declared.ID,
+		DataDir: set.Config.DataDir,
+		Log:     h.Log.With("provider", declared.ID),
+		HTTP:    set.client,
+		State:   h.states[stateKey],
+		Observe: func(what providers.Observation) {
+			if h.Observer != nil {
+				h.Observer.Observe(declared.ID, what)
+			}
+		},
+	}, declared.Settings)
+	if coded, ok := errors.AsType[*providers.Error](err); ok {
+		return nil, coded
+	} else if err != nil {
+		return nil, config.Invalid(fmt.Sprintf("%s: [providers.%s] %v", set.Config.File, declared.ID, err), "")
+	}
+
+	alive, stop := context.WithCancel(context.Background())
+	entry := &Entry{ID: declared.ID, Provider: provider, Description: provider.Describe(), settings: declared.Settings, stop: stop}
+	names := entry.Description.Realms
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	for _, name := range names {
+		entry.realms = append(entry.realms, &realm{entry: entry, name: name, alive: alive, observer: h.Observer})
+	}
+	return entry, nil
+}
+
+// Entry returns the provider with this ID, or nil.
+func (s *Set) Entry(id string) *Entry {
+	if s == nil {
+		return nil
+	}
+	for _, entry := range s.Entries {
+		if entry.ID == id {
+			return entry
+		}
+	}
+	return nil
+}
+
+// Close closes the providers that no other set shares. No request may be using s.
+func (s *Set) Close() error {
+	var errs []error
+	for _, entry := range s.Entries {
+		if entry.sets.Add(-1) == 0 {
+			entry.stop()
+			entry.loads.Wait()
+			errs = append(errs, entry.Close())
+		}
+	}
+	s.client.CloseIdleConnections()
+	return errors.Join(errs...)
+}
+
+// Close closes what providers kept, once every set is closed.
+func (h *Host) Close() error {
+	var errs []error
+	for _, state := range h.states {
+		errs = append(errs, state.Close())
+	}
+	return errors.Join(errs...)
+}

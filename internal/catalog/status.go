@@ -1,0 +1,130 @@
+package catalog
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// Status is one provider, as /v1/providers and the commands show it.
+type Status struct {
+	Provider    string        `json:"provider"`
+	DisplayName string        `json:"displayName"`
+	Configured  bool          `json:"configured"`
+	Available   bool          `json:"available"`
+	ModelCount  int           `json:"modelCount"`
+	FromCache   bool          `json:"fromCache"`
+	Realms      []RealmStatus `json:"realms,omitempty"`
+	LastError   *Fault        `json:"lastError,omitempty"`
+}
+
+// RealmStatus is one realm of a provider.
+type RealmStatus struct {
+	Realm      string `json:"realm"`
+	Configured bool   `json:"configured"`
+	Available  bool   `json:"available"`
+	ModelCount int    `json:"modelCount"`
+	FromCache  bool   `json:"fromCache"`
+	LastError  *Fault `json:"lastError,omitempty"`
+}
+
+// Fault is why a provider is not available, with the remedy.
+type Fault struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// Statuses reports what is known now, and calls no upstream. A provider that is
+// signed in and has not been asked for its models yet counts as available.
+func (s *Set) Statuses() []Status {
+	statuses := make([]Status, 0, len(s.Entries))
+	for _, entry := range s.Entries {
+		statuses = append(statuses, entry.status((*realm).known))
+	}
+	return statuses
+}
+
+func (e *Entry) status(lookupOf func(*realm) *lookup) Status {
+	status := Status{Provider: e.ID, DisplayName: e.Description.Name}
+	var broken, signedOut *Fault
+	for _, r := range e.realms {
+		one := r.status(lookupOf(r))
+		if one.Configured {
+			broken = cmp.Or(broken, one.LastError)
+		} else {
+			signedOut, one.LastError = cmp.Or(signedOut, one.LastError), nil
+		}
+		if one.Available {
+			status.FromCache = one.FromCache && (status.FromCache || !status.Available)
+		}
+		status.Configured = status.Configured || one.Configured
+		status.Available = status.Available || one.Available
+		status.ModelCount += one.ModelCount
+		if r.name != "" {
+			status.Realms = append(status.Realms, one)
+		}
+	}
+	if status.LastError = broken; !status.Configured {
+		status.LastError = signedOut
+	}
+	return status
+}
+
+func (r *realm) status(l *lookup) RealmStatus {
+	login, failure := r.login()
+	status := RealmStatus{Realm: r.name, Configured: login.Configured, Available: failure == nil}
+	if failure == nil && l != nil {
+		failure = l.err
+		status.ModelCount, status.FromCache = len(l.catalog.Models), l.catalog.FromCache
+		status.Available = status.ModelCount > 0
+	}
+	if failure != nil {
+		status.LastError = &Fault{Code: failure.Code, Message: failure.Explain()}
+	}
+	return status
+}
+
+// Unavailable returns the error for a list in which no provider is available, or nil.
+func Unavailable(statuses []Status) *providers.Error {
+	var reasons []string
+	for _, status := range statuses {
+		if status.Available {
+			return nil
+		}
+		if status.LastError != nil {
+			reasons = append(reasons, status.LastError.Message)
+		}
+	}
+	return &providers.Error{
+		Kind: providers.KindServer, Status: 503, Code: "all_providers_unavailable",
+		Message: "no provider is available",
+		Detail:  strings.Join(reasons, ". "),
+		Hint:    "or declare an endpoint under [providers] in config.toml",
+	}
+}
+
+// Health is one catalog, as the metrics show it.
+type Health struct {
+	Provider, Realm string
+	Configured      bool
+	// Up means that neither the login, the last model list nor the last generation has failed.
+	Up      bool
+	Expires time.Time
+}
+
+// Health reports on every catalog, and calls no upstream.
+func (s *Set) Health() []Health {
+	var all []Health
+	for _, entry := range s.Entries {
+		for _, r := range entry.realms {
+			login, failure := r.login()
+			r.mu.Lock()
+			up := failure == nil && !r.failing && (r.last == nil || r.last.err == nil)
+			r.mu.Unlock()
+			all = append(all, Health{Provider: entry.ID, Realm: r.name, Configured: login.Configured, Up: up, Expires: login.Expires})
+		}
+	}
+	return all
+}

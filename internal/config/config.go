@@ -1,0 +1,118 @@
+// Package config loads the settings: defaults, then the TOML file, then the
+// environment, then flags. It never writes the user's file.
+package config
+
+import (
+	"time"
+
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// Config is one snapshot of the settings. Nothing modifies it once it is loaded.
+type Config struct {
+	DefaultModel        string `setting:"default_model"`
+	HostedTools         string `setting:"hosted_tools" oneof:"drop refuse"`
+	ReasoningProjection string `setting:"reasoning_projection" oneof:"dual summary raw"`
+
+	DataDir        string `setting:"data_dir,path"`
+	RuntimeDir     string `setting:"runtime_dir,path"`
+	VisibilityFile string `setting:"visibility_file,path"`
+
+	Server  Server            `setting:"server"`
+	Network Network           `setting:"network"`
+	Log     Log               `setting:"log"`
+	Limits  Limits            `setting:"limits"`
+	History History           `setting:"history"`
+	Aliases map[string]string `setting:"aliases"`
+
+	// Providers are the implicit ones in the order of their factories, then the declared ones by ID.
+	Providers []Provider `setting:"-"`
+	// File is the TOML file, which need not exist.
+	File string `setting:"-"`
+
+	layers []layer
+}
+
+// Server is the listening side.
+type Server struct {
+	Host              string        `setting:"host" oneof:"127.0.0.1 localhost ::1"`
+	Port              int           `setting:"port"`
+	ClientToken       string        `setting:"client_token,secret"`
+	KeepAliveInterval time.Duration `setting:"keep_alive_interval"`
+	WriteTimeout      time.Duration `setting:"write_timeout"`
+	DrainTimeout      time.Duration `setting:"drain_timeout"`
+}
+
+// Network is the way to the upstreams.
+type Network struct {
+	Proxy   string `setting:"proxy,secret"`
+	NoProxy string `setting:"no_proxy"`
+	CAFile  string `setting:"ca_file,path"`
+}
+
+// Log is the JSONL log.
+type Log struct {
+	File          string `setting:"file,path"`
+	RetentionDays int    `setting:"retention_days"`
+	MaxFileBytes  int    `setting:"max_file_bytes"`
+	MaxTotalBytes int    `setting:"max_total_bytes"`
+	Requests      bool   `setting:"requests"`
+	ToolSchemas   bool   `setting:"tool_schemas"`
+}
+
+// Limits bound one request and its reply. Zero turns a limit off.
+type Limits struct {
+	BodyBytes       int `setting:"max_body_bytes"`
+	ContextBytes    int `setting:"max_context_bytes"`
+	ImageBytes      int `setting:"max_image_bytes"`
+	ToolOutputChars int `setting:"max_tool_output_chars"`
+	InputItems      int `setting:"max_input_items"`
+	MetadataBytes   int `setting:"max_metadata_bytes"`
+	OutputTokens    int `setting:"max_output_tokens"`
+	Tools           int `setting:"max_tools"`
+	ToolSchemaBytes int `setting:"max_tool_schema_bytes"`
+	ReplyBytes      int `setting:"max_reply_bytes"`
+}
+
+// History bounds what is kept for previous_response_id. Zero turns a limit off.
+type History struct {
+	TTL               time.Duration `setting:"ttl"`
+	Sessions          int           `setting:"max_sessions"`
+	RecordsPerSession int           `setting:"max_records_per_session"`
+	TotalBytes        int           `setting:"max_total_bytes"`
+	ReplayResponses   int           `setting:"max_replay_responses"`
+	ReplayChars       int           `setting:"max_replay_chars"`
+}
+
+// Provider is one [providers.<id>] table, ready for its factory.
+type Provider struct {
+	ID       string
+	Factory  providers.Factory
+	Settings any
+}
+
+const mebibyte = 1 << 20
+
+// Defaults returns the settings of an empty file. Paths are derived by Load.
+func Defaults() *Config {
+	return &Config{
+		DefaultModel:        "doubao-work-auto",
+		HostedTools:         "drop",
+		ReasoningProjection: "dual",
+		Server: Server{
+			Host:              "127.0.0.1",
+			Port:              10100,
+			KeepAliveInterval: 30 * time.Second,
+			WriteTimeout:      30 * time.Second,
+			DrainTimeout:      15 * time.Second,
+		},
+		Log:     Log{RetentionDays: 7, MaxFileBytes: 10 * mebibyte, MaxTotalBytes: 64 * mebibyte, Requests: true, ToolSchemas: true},
+		Limits:  Limits{BodyBytes: 32 * mebibyte, ContextBytes: 32 * mebibyte, ImageBytes: 10 * mebibyte, ReplyBytes: 32 * mebibyte},
+		History: History{Sessions: 200, RecordsPerSession: 200, TotalBytes: 128 * mebibyte},
+	}
+}
+
+// Invalid returns the error for a fault in the settings.
+func Invalid(message, hint string) *providers.Error {
+	return &providers.Error{Kind: providers.KindBadRequest, Code: "invalid_config", Message: message, Hint: hint}
+}

@@ -1,0 +1,155 @@
+// Package endpoint is what providers declared in the configuration have in
+// common: an address, a key, a list of models and the limits on a stream.
+package endpoint
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/xadapter/x-adapter/internal/textfile"
+	"github.com/xadapter/x-adapter/internal/upstream"
+	"github.com/xadapter/x-adapter/internal/version"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// Settings are the keys of every declared provider.
+type Settings struct {
+	BaseURL    string            `setting:"base_url"`
+	APIKey     string            `setting:"api_key,secret"`
+	APIKeyFile string            `setting:"api_key_file,path"`
+	Headers    map[string]string `setting:"headers,secret"`
+
+	Models        []string `setting:"models"`
+	ModelSettings `setting:",squash"`
+	Model         map[string]ModelSettings `setting:"model"`
+
+	FirstEventTimeout time.Duration `setting:"first_event_timeout"`
+	IdleTimeout       time.Duration `setting:"idle_timeout"`
+	MaxDuration       time.Duration `setting:"max_duration"`
+	MaxSSEEventBytes  int           `setting:"max_sse_event_bytes"`
+}
+
+// Defaults keeps both silences under 300 s, where the coding clients give up
+// with a message of their own.
+func Defaults() Settings {
+	return Settings{
+		FirstEventTimeout: 4 * time.Minute,
+		IdleTimeout:       90 * time.Second,
+		MaxDuration:       30 * time.Minute,
+		MaxSSEEventBytes:  16 << 20,
+	}
+}
+
+// Endpoint is a checked Settings.
+type Endpoint struct {
+	upstream.Service
+	Key string
+
+	settings Settings
+	base     *url.URL
+}
+
+// Open checks the settings. A base_url that ends in route, as in the examples of
+// a vendor's manual, is cut back to the base.
+func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
+	base, err := url.Parse(s.BaseURL)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New(`base_url must be an http or https URL, such as "http://127.0.0.1:11434/v1"`)
+	}
+	base.Path, base.RawPath = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), route), ""
+	if s.MaxSSEEventBytes == 0 {
+		s.MaxSSEEventBytes = Defaults().MaxSSEEventBytes
+	}
+
+	e := &Endpoint{Service: upstream.Service{Name: env.ID, HTTP: env.HTTP}, settings: s, base: base}
+	if e.Key, err = readKey(s); err != nil {
+		return nil, err
+	}
+	password, _ := base.User.Password()
+	e.Secrets = []string{e.Key, password}
+	for name, value := range s.Headers {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("headers.%q is not a valid HTTP header", name)
+		}
+		e.Secrets = append(e.Secrets, value)
+	}
+	if e.Key != "" && base.Scheme == "http" && base.Hostname() != "localhost" && !net.ParseIP(base.Hostname()).IsLoopback() {
+		env.Log.Warn("the API key travels in clear, since base_url is http and not on this machine")
+	}
+	return e, nil
+}
+
+func readKey(s Settings) (string, error) {
+	key := s.APIKey
+	if s.APIKeyFile != "" {
+		if key != "" {
+			return "", errors.New("api_key and api_key_file are both set; keep one")
+		}
+		data, err := textfile.Read(s.APIKeyFile)
+		if err != nil {
+			return "", fmt.Errorf("api_key_file: %w", err)
+		}
+		if key = strings.TrimSpace(string(data)); key == "" {
+			return "", fmt.Errorf("api_key_file %s is empty", s.APIKeyFile)
+		}
+	}
+	if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", errors.New("the API key holds a space, a line break or a character outside ASCII; give the key alone")
+	}
+	return key, nil
+}
+
+// Host returns the endpoint's host name.
+func (e *Endpoint) Host() string { return e.base.Hostname() }
+
+// URL returns the address of a path under base_url.
+func (e *Endpoint) URL(path string) string { return e.base.JoinPath(path).String() }
+
+// MaxEventBytes is the limit on one event of a stream.
+func (e *Endpoint) MaxEventBytes() int { return e.settings.MaxSSEEventBytes }
+
+// Header returns the headers of a request, apart from the key.
+func (e *Endpoint) Header(accept string) http.Header {
+	header := http.Header{"Content-Type": {"application/json"}, "Accept": {accept}, "User-Agent": {"x-adapter/" + version.Number}}
+	for name, value := range e.settings.Headers {
+		header.Set(name, value)
+	}
+	return header
+}
+
+// Description describes a declared provider.
+func (e *Endpoint) Description(docURL string) providers.Description {
+	return providers.Description{
+		Name:           e.Name,
+		DocURL:         docURL,
+		CredentialHint: "set api_key or api_key_file under [providers." + e.Name + "]",
+		Timeouts: providers.Timeouts{
+			FirstEvent:  providers.Timeout{After: e.settings.FirstEventTimeout, Setting: "first_event_timeout"},
+			Idle:        providers.Timeout{After: e.settings.IdleTimeout, Setting: "idle_timeout"},
+			MaxDuration: providers.Timeout{After: e.settings.MaxDuration, Setting: "max_duration"},
+		},
+	}
+}
+
+// Refusal classifies a complaint, and names the setting that may cure it.
+func (e *Endpoint) Refusal(complaint upstream.Complaint) *providers.Error {
+	failure := e.Failure(complaint)
+	section := "[providers." + e.Name + "]"
+	switch {
+	case failure.Kind == providers.KindAuth:
+		failure.Hint = "check api_key under " + section
+	case failure.Kind == providers.KindNotFound:
+		// To a client, a 404 means that the gateway lacks the model, and some hide its message.
+		failure.Status, failure.Hint = http.StatusBadGateway, "check base_url, which usually ends in /v1, and models under "+section
+	case complaint.Status/100 == 3:
+		failure.Hint = "redirects are not followed: set base_url under " + section + " to the final address"
+	}
+	return failure
+}

@@ -1,0 +1,59 @@
+package endpoint
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// ModelSettings are facts about models that the user knows better than the endpoint.
+type ModelSettings struct {
+	ContextWindow   int   `setting:"context_window"`
+	MaxOutputTokens int   `setting:"max_output_tokens"`
+	Images          *bool `setting:"images"`
+}
+
+const catalogLife = 5 * time.Minute
+
+// Catalog returns the configured models, or else those that ask finds, with the
+// user's facts laid over the endpoint's.
+func (e *Endpoint) Catalog(protocol providers.Protocol, ask func() ([]providers.Model, error)) (providers.Catalog, error) {
+	catalog := providers.Catalog{FromCache: len(e.settings.Models) > 0, ValidFor: catalogLife}
+	var found []providers.Model
+	for _, id := range e.settings.Models {
+		found = append(found, providers.Model{ID: id, Images: true})
+	}
+	if found == nil {
+		var err error
+		if found, err = ask(); err != nil {
+			return providers.Catalog{}, err
+		}
+	}
+	slices.SortStableFunc(found, func(a, b providers.Model) int { return cmp.Compare(a.ID, b.ID) })
+	for _, model := range slices.CompactFunc(found, func(a, b providers.Model) bool { return a.ID == b.ID }) {
+		if model.ID == "" {
+			continue
+		}
+		own, all := e.settings.Model[model.ID], e.settings.ModelSettings
+		model.DisplayName = cmp.Or(model.DisplayName, model.ID)
+		model.ContextWindow = cmp.Or(own.ContextWindow, all.ContextWindow, model.ContextWindow)
+		model.MaxOutputTokens = cmp.Or(own.MaxOutputTokens, all.MaxOutputTokens, model.MaxOutputTokens)
+		model.Images = *cmp.Or(own.Images, all.Images, &model.Images)
+		model.Documents, model.Protocol = model.Images, protocol
+		catalog.Models = append(catalog.Models, model)
+	}
+	if len(catalog.Models) == 0 {
+		return providers.Catalog{}, &providers.Error{
+			Kind: providers.KindServer, Code: "provider_discovery_failed",
+			Message: e.Name + " lists no models", Hint: "load one there, or " + e.ModelsHint(),
+		}
+	}
+	return catalog, nil
+}
+
+// ModelsHint is the remedy for an endpoint that cannot list its models.
+func (e *Endpoint) ModelsHint() string {
+	return `name them with models = ["…"] under [providers.` + e.Name + "]"
+}

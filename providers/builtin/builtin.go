@@ -1,0 +1,14 @@
+// Package builtin lists the providers of the stock binary.
+package builtin
+
+import (
+	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/openai"
+)
+
+// Factories returns a new list, so that a program can append its own.
+func Factories() []providers.Factory {
+	return []providers.Factory{
+		openai.Factory(),
+	}
+}

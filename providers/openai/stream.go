@@ -1,0 +1,148 @@
+package openai
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"iter"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/upstream"
+	"github.com/xadapter/x-adapter/internal/wire/sse"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// usageWait is how long a server that has given its finish_reason may stay silent
+// before the reply counts as ended, with or without usage.
+const usageWait = 2 * time.Second
+
+func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
+	return upstream.Stream(func(emit upstream.Emit) error {
+		t := translation{Request: req, settings: &p.settings}
+		body := jsonx.Marshal(t.request())
+		for _, name := range t.dropped {
+			if !emit(providers.Event{Kind: providers.Dropped, Text: name}) {
+				return nil
+			}
+		}
+
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		resp, err := p.Do(ctx, p.URL("chat/completions"), p.header("text/event-stream"), body)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		if resp.StatusCode != http.StatusOK {
+			return p.refusal(upstream.ReadComplaint(resp))
+		}
+		return p.relay(resp.Body, cancel, emit)
+	})
+}
+
+// relay goes by the first byte of the reply, since servers mislabel it.
+func (p *provider) relay(body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
+	first, body, err := upstream.FirstByte(body)
+	switch {
+	case err != nil:
+		return p.Broken(err)
+	case first == '<':
+		failure := p.Invalid("a web page in place of a completion")
+		failure.Hint = "check base_url, and any proxy on the way"
+		return failure
+	case first == '{':
+		return p.relayWhole(body, emit)
+	default:
+		return p.relayStream(body, cancel, emit)
+	}
+}
+
+func (p *provider) relayWhole(body io.Reader, emit upstream.Emit) error {
+	data, err := p.ReadAll(body, p.MaxEventBytes())
+	if err != nil {
+		return err
+	}
+	r := reply{provider: p}
+	events, err := r.read(data)
+	if err != nil {
+		return err
+	}
+	if !r.sawChoice {
+		failure := p.Invalid("a reply without choices")
+		failure.Detail = p.Quote(upstream.ParseComplaint(data).Message)
+		return failure
+	}
+	if !emit.Batch(events, true) {
+		return nil
+	}
+	return r.finish(emit)
+}
+
+func (p *provider) relayStream(body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
+	r := reply{provider: p}
+	giveUp := time.AfterFunc(usageWait, cancel)
+	giveUp.Stop()
+	defer giveUp.Stop()
+
+	for event, err := range sse.Events(body, p.MaxEventBytes()) {
+		if r.reason != "" {
+			giveUp.Stop()
+		}
+		data := bytes.TrimSpace(event.Data)
+		switch {
+		case err != nil && r.complete():
+			return r.finish(emit)
+		case err != nil:
+			return p.Broken(err)
+		case string(data) == "[DONE]":
+			if r.reason == "" && (!r.sawContent || r.calls.Cut()) {
+				return p.Broken(nil)
+			}
+			upstream.Drain(body, cancel)
+			return r.finish(emit)
+		case string(event.Name) == "error":
+			return p.refusal(upstream.ParseComplaint(data))
+		}
+		events, err := r.read(data)
+		if err != nil {
+			return err
+		}
+		if !emit.Batch(events, event.More) {
+			return nil
+		}
+		if r.complete() {
+			giveUp.Reset(usageWait)
+		}
+	}
+	if r.reason == "" {
+		return p.Broken(nil)
+	}
+	return r.finish(emit)
+}
+
+// refusal adds the remedy for refusals that a setting cures.
+func (p *provider) refusal(complaint upstream.Complaint) *providers.Error {
+	failure := p.Refusal(complaint)
+	if failure.Hint != "" {
+		return failure
+	}
+	said := strings.ToLower(complaint.Message)
+	for _, cure := range []struct{ words, setting string }{
+		{"max_completion_tokens", `max_tokens_field = "` + cmp.Or(map[string]string{"max_tokens": "max_completion_tokens"}[p.settings.MaxTokensField], "max_tokens") + `"`},
+		{"max_tokens", "max_output_tokens to the model's limit"},
+		{"system message must be at the beginning", `late_system_role = "user"`},
+		{"reasoning_content", "send_reasoning = false"},
+		{"reasoning_effort", "send_effort = false"},
+		{"does not support thinking", "send_effort = false"},
+	} {
+		if strings.Contains(said, cure.words) {
+			failure.Hint = "try setting " + cure.setting + " under [providers." + p.Name + "]"
+			break
+		}
+	}
+	return failure
+}
