@@ -24,6 +24,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "read settings from `FILE` in place of <data>/config.toml")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON on a terminal too")
 	root.AddCommand(
+		a.traeCommand(),
 		versionCommand(),
 	)
 	return root

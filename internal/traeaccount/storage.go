@@ -118,6 +118,8 @@ func readSettled(path string) ([]byte, error) {
 		return nil, err
 	case !before.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file")
+	case before.Size() == 0:
+		return nil, errors.New("it is empty")
 	case before.Size() > maxStorageBytes:
 		return nil, errors.New("it is larger than 16 MiB")
 	}

@@ -65,8 +65,7 @@ func (c *client) failure(complaint upstream.Complaint) *providers.Error {
 	case failure.Code == codeOverflow:
 	case code == "4001", code == "4023":
 		failure.Kind = providers.KindBadRequest
-		failure.Hint = "run: x-adapter models refresh; if the model is still listed, raise app_version and version_code in [providers.trae." +
-			string(c.realm) + "]"
+		failure.Hint = "try another model, or raise app_version and version_code in [providers.trae." + string(c.realm) + "]"
 	default:
 		failure.Kind = providers.KindServer
 	}

@@ -15,8 +15,8 @@ import (
 // reply translates the events of one stream. Their fields are kept raw, so that
 // one of an odd type is ignored and does not cost the text beside it.
 type reply struct {
-	client  *client
-	started bool
+	client            *client
+	started, finished bool
 
 	text, reasoning upstream.TextDeltas
 	calls           upstream.Calls
@@ -40,7 +40,7 @@ func (o *output) reset() {
 	*o = output{o.Response[:0], o.Reasoning[:0], o.Calls[:0], o.Code[:0], o.Message[:0], o.Error[:0]}
 }
 
-// read returns at least one event, or an error. They are valid until the next call.
+// read returns what one event amounts to, which is valid until the next call.
 func (r *reply) read(event sse.Event) (_ []providers.Event, err error) {
 	r.events = r.events[:0]
 	switch string(foldName(event.Name)) {
@@ -52,9 +52,6 @@ func (r *reply) read(event sse.Event) (_ []providers.Event, err error) {
 		err = r.finish(event.Data)
 	case "error":
 		err = r.failure(event.Data)
-	}
-	if len(r.events) == 0 {
-		r.events = append(r.events, providers.Event{Kind: providers.Progress})
 	}
 	r.started = true
 	return r.events, err
@@ -184,6 +181,7 @@ func (r *reply) finish(data []byte) error {
 	default:
 		reason = providers.Stop
 	}
+	r.finished = true
 	r.events = append(r.events, providers.Event{Kind: providers.Finish, Reason: reason, Usage: r.usage})
 	return nil
 }

@@ -106,9 +106,10 @@ func newChatRequest(req *providers.Request, model *metadata, schemas *schemaCach
 		{"top_k", req.TopK != nil},
 		{"stop", len(req.Stop) > 0},
 		{"response_format", req.Format.JSON},
+		{"max_tokens_above_model_limit", req.MaxOutputTokens > body.MaxTokens},
 		{"reasoning_effort", req.Effort != "" && body.Effort == ""},
 		{"parallel_tool_calls", req.ParallelCalls != nil && !*req.ParallelCalls},
-		{"reasoning_history", anyPart(req.Messages, isReasoning)},
+		{"reasoning", anyPart(req.Messages, isReasoning)},
 		{"cache_control", anyPart(req.Messages, isCacheMarked) || slices.ContainsFunc(req.Tools, isCacheMarkedTool)},
 		{"missing_tool_result", invented},
 	} {
@@ -197,7 +198,7 @@ func (r *chatRequest) encode() []byte {
 	for _, tool := range r.Tools {
 		size += framing + len(tool.Function.Description) + len(tool.Function.Parameters)
 	}
-	out := bytes.NewBuffer(make([]byte, 0, size+size/8)) // room for escapes
+	out := bytes.NewBuffer(make([]byte, 0, size+size/2)) // for escapes, and the spare quarter that the encoder wants
 	jsonx.Write(out, r)
 	return out.Bytes()
 }

@@ -1,7 +1,6 @@
 package trae
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -21,19 +20,12 @@ const (
 	eventStream = "text/event-stream"
 )
 
-// emitFunc passes an event on, and reports whether more are wanted.
-type emitFunc func(providers.Event) bool
-
 func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
-	return func(yield func(providers.Event, error) bool) {
-		if err := p.turn(ctx, req, func(event providers.Event) bool { return yield(event, nil) }); err != nil {
-			yield(providers.Event{}, err)
-		}
-	}
+	return upstream.Stream(func(emit upstream.Emit) error { return p.turn(ctx, req, emit) })
 }
 
 // turn returns nil after a Finish, and once emit has asked it to stop.
-func (p *provider) turn(ctx context.Context, req *providers.Request, emit emitFunc) error {
+func (p *provider) turn(ctx context.Context, req *providers.Request, emit upstream.Emit) error {
 	var model metadata
 	if !traeaccount.Decode(req.Model.Metadata, &model) || model.function() == "" {
 		return &providers.Error{Kind: providers.KindNotFound, Code: "model_not_found", Message: "the model is not in Trae's catalog"}
@@ -56,7 +48,7 @@ func (p *provider) turn(ctx context.Context, req *providers.Request, emit emitFu
 }
 
 // chat makes one attempt, and never another: Trae may already be charging for it.
-func (c *client) chat(ctx context.Context, body *chatRequest, maxEventBytes int, emit emitFunc) error {
+func (c *client) chat(ctx context.Context, body *chatRequest, maxEventBytes int, emit upstream.Emit) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	resp, err := c.post(ctx, chatPath, eventStream, body.encode())
@@ -78,16 +70,12 @@ func (c *client) chat(ctx context.Context, body *chatRequest, maxEventBytes int,
 		if err != nil {
 			return err
 		}
-		for i, next := range events {
-			if next.Kind == providers.Finish {
-				emit(next)
-				upstream.Drain(source, cancel)
-				return nil
-			}
-			next.More = event.More || i < len(events)-1
-			if !emit(next) {
-				return nil
-			}
+		wanted := emit.Batch(events, event.More && !turn.finished)
+		if turn.finished {
+			upstream.Drain(source, cancel)
+		}
+		if turn.finished || !wanted {
+			return nil
 		}
 	}
 	return c.Broken(nil)
@@ -99,16 +87,15 @@ func (c *client) openStream(resp *http.Response) (io.Reader, error) {
 	if !succeeded(resp) {
 		return nil, c.chatFailure(upstream.ReadComplaint(resp), false)
 	}
-	source := bufio.NewReaderSize(resp.Body, 16) // longer reads go past the buffer
-	first, err := source.Peek(1)
+	first, source, err := upstream.FirstByte(resp.Body)
 	switch {
 	case err != nil && (!errors.Is(err, io.EOF) || strings.HasPrefix(resp.Header.Get("Content-Type"), eventStream)):
 		return nil, c.Broken(err)
 	case err != nil:
 		return nil, c.Invalid("an empty reply")
-	case first[0] == '<':
+	case first == '<':
 		return nil, c.Invalid("a web page in place of a stream")
-	case first[0] == '{':
+	case first == '{':
 		document, _ := io.ReadAll(io.LimitReader(source, 16<<10)) // a part of one is no object
 		if jsonx.IsObject(document) && isFailureCode(upstream.ParseComplaint(document).Code) {
 			return nil, c.replyFailure(document)
