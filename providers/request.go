@@ -76,7 +76,7 @@ const (
 	ReasoningPart                     // Text, Signature
 	CallPart                          // CallID, Name, and Text: the arguments as JSON text
 	ResultPart                        // CallID, Content, IsError
-	OpaquePart                        // Name: its type; Extra: its other fields
+	OpaquePart                        // Name: its type; Extra: its other fields; Text: what it says, if it is text
 )
 
 // Part is one piece of a Message.

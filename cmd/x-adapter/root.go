@@ -25,6 +25,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON on a terminal too")
 	root.AddCommand(
 		a.traeCommand(),
+		a.serveCommand(),
+		a.modelsCommand(""),
 		versionCommand(),
 	)
 	return root

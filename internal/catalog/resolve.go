@@ -30,6 +30,14 @@ type Route struct {
 	realm *realm
 }
 
+// Inputs returns what the model reads, as model lists name it.
+func (route Route) Inputs() []string {
+	if route.Model.Images {
+		return []string{"text", "image"}
+	}
+	return []string{"text"}
+}
+
 // Resolve finds a model by its public ID or an alias, asking only the provider
 // whose prefix the name has. An empty name is the default model.
 //

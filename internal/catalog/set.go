@@ -108,14 +108,18 @@ func (h *Host) openEntry(set *Set, declared config.Provider) (*Entry, error) {
 
 	alive, stop := context.WithCancel(context.Background())
 	entry := &Entry{ID: declared.ID, Provider: provider, Description: provider.Describe(), settings: declared.Settings, stop: stop}
-	names := entry.Description.Realms
-	if len(names) == 0 {
-		names = []string{""}
-	}
-	for _, name := range names {
+	for _, name := range entry.Realms() {
 		entry.realms = append(entry.realms, &realm{entry: entry, name: name, alive: alive, observer: h.Observer})
 	}
 	return entry, nil
+}
+
+// Realms names the provider's catalogs. The only one of a provider without realms is "".
+func (e *Entry) Realms() []string {
+	if len(e.Description.Realms) == 0 {
+		return []string{""}
+	}
+	return e.Description.Realms
 }
 
 // Entry returns the provider with this ID, or nil.

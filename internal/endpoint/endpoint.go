@@ -145,6 +145,8 @@ func (e *Endpoint) Refusal(complaint upstream.Complaint) *providers.Error {
 	switch {
 	case failure.Kind == providers.KindAuth:
 		failure.Hint = "check api_key under " + section
+	case failure.Kind == providers.KindQuota:
+		failure.Code = "insufficient_quota" // Codex and Pi stop retrying at this code
 	case failure.Kind == providers.KindNotFound:
 		// To a client, a 404 means that the gateway lacks the model, and some hide its message.
 		failure.Status, failure.Hint = http.StatusBadGateway, "check base_url, which usually ends in /v1, and models under "+section

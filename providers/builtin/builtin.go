@@ -4,11 +4,13 @@ package builtin
 import (
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/openai"
+	"github.com/xadapter/x-adapter/providers/trae"
 )
 
 // Factories returns a new list, so that a program can append its own.
 func Factories() []providers.Factory {
 	return []providers.Factory{
+		trae.Factory(),
 		openai.Factory(),
 	}
 }

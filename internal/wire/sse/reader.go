@@ -12,7 +12,7 @@ import (
 // ErrTooLarge reports an event that is longer than the reader's limit.
 var ErrTooLarge = errors.New("server-sent event is too large")
 
-// Event is one event that has data. Its bytes are valid until the next is read.
+// Event is one event with a name or data. Its bytes are valid until the next is read.
 type Event struct {
 	Name, ID, Data []byte
 	// More says that the next event has already arrived, so asking for it will not block.
@@ -26,7 +26,7 @@ const (
 )
 
 // Events reads the events of r, each of at most limit bytes. Comments and events
-// without data are skipped. At the end of r, an event that lacks only its blank
+// with neither name nor data are skipped. At the end of r, an event that lacks only its blank
 // line is still delivered, and the sequence ends without an error.
 func Events(r io.Reader, limit int) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
@@ -141,7 +141,7 @@ func (r *reader) parse(block []byte) {
 			event.Data = value
 		}
 	}
-	if len(event.Data) > 0 {
+	if len(event.Data)+len(event.Name) > 0 {
 		r.events = append(r.events, event)
 	}
 }

@@ -1,0 +1,187 @@
+package gateway
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/wire"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// blockOverhead is what a block counts towards the limit on a reply, besides its text.
+const blockOverhead = 512
+
+// blockListener hears of blocks one after another. A wire.Encoder is one.
+type blockListener interface {
+	Open(*wire.Block)
+	Delta(text string)
+	Close(*wire.Block)
+}
+
+// assembler turns events, in which calls and text may alternate, into blocks that
+// never overlap, as Messages demands. Everything passes at once, except what
+// arrives behind a call whose arguments are still open.
+type assembler struct {
+	reply    *wire.Reply
+	listener blockListener
+	provider string
+	// clientNames and usedCallIDs come from the request.
+	clientNames map[string]string
+	usedCallIDs func() map[string]bool
+	limit       int
+
+	queue []*slot // the first is open, and the rest wait for it
+	calls map[int]*slot
+	size  int
+}
+
+// slot is a block, with the text that it has not been given yet.
+type slot struct {
+	block     *wire.Block
+	held      strings.Builder
+	arguments jsonx.Nesting
+}
+
+func (a *assembler) add(event *providers.Event) error {
+	var target *slot
+	switch event.Kind {
+	case providers.Text:
+		target = a.runOf(providers.TextPart)
+	case providers.Reasoning:
+		target = a.runOf(providers.ReasoningPart)
+	case providers.Signature:
+		a.runOf(providers.ReasoningPart).block.Signature = event.Text
+	case providers.Call:
+		if event.Name == "" || a.calls[event.Index] != nil {
+			return a.invalid("a tool call without a name, or the same call twice")
+		}
+		a.openCall(event)
+	case providers.Arguments:
+		if target = a.calls[event.Index]; target == nil || target.block.Closed {
+			if strings.TrimSpace(event.Text) == "" {
+				return nil
+			}
+			return a.invalid("arguments for a tool call that is not open")
+		}
+		jsonx.Feed(&target.arguments, event.Text)
+	}
+
+	if a.size += len(event.Text); a.limit > 0 && a.size > a.limit {
+		return &providers.Error{
+			Kind: providers.KindServer, Code: "upstream_reply_too_large",
+			Message: fmt.Sprintf("the reply grew past %d bytes", a.limit), Hint: "set an output limit, or raise limits.max_reply_bytes",
+		}
+	}
+	if target == a.queue[0] {
+		a.deliver(event.Text)
+	} else if target != nil {
+		target.held.WriteString(event.Text)
+	}
+	a.advance()
+	return nil
+}
+
+func (a *assembler) invalid(what string) error {
+	return &providers.Error{Kind: providers.KindServer, Code: "upstream_invalid_response", Message: a.provider + " sent " + what, Hint: "try again"}
+}
+
+// runOf returns the newest block if it can take more of this kind, or else a new one.
+func (a *assembler) runOf(kind providers.PartKind) *slot {
+	if n := len(a.queue); n > 0 && a.queue[n-1].block.Kind == kind && a.queue[n-1].block.Signature == "" {
+		return a.queue[n-1]
+	}
+	return a.enqueue(&wire.Block{Kind: kind})
+}
+
+// openCall replaces an ID that the conversation has seen: Claude Code drops such a call from its history.
+func (a *assembler) openCall(event *providers.Event) {
+	block := &wire.Block{Kind: providers.CallPart, CallID: event.CallID, Name: event.Name}
+	if original, changed := a.clientNames[event.Name]; changed {
+		block.Name = original
+	}
+	used := a.usedCallIDs()
+	if block.CallID == "" || used[block.CallID] {
+		block.CallID = "call_" + wire.NewID()[:24]
+	}
+	used[block.CallID] = true
+	if a.calls == nil {
+		a.calls = map[int]*slot{}
+	}
+	a.size += len(event.Name) + len(event.CallID)
+	a.calls[event.Index] = a.enqueue(block)
+}
+
+func (a *assembler) enqueue(block *wire.Block) *slot {
+	block.ID, a.size = wire.NewID(), a.size+blockOverhead
+	next := &slot{block: block}
+	if a.queue = append(a.queue, next); len(a.queue) == 1 {
+		a.open()
+	}
+	a.advance()
+	return next
+}
+
+// advance closes the blocks that are whole and have a successor.
+func (a *assembler) advance() {
+	for len(a.queue) > 1 && (a.queue[0].block.Kind != providers.CallPart || a.queue[0].arguments.Closed()) {
+		a.close()
+	}
+}
+
+func (a *assembler) open() {
+	first := a.queue[0]
+	a.reply.Blocks = append(a.reply.Blocks, first.block)
+	a.listener.Open(first.block)
+	if first.held.Len() > 0 {
+		a.deliver(first.held.String())
+		first.held.Reset()
+	}
+}
+
+func (a *assembler) deliver(text string) {
+	a.queue[0].block.Text.WriteString(text)
+	a.listener.Delta(text)
+}
+
+// close ends the open block, and opens the next.
+func (a *assembler) close() {
+	block := a.queue[0].block
+	if block.Kind == providers.ReasoningPart {
+		block.Signature = seal(a.provider, block.Signature)
+	} else if block.Kind == providers.CallPart && strings.TrimSpace(block.Text.String()) == "" {
+		a.deliver("{}")
+	}
+	block.Closed = true
+	a.listener.Close(block)
+	if a.queue = a.queue[1:]; len(a.queue) > 0 {
+		a.open()
+	}
+}
+
+// finish closes every block, and settles the reason by whether calls were made.
+func (a *assembler) finish(event *providers.Event) {
+	switch reason := event.Reason; {
+	case reason == providers.Length || reason == providers.ContentFilter:
+		a.reply.Reason = reason
+	case len(a.calls) > 0:
+		a.reply.Reason = providers.ToolCalls
+	case reason == providers.StopSequence:
+		a.reply.Reason, a.reply.StopSequence = reason, event.Text
+	default:
+		a.reply.Reason = providers.Stop
+	}
+	for len(a.queue) > 0 {
+		first := a.queue[0]
+		unfinished := first.arguments.Open() || len(a.queue) == 1 && !first.arguments.Closed()
+		first.block.Cut = a.reply.Reason == providers.Length && unfinished
+		a.close()
+	}
+}
+
+// silence is the listener of a reply that is not streamed.
+type silence struct{}
+
+func (silence) Open(*wire.Block)  {}
+func (silence) Delta(string)      {}
+func (silence) Close(*wire.Block) {}

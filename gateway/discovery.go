@@ -1,0 +1,78 @@
+package gateway
+
+import (
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/version"
+	"github.com/xadapter/x-adapter/internal/wire"
+	"github.com/xadapter/x-adapter/internal/wire/modellist"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+func (g *Gateway) health(x *exchange) error {
+	host, port := x.localAddress()
+	body := struct {
+		OK      bool              `json:"ok"`
+		Name    string            `json:"name"`
+		Version string            `json:"version"`
+		Host    string            `json:"host"`
+		Port    int               `json:"port"`
+		URL     string            `json:"url"`
+		Error   *wire.OpenAIError `json:"error,omitzero"`
+	}{OK: x.outage == nil, Name: "x-adapter", Version: version.Number, Host: host, URL: "http://" + net.JoinHostPort(host, port)}
+	body.Port, _ = strconv.Atoi(port)
+	status := http.StatusOK
+	if x.outage != nil {
+		status, body.Error = x.outage.HTTPStatus(), new(wire.NewOpenAIEnvelope(x.outage).Error)
+	}
+	x.send(status, jsonx.Marshal(body))
+	return nil
+}
+
+func listProviders(x *exchange) error {
+	return x.sendJSON(struct {
+		Object string           `json:"object"`
+		Data   []catalog.Status `json:"data"`
+	}{"list", x.set.List(x.r.Context(), catalog.ListOptions{}).Providers})
+}
+
+func (g *Gateway) listModels(x *exchange) error {
+	x.stage = "route"
+	listing := x.set.List(x.r.Context(), catalog.ListOptions{})
+	if failure := catalog.Unavailable(listing.Providers); failure != nil {
+		x.failureDetail = listing.Providers
+		return failure
+	}
+	hidden, err := catalog.ReadHidden(x.cfg.VisibilityFile)
+	if err != nil {
+		g.log.Warn("no model is hidden", "error", providers.AsError(err).Error())
+	}
+	list := modellist.List{Routes: slices.DeleteFunc(listing.Routes, hidden.Hides), Default: x.cfg.DefaultModel}
+
+	switch agent := strings.ToLower(x.r.UserAgent()); {
+	case strings.Contains(agent, "codex"):
+		return x.sendJSON(list.Codex())
+	case strings.Contains(agent, "claude"):
+		return x.sendJSON(list.ClaudeCode())
+	case x.r.Header.Get("Anthropic-Version") != "":
+		return x.sendJSON(list.Anthropic())
+	default:
+		return x.sendJSON(list.OpenAI())
+	}
+}
+
+// getModel takes the ID from the decoded path, since an ID may hold a slash.
+func getModel(x *exchange) error {
+	x.stage = "route"
+	route, err := x.set.Resolve(x.r.Context(), strings.TrimPrefix(x.r.URL.Path, "/v1/models/"))
+	if err != nil {
+		return err
+	}
+	return x.sendJSON(modellist.List{Default: x.cfg.DefaultModel}.One(route))
+}

@@ -1,0 +1,185 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/wire"
+	"github.com/xadapter/x-adapter/internal/wire/messages"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// statusClientClosed is nginx's status for a client that hung up. It is logged, never sent.
+const statusClientClosed = 499
+
+// exchange is one HTTP request, and what has become of it so far.
+type exchange struct {
+	w     http.ResponseWriter
+	r     *http.Request
+	id    string
+	began time.Time
+
+	outage *providers.Error
+	set    *catalog.Set
+	cfg    *config.Config
+
+	// The pipeline fills these in as it goes.
+	protocol *protocol
+	stage    string
+	request  *wire.Request
+	route    catalog.Route
+	turn     *turn
+
+	// failureDetail goes beside the error of a model list.
+	failureDetail []catalog.Status
+}
+
+// probe serves a route that programs poll. It needs no token and is not logged.
+func (g *Gateway) probe(handle func(*exchange) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		x, leave := g.begin(w, r)
+		defer leave()
+		g.run(x, guardOrigin, handle)
+	}
+}
+
+// api serves a route behind every guard. p is nil unless the route generates.
+func (g *Gateway) api(p *protocol, handle func(*exchange) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		x, leave := g.begin(w, r)
+		defer leave()
+		x.protocol = p
+		g.record(x, g.run(x, guardOrigin, guardOutage, guardToken, handle))
+	}
+}
+
+func (g *Gateway) begin(w http.ResponseWriter, r *http.Request) (x *exchange, leave func()) {
+	now := g.enter()
+	x = &exchange{w: w, r: r, id: "xa_" + wire.NewID(), began: time.Now(), outage: now.outage, set: now.set, stage: "guard"}
+	if now.set != nil {
+		x.cfg = now.set.Config
+	} else {
+		x.cfg = config.Defaults()
+	}
+	w.Header()["X-Request-Id"] = []string{x.id}
+	w.Header()["Request-Id"] = []string{x.id} // where Anthropic's SDKs look
+	x.extendWriteDeadline()
+	return x, now.requests.Done
+}
+
+// run takes the steps until one fails, and tells the client of the failure.
+func (g *Gateway) run(x *exchange, steps ...func(*exchange) error) (failure *providers.Error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			failure = g.panicked(x, cause)
+		}
+		if failure != nil {
+			x.fail(failure)
+		}
+	}()
+	for _, step := range steps {
+		if err := step(x); err != nil {
+			return failureOf(x.r.Context(), err)
+		}
+	}
+	return nil
+}
+
+// panicked logs the stack but not the value, which might hold a prompt.
+func (g *Gateway) panicked(x *exchange, cause any) *providers.Error {
+	g.log.Error("panic", "request_id", x.id, "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+	return &providers.Error{
+		Kind: providers.KindUnknown, Status: http.StatusInternalServerError, Code: "internal_error",
+		Message: "x-adapter hit a bug", Hint: "please report it, with the log lines of request " + x.id,
+	}
+}
+
+// failureOf prefers the reason why ctx ended to the error that its ending caused.
+func failureOf(ctx context.Context, err error) *providers.Error {
+	cause := context.Cause(ctx)
+	if cause == nil {
+		return providers.AsError(err)
+	}
+	if failure, ok := errors.AsType[*providers.Error](cause); ok {
+		return failure
+	}
+	return clientGone("the client hung up")
+}
+
+func clientGone(message string) *providers.Error {
+	return &providers.Error{Kind: providers.KindNetwork, Status: statusClientClosed, Code: "client_abort", Message: message}
+}
+
+func (x *exchange) fail(failure *providers.Error) {
+	if x.turn != nil && x.turn.fail(failure) {
+		return
+	}
+	header, status := x.w.Header(), failure.HTTPStatus()
+	if wait := failure.RetryAfter; wait > 0 {
+		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
+	}
+	if !worthRetrying(failure) {
+		header.Set("X-Should-Retry", "false")
+	}
+	if strings.HasPrefix(x.r.URL.Path, "/v1/messages") {
+		x.send(status, jsonx.Marshal(messages.NewEnvelope(failure)))
+		return
+	}
+	x.send(status, jsonx.Marshal(struct {
+		Envelope  wire.OpenAIEnvelope `json:",embed"`
+		Providers []catalog.Status    `json:"providers,omitzero"`
+	}{wire.NewOpenAIEnvelope(failure), x.failureDetail}))
+}
+
+// worthRetrying is false where the same request will fail again. Claude Code
+// otherwise spends three minutes on a 401 before it shows the remedy.
+func worthRetrying(failure *providers.Error) bool {
+	switch failure.Kind {
+	case providers.KindRateLimit, providers.KindServer, providers.KindNetwork, providers.KindTimeout, providers.KindUnknown:
+		return true
+	case providers.KindQuota:
+		return failure.RetryAfter > 0
+	default:
+		return false
+	}
+}
+
+func (x *exchange) sendJSON(value any) error {
+	x.send(http.StatusOK, jsonx.Marshal(value))
+	return nil
+}
+
+func (x *exchange) send(status int, body []byte) {
+	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	x.writeHeader(status, "application/json")
+	x.extendWriteDeadline()
+	_, _ = x.w.Write(body) // nothing more can be told to a client that has left
+}
+
+func (x *exchange) writeHeader(status int, contentType string) {
+	header := x.w.Header()
+	header["Content-Type"] = []string{contentType}
+	header["X-Content-Type-Options"] = []string{"nosniff"}
+	if x.request != nil && len(x.request.Dropped) > 0 {
+		header["X-Adapter-Dropped"] = []string{strings.Join(x.request.Dropped, ", ")}
+	}
+	x.w.WriteHeader(status)
+}
+
+func (x *exchange) extendWriteDeadline() {
+	var deadline time.Time
+	if limit := x.cfg.Server.WriteTimeout; limit > 0 {
+		deadline = time.Now().Add(limit)
+	}
+	_ = http.NewResponseController(x.w).SetWriteDeadline(deadline) // on a dead connection, the write fails too
+}

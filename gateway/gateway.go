@@ -1,0 +1,142 @@
+// Package gateway is the HTTP API: the guards, the model lists, and the one
+// pipeline that serves Chat Completions, Responses and Messages. Programs run it
+// through package service.
+package gateway
+
+import (
+	"cmp"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/metrics"
+	"github.com/xadapter/x-adapter/internal/wire"
+	"github.com/xadapter/x-adapter/internal/wire/chat"
+	"github.com/xadapter/x-adapter/internal/wire/messages"
+	"github.com/xadapter/x-adapter/internal/wire/responses"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// Gateway is an http.Handler. When a request's context is cancelled with a
+// *providers.Error as the cause, the client gets that error.
+type Gateway struct {
+	log     *slog.Logger
+	metrics *metrics.Metrics
+	router  chi.Router
+	history history
+	bodies  sync.Pool
+
+	mu      sync.RWMutex
+	current *generation
+}
+
+// generation is what one configuration serves with: providers, or the reason for having none.
+type generation struct {
+	set      *catalog.Set
+	outage   *providers.Error
+	requests sync.WaitGroup
+}
+
+// protocol is one way in to the pipeline.
+type protocol struct {
+	name providers.Protocol
+	// short starts the message of a log line.
+	short  string
+	decode func(body []byte) (*wire.Request, error)
+}
+
+// New returns a gateway that answers 503 until Use is called.
+func New(log *slog.Logger, m *metrics.Metrics) *Gateway {
+	g := &Gateway{log: log, metrics: m, router: chi.NewRouter()}
+	g.Refuse(&providers.Error{Code: "starting", Message: "x-adapter is starting"})
+
+	chatAPI := &protocol{providers.ChatCompletions, "chat", chat.Decode}
+	messagesAPI := &protocol{providers.AnthropicMessages, "messages", messages.Decode}
+	responsesAPI := &protocol{providers.Responses, "responses", func(body []byte) (*wire.Request, error) {
+		return responses.Decode(body, g.history.item)
+	}}
+
+	r := g.router
+	r.Use(middleware.GetHead, middleware.StripSlashes)
+	r.Get("/health", g.probe(g.health))
+	r.Get("/metrics", g.probe(func(x *exchange) error { g.metrics.Handler.ServeHTTP(x.w, x.r); return nil }))
+	r.Get("/api/hello", g.probe(func(*exchange) error { return nil })) // Claude Code, at start
+
+	r.Get("/v1/providers", g.api(nil, listProviders))
+	r.Get("/v1/models", g.api(nil, g.listModels))
+	r.Get("/v1/models/*", g.api(nil, getModel))
+	r.Post("/v1/chat/completions", g.api(chatAPI, g.generate))
+	r.Post("/v1/messages", g.api(messagesAPI, g.generate))
+	r.Post("/v1/messages/count_tokens", g.api(nil, g.countTokens))
+	for _, path := range []string{"/v1/responses", "/responses"} {
+		r.Post(path, g.api(responsesAPI, g.generate))
+		r.Get(path, g.api(nil, refuseWebSocket))
+	}
+	r.NotFound(g.api(nil, refuseRoute))
+	r.MethodNotAllowed(g.api(nil, g.refuseMethod))
+	return g
+}
+
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.router.ServeHTTP(w, r) }
+
+// Use serves new requests from set. The function that it returns waits for the
+// requests that began earlier, after which the earlier set can be closed.
+func (g *Gateway) Use(set *catalog.Set) (wait func()) {
+	g.metrics.Track(set)
+	return g.replace(&generation{set: set})
+}
+
+// Refuse answers new requests with 503 and the reason, and returns as Use does.
+func (g *Gateway) Refuse(reason *providers.Error) (wait func()) {
+	outage := *reason
+	outage.Status = http.StatusServiceUnavailable
+	return g.replace(&generation{outage: &outage})
+}
+
+func (g *Gateway) replace(next *generation) (wait func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	previous := cmp.Or(g.current, &generation{})
+	g.current = next
+	return previous.requests.Wait
+}
+
+func (g *Gateway) enter() *generation {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	g.current.requests.Add(1)
+	return g.current
+}
+
+// refuseWebSocket answers 426, which makes Codex fall back to HTTP at once.
+func refuseWebSocket(x *exchange) error {
+	refusal := wire.Refuse("method_not_allowed", "", "responses are served over HTTP POST only")
+	if refusal.Status = http.StatusMethodNotAllowed; x.r.Header.Get("Upgrade") != "" {
+		refusal.Status = http.StatusUpgradeRequired
+	}
+	x.w.Header().Set("Allow", http.MethodPost)
+	return refusal
+}
+
+func refuseRoute(*exchange) error {
+	return &providers.Error{
+		Kind: providers.KindNotFound, Code: "not_found", Message: "there is no such route",
+		Hint: "the base URL ends in /v1 for OpenAI clients, and has no /v1 for Anthropic clients",
+	}
+}
+
+func (g *Gateway) refuseMethod(x *exchange) error {
+	allowed := http.MethodGet
+	if g.router.Match(chi.NewRouteContext(), http.MethodPost, strings.TrimSuffix(x.r.URL.Path, "/")) {
+		allowed = http.MethodPost
+	}
+	x.w.Header().Set("Allow", allowed)
+	refusal := wire.Refuse("method_not_allowed", "", "this route takes "+allowed)
+	refusal.Status = http.StatusMethodNotAllowed
+	return refusal
+}

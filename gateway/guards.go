@@ -1,0 +1,143 @@
+package gateway
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"mime"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/wire"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const (
+	bodyTimeout = time.Minute
+	// Buffers up to this size are used again, and are sized from Content-Length before the body arrives.
+	pooledBodyBytes = 8 << 20
+)
+
+func refuse(status int, code, message, hint string) error {
+	return &providers.Error{Kind: providers.KindBadRequest, Status: status, Code: code, Message: message, Hint: hint}
+}
+
+// localAddress returns where the client connected to.
+func (x *exchange) localAddress() (host, port string) {
+	if addr, ok := x.r.Context().Value(http.LocalAddrContextKey).(net.Addr); ok {
+		host, port, _ = net.SplitHostPort(addr.String())
+	}
+	return host, port
+}
+
+// guardOrigin keeps out other machines, and web pages: a page can make the
+// user's browser call loopback, directly or by rebinding its own name.
+func guardOrigin(x *exchange) error {
+	if peer, err := netip.ParseAddrPort(x.r.RemoteAddr); err != nil || !peer.Addr().Unmap().IsLoopback() {
+		return refuse(http.StatusForbidden, "forbidden_client", "only programs on this machine may connect", "")
+	}
+	_, ownPort := x.localAddress()
+	isOwn := func(host, port string) bool {
+		return port == ownPort && (host == "127.0.0.1" || host == "::1" || strings.EqualFold(host, "localhost"))
+	}
+	if x.r.Host != "" {
+		host, port, err := net.SplitHostPort(x.r.Host)
+		if err != nil || port == "" {
+			return refuse(http.StatusBadRequest, "invalid_host_header", "the Host header lacks a port", "use http://127.0.0.1:"+ownPort)
+		}
+		if !isOwn(host, port) {
+			return refuse(http.StatusForbidden, "forbidden_host", "the Host header is not this gateway's address", "use http://127.0.0.1:"+ownPort)
+		}
+	}
+	if origins, sent := x.r.Header["Origin"]; sent {
+		if origin, err := url.Parse(origins[0]); err != nil || !isOwn(origin.Hostname(), origin.Port()) {
+			return refuse(http.StatusForbidden, "forbidden_origin", "web pages of other origins may not call the gateway", "")
+		}
+	}
+	if strings.EqualFold(x.r.Header.Get("Sec-Fetch-Site"), "cross-site") {
+		return refuse(http.StatusForbidden, "cross_site_request_forbidden", "web pages of other sites may not call the gateway", "")
+	}
+	return nil
+}
+
+func guardOutage(x *exchange) error {
+	if x.outage != nil {
+		return x.outage
+	}
+	return nil
+}
+
+func guardToken(x *exchange) error {
+	if x.cfg.Server.ClientToken == "" {
+		return nil
+	}
+	want := sha256.Sum256([]byte(x.cfg.Server.ClientToken))
+	matches := func(given string) bool {
+		got := sha256.Sum256([]byte(strings.TrimSpace(given))) // hashed, so that not even the length shows
+		return subtle.ConstantTimeCompare(got[:], want[:]) == 1
+	}
+	scheme, bearer, _ := strings.Cut(x.r.Header.Get("Authorization"), " ")
+	if strings.EqualFold(scheme, "Bearer") && matches(bearer) || matches(x.r.Header.Get("X-Api-Key")) {
+		return nil
+	}
+	return refuse(http.StatusUnauthorized, "invalid_api_key", "the API key is missing or wrong",
+		"send the value of server.client_token as a Bearer token or as x-api-key")
+}
+
+// readRequest reads and decodes the body. The buffer is free again afterwards,
+// since nothing that is decoded points into it.
+func (g *Gateway) readRequest(x *exchange, decode func([]byte) (*wire.Request, error)) (err error) {
+	mediaType, _, _ := mime.ParseMediaType(x.r.Header.Get("Content-Type"))
+	isJSON := mediaType == "application/json" || strings.HasPrefix(mediaType, "application/") && strings.HasSuffix(mediaType, "+json")
+	if encoding := x.r.Header.Get("Content-Encoding"); !isJSON || encoding != "" && encoding != "identity" {
+		return refuse(http.StatusUnsupportedMediaType, "unsupported_content_type", "the body must be uncompressed JSON", "send Content-Type: application/json")
+	}
+
+	body, ok := g.bodies.Get().(*bytes.Buffer)
+	if !ok {
+		body = &bytes.Buffer{}
+	}
+	defer func() {
+		if body.Reset(); body.Cap() <= 2*pooledBodyBytes {
+			g.bodies.Put(body)
+		}
+	}()
+	if err := x.readBody(body); err != nil {
+		return err
+	}
+	x.stage = "decode"
+	x.request, err = decode(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")))
+	return err
+}
+
+func (x *exchange) readBody(body *bytes.Buffer) error {
+	source, limit := x.r.Body, int64(x.cfg.Limits.BodyBytes)
+	tooLarge := func() error {
+		return refuse(http.StatusRequestEntityTooLarge, "request_body_too_large",
+			fmt.Sprintf("the body is larger than %d bytes", limit), "send less, or raise limits.max_body_bytes")
+	}
+	if limit > 0 {
+		if x.r.ContentLength > limit {
+			return tooLarge()
+		}
+		source = http.MaxBytesReader(x.w, source, limit)
+	}
+	body.Grow(int(min(max(x.r.ContentLength, 0), pooledBodyBytes)) + bytes.MinRead)
+
+	connection := http.NewResponseController(x.w)
+	_ = connection.SetReadDeadline(time.Now().Add(bodyTimeout)) // on a dead connection, the read fails too
+	_, err := body.ReadFrom(source)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return tooLarge()
+	} else if err != nil {
+		return refuse(http.StatusBadRequest, "invalid_input", "the body did not arrive whole", "")
+	}
+	_ = connection.SetReadDeadline(time.Time{}) // or it would end a long reply
+	return nil
+}

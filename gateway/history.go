@@ -1,0 +1,217 @@
+package gateway
+
+import (
+	"cmp"
+	"container/list"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/wire"
+	"github.com/xadapter/x-adapter/internal/wire/responses"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// partOverhead is what a stored part counts towards the limit, besides its text.
+const partOverhead = 256
+
+// history keeps responses in memory, for previous_response_id and item_reference.
+// Each turn is stored once and points to the one before, so a chain is replayed
+// whole or not at all. The zero value is ready.
+type history struct {
+	mu       sync.Mutex
+	records  map[string]*record
+	items    map[string]providers.Part
+	sessions map[string]*list.Element
+	byUse    list.List // of *session, the most recent first
+	bytes    int
+}
+
+// session is the records of one client session, oldest first. A chain without a
+// session is a session of its own, so that other clients cannot crowd it out.
+type session struct {
+	key     string
+	records []*record
+	used    time.Time
+}
+
+// record is one turn: its input, then its output.
+type record struct {
+	id, rootID        string
+	session, provider string
+	parent            *record
+	messages          []providers.Message
+	itemIDs           []string
+	bytes             int
+	// holders counts the records that follow this one, and the index if it is still there.
+	holders int
+}
+
+func (r *record) sessionKey() string { return cmp.Or(r.session, r.rootID) }
+
+func unavailable(reason string) error {
+	return &providers.Error{
+		Kind: providers.KindConflict, Code: "previous_response_unavailable", Param: "previous_response_id",
+		Message: "the previous response " + reason, Hint: "send the whole conversation as input",
+	}
+}
+
+// resume puts the earlier turns into req, and returns the record that its reply will complete.
+func (h *history) resume(req *wire.Request, id string, limits config.History) (*record, error) {
+	next := &record{id: id, rootID: id, session: req.Session}
+	if req.Store {
+		next.messages = cloneMessages(req.Messages[req.Preamble:])
+	}
+	if req.PreviousID != "" {
+		if next.parent = h.find(req.PreviousID, limits); next.parent == nil {
+			return nil, unavailable("is not stored: it failed, had store: false, has been evicted, or is from before a restart")
+		}
+		if next.parent.session != req.Session {
+			return nil, unavailable("belongs to another session")
+		}
+		var turns [][]providers.Message
+		size := 0
+		for r := next.parent; r != nil; r = r.parent {
+			turns, size = append(turns, r.messages), size+textLength(r.messages)
+		}
+		if limits.ReplayResponses > 0 && len(turns) > limits.ReplayResponses || limits.ReplayChars > 0 && size > limits.ReplayChars {
+			return nil, unavailable("ends a chain longer than history.max_replay_responses or history.max_replay_chars allows")
+		}
+		slices.Reverse(turns)
+		req.Messages = slices.Insert(req.Messages, req.Preamble, cloneMessages(slices.Concat(turns...))...)
+		next.rootID = next.parent.rootID
+	}
+	req.FallbackSession = next.rootID
+	return next, nil
+}
+
+// continueOn notes the provider of a record, which may be nil.
+func (r *record) continueOn(provider string) error {
+	if r == nil {
+		return nil
+	}
+	if r.provider = provider; r.parent != nil && r.parent.provider != provider {
+		refusal := wire.Refuse("previous_response_provider_mismatch", "previous_response_id", "is a response of "+r.parent.provider+", not of "+provider)
+		refusal.Hint = "stay with that provider, or send the whole conversation as input"
+		return refusal
+	}
+	return nil
+}
+
+func (h *history) find(id string, limits config.History) *record {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.trim(limits)
+	found := h.records[id]
+	if found != nil {
+		h.touch(found.sessionKey())
+	}
+	return found
+}
+
+func (h *history) item(id string) (providers.Part, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	part, ok := h.items[id]
+	return part, ok
+}
+
+func (h *history) save(r *record, reply *wire.Reply, limits config.History) {
+	output := providers.Message{Role: providers.Assistant}
+	for _, block := range reply.Blocks {
+		output.Parts, r.itemIDs = append(output.Parts, block.Part()), append(r.itemIDs, responses.ItemID(block))
+	}
+	r.messages = append(r.messages, output)
+	var size contentSize
+	for _, message := range r.messages {
+		size.add(message.Parts)
+		size.bytes += partOverhead * (1 + len(message.Parts))
+	}
+	r.bytes = size.bytes
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s := h.touch(r.sessionKey())
+	s.records, h.records[r.id] = append(s.records, r), r
+	for i, id := range r.itemIDs {
+		h.items[id] = output.Parts[i]
+	}
+	for held := r; held != nil; held = held.parent {
+		if held.holders++; held.holders > 1 {
+			break
+		}
+		h.bytes += held.bytes
+	}
+	for limits.RecordsPerSession > 0 && len(s.records) > limits.RecordsPerSession {
+		h.forgetOldest(s)
+	}
+	h.trim(limits)
+}
+
+func (h *history) touch(key string) *session {
+	if h.sessions == nil {
+		h.records, h.items, h.sessions = map[string]*record{}, map[string]providers.Part{}, map[string]*list.Element{}
+	}
+	if h.sessions[key] == nil {
+		h.sessions[key] = h.byUse.PushFront(&session{key: key})
+	}
+	h.byUse.MoveToFront(h.sessions[key])
+	s := h.sessions[key].Value.(*session)
+	s.used = time.Now()
+	return s
+}
+
+// trim forgets from the least recently used session until every limit holds.
+func (h *history) trim(limits config.History) {
+	for h.byUse.Len() > 0 {
+		s := h.byUse.Back().Value.(*session)
+		expired := limits.TTL > 0 && time.Since(s.used) > limits.TTL
+		over := limits.Sessions > 0 && h.byUse.Len() > limits.Sessions || limits.TotalBytes > 0 && h.bytes > limits.TotalBytes
+		if !expired && !over {
+			return
+		}
+		h.forgetOldest(s)
+	}
+}
+
+// forgetOldest takes a record out of the index. Its turn lives on, and is
+// counted, for as long as a later record needs it.
+func (h *history) forgetOldest(s *session) {
+	oldest := s.records[0]
+	if s.records = slices.Delete(s.records, 0, 1); len(s.records) == 0 {
+		h.byUse.Remove(h.sessions[s.key])
+		delete(h.sessions, s.key)
+	}
+	delete(h.records, oldest.id)
+	for _, id := range oldest.itemIDs {
+		delete(h.items, id)
+	}
+	for held := oldest; held != nil; held = held.parent {
+		if held.holders--; held.holders > 0 {
+			break
+		}
+		h.bytes -= held.bytes
+	}
+}
+
+// cloneMessages copies what fit changes in place. The texts are shared.
+func cloneMessages(messages []providers.Message) []providers.Message {
+	cloned := slices.Clone(messages)
+	for i := range cloned {
+		cloned[i].Parts = slices.Clone(cloned[i].Parts)
+		for j := range cloned[i].Parts {
+			part := &cloned[i].Parts[j]
+			part.Content = slices.Clone(part.Content)
+		}
+	}
+	return cloned
+}
+
+func textLength(messages []providers.Message) int {
+	var size contentSize
+	for _, message := range messages {
+		size.add(message.Parts)
+	}
+	return size.bytes
+}

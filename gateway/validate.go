@@ -1,0 +1,89 @@
+package gateway
+
+import (
+	"encoding/base64"
+	"fmt"
+
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/wire"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// validate refuses what no model could serve, and what the user's limits forbid.
+func validate(req *wire.Request, limits config.Limits) error {
+	if err := checkOrphans(req); err != nil {
+		return err
+	}
+	if req.ToolChoice.Mode == providers.ToolRequired && len(req.Tools) == 0 {
+		return wire.Invalid("tool_choice", "demands a call, but the request has no tools")
+	}
+
+	var size contentSize
+	for _, message := range req.Messages {
+		size.add(message.Parts)
+	}
+	largestSchema := 0
+	for i := range req.Tools {
+		largestSchema = max(largestSchema, len(req.Tools[i].Schema))
+	}
+	for _, check := range []struct {
+		got, limit      int
+		code, what, key string
+	}{
+		{len(req.Messages) - req.Preamble, limits.InputItems, "too_many_input_items", "messages", "max_input_items"},
+		{size.bytes, limits.ContextBytes, "context_too_large", "bytes of conversation", "max_context_bytes"},
+		{size.largestImage, limits.ImageBytes, "image_too_large", "bytes in one image", "max_image_bytes"},
+		{len(req.Tools), limits.Tools, "too_many_tools", "tools", "max_tools"},
+		{largestSchema, limits.ToolSchemaBytes, "tool_schema_too_large", "bytes in one tool's schema", "max_tool_schema_bytes"},
+		{req.MetadataBytes, limits.MetadataBytes, "metadata_too_large", "bytes of metadata", "max_metadata_bytes"},
+		{req.MaxOutputTokens, limits.OutputTokens, "max_output_tokens_too_large", "tokens as its output limit", "max_output_tokens"},
+	} {
+		if check.limit > 0 && check.got > check.limit {
+			refusal := wire.Refuse(check.code, "", fmt.Sprintf("the request has %d %s, and the limit is %d", check.got, check.what, check.limit))
+			refusal.Hint = "send less, or raise limits." + check.key
+			return refusal
+		}
+	}
+	return nil
+}
+
+// checkOrphans looks for the calls of orphaned results in the replayed history.
+func checkOrphans(req *wire.Request) error {
+	if len(req.Orphans) == 0 {
+		return nil
+	}
+	called, unknown := map[string]bool{}, map[string]bool{}
+	for _, message := range req.Messages {
+		for _, part := range message.Parts {
+			if part.Kind == providers.CallPart {
+				called[part.CallID] = true
+			} else if part.Kind == providers.ResultPart && !called[part.CallID] {
+				unknown[part.CallID] = true
+			}
+		}
+	}
+	for _, orphan := range req.Orphans {
+		if unknown[orphan.CallID] {
+			refusal := wire.Invalid(orphan.Field, "matches no earlier tool call")
+			refusal.Detail, refusal.Hint = fmt.Sprintf("%.80q", orphan.CallID), "send the assistant's call before its result"
+			return refusal
+		}
+	}
+	return nil
+}
+
+type contentSize struct{ bytes, largestImage int }
+
+func (s *contentSize) add(parts []providers.Part) {
+	for i := range parts {
+		part := &parts[i]
+		s.bytes += len(part.Text) + len(part.Signature) + len(part.Extra)
+		if media := part.Media; media != nil {
+			s.bytes += len(media.Base64) + len(media.URL)
+			if part.Kind == providers.ImagePart {
+				s.largestImage = max(s.largestImage, base64.StdEncoding.DecodedLen(len(media.Base64)))
+			}
+		}
+		s.add(part.Content)
+	}
+}

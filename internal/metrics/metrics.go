@@ -1,0 +1,215 @@
+// Package metrics holds the Prometheus series. No label takes a client's input:
+// models are those of a catalog, and all else is a constant.
+package metrics
+
+import (
+	"net/http"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/version"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// The limits that can end a stream, as the label "kind" names them.
+const (
+	FirstEvent  = "first_event"
+	Idle        = "idle"
+	MaxDuration = "max_duration"
+)
+
+// Metrics is one registry. It implements catalog.Observer.
+type Metrics struct {
+	// Handler serves /metrics.
+	Handler       http.Handler
+	ActiveStreams prometheus.Gauge
+
+	requests, tokens, timeouts, dropped, capped *prometheus.CounterVec
+	tokenRefreshes, catalogRefreshes, reloads   *prometheus.CounterVec
+	duration, firstToken                        *prometheus.HistogramVec
+	toolTurns                                   *prometheus.GaugeVec
+	configValid                                 prometheus.Gauge
+	health                                      healthCollector
+}
+
+// New registers every series.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	auto := promauto.With(prometheus.WrapRegistererWithPrefix("x_adapter_", registry))
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return auto.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	seconds := func(name, help string) *prometheus.HistogramVec {
+		buckets := []float64{0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640}
+		return auto.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{"provider"})
+	}
+	m := &Metrics{
+		Handler:       promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}),
+		ActiveStreams: auto.NewGauge(prometheus.GaugeOpts{Name: "active_streams", Help: "Generations in progress."}),
+
+		requests: counter("requests_total", "Generation requests, by the HTTP status that their outcome stands for.", "protocol", "provider", "model", "code"),
+		tokens:   counter("tokens_total", "Tokens as the upstream counted them, or estimated where it did not.", "provider", "model", "direction"),
+		timeouts: counter("stream_timeouts_total", "Generations that a watchdog ended.", "provider", "kind"),
+		dropped:  counter("dropped_total", "Requests of which something was dropped or replaced.", "provider", "kind"),
+		capped:   counter("output_capped_total", "Replies that an output cap ended.", "provider"),
+
+		tokenRefreshes:   counter("token_refreshes_total", "Exchanges of a refresh token.", "provider", "realm", "result"),
+		catalogRefreshes: counter("catalog_refreshes_total", "Model lists asked of an upstream.", "provider", "realm", "result"),
+		reloads:          counter("config_reloads_total", "Attempts to apply the configuration again.", "result"),
+
+		duration:    seconds("request_duration_seconds", "Time from a generation request to the end of its reply."),
+		firstToken:  seconds("time_to_first_token_seconds", "Time from a generation request to its first content."),
+		toolTurns:   auto.NewGaugeVec(prometheus.GaugeOpts{Name: "tool_turns_active", Help: "Turns held open for a client's tool result."}, []string{"provider"}),
+		configValid: auto.NewGauge(prometheus.GaugeOpts{Name: "config_valid", Help: "Whether the configuration was sound when it was last read."}),
+	}
+	auto.NewGauge(prometheus.GaugeOpts{
+		Name: "build_info", Help: "Always 1; the labels name the build.",
+		ConstLabels: prometheus.Labels{"version": version.Number, "goversion": runtime.Version()},
+	}).Set(1)
+	m.reloads.WithLabelValues(result(true))
+	m.reloads.WithLabelValues(result(false))
+	m.health.describe()
+	registry.MustRegister(&m.health, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+func result(ok bool) string {
+	if ok {
+		return "success"
+	}
+	return "error"
+}
+
+// Track reports on the providers of set from now on, and starts their series at
+// zero, so that a first failure shows as an increase.
+func (m *Metrics) Track(set *catalog.Set) {
+	m.health.set.Store(set)
+	m.configValid.Set(1)
+	for _, entry := range set.Entries {
+		id := entry.ID
+		for _, protocol := range []providers.Protocol{providers.ChatCompletions, providers.Responses, providers.AnthropicMessages} {
+			m.requests.WithLabelValues(string(protocol), id, "", "200")
+		}
+		for _, kind := range []string{FirstEvent, Idle, MaxDuration} {
+			m.timeouts.WithLabelValues(id, kind)
+		}
+		m.tokens.WithLabelValues(id, "", "input")
+		m.tokens.WithLabelValues(id, "", "output")
+		m.dropped.WithLabelValues(id, "hosted_tool")
+		m.capped.WithLabelValues(id)
+		m.duration.WithLabelValues(id)
+		m.firstToken.WithLabelValues(id)
+		m.toolTurns.WithLabelValues(id)
+		for _, realm := range entry.Realms() {
+			for _, ok := range []bool{true, false} {
+				m.tokenRefreshes.WithLabelValues(id, realm, result(ok))
+				m.catalogRefreshes.WithLabelValues(id, realm, result(ok))
+			}
+		}
+	}
+}
+
+// Reloaded counts an attempt to apply the configuration again.
+func (m *Metrics) Reloaded(err error) {
+	m.reloads.WithLabelValues(result(err == nil)).Inc()
+	if err != nil {
+		m.configValid.Set(0)
+	}
+}
+
+// Observe implements catalog.Observer.
+func (m *Metrics) Observe(provider string, what providers.Observation) {
+	switch what.Kind {
+	case providers.TokenRefreshed:
+		m.tokenRefreshes.WithLabelValues(provider, what.Realm, result(what.Err == nil)).Inc()
+	case providers.OutputCapped:
+		m.capped.WithLabelValues(provider).Inc()
+	case providers.ToolTurnOpened:
+		m.toolTurns.WithLabelValues(provider).Inc()
+	case providers.ToolTurnClosed:
+		m.toolTurns.WithLabelValues(provider).Dec()
+	}
+}
+
+// CatalogRefreshed implements catalog.Observer.
+func (m *Metrics) CatalogRefreshed(provider, realm string, err error) {
+	m.catalogRefreshes.WithLabelValues(provider, realm, result(err == nil)).Inc()
+}
+
+// Generation is how one generation request ended. Fields that it did not get as far as are zero.
+type Generation struct {
+	Protocol             providers.Protocol
+	Provider, Model      string
+	Status               int
+	Duration, FirstToken time.Duration
+	Usage                providers.Usage
+	Timeout              string
+	Dropped              []string
+}
+
+// Count records a generation request.
+func (m *Metrics) Count(g Generation) {
+	model := strings.ToValidUTF8(g.Model, "\uFFFD") // client_golang panics otherwise
+	m.requests.WithLabelValues(string(g.Protocol), g.Provider, model, strconv.Itoa(g.Status)).Inc()
+	if model == "" {
+		return
+	}
+	m.duration.WithLabelValues(g.Provider).Observe(g.Duration.Seconds())
+	if g.FirstToken > 0 {
+		m.firstToken.WithLabelValues(g.Provider).Observe(g.FirstToken.Seconds())
+	}
+	m.tokens.WithLabelValues(g.Provider, model, "input").Add(float64(max(g.Usage.Input, 0)))
+	m.tokens.WithLabelValues(g.Provider, model, "output").Add(float64(max(g.Usage.Output, 0)))
+	if g.Timeout != "" {
+		m.timeouts.WithLabelValues(g.Provider, g.Timeout).Inc()
+	}
+	for _, kind := range g.Dropped {
+		m.dropped.WithLabelValues(g.Provider, kind).Inc()
+	}
+}
+
+// healthCollector reads the providers' state at each scrape, which calls no upstream.
+type healthCollector struct {
+	set                    atomic.Pointer[catalog.Set]
+	up, configured, expiry *prometheus.Desc
+}
+
+func (c *healthCollector) describe() {
+	labels := []string{"provider", "realm"}
+	c.up = prometheus.NewDesc("x_adapter_provider_up", "Whether the login, the last model list and the last generation were all sound.", labels, nil)
+	c.configured = prometheus.NewDesc("x_adapter_provider_configured", "Whether the user has set the provider up.", labels, nil)
+	c.expiry = prometheus.NewDesc("x_adapter_credential_expiry_timestamp_seconds", "When the user must sign in again; 0 if unknown.", labels, nil)
+}
+
+func (c *healthCollector) Describe(out chan<- *prometheus.Desc) {
+	out <- c.up
+	out <- c.configured
+	out <- c.expiry
+}
+
+func (c *healthCollector) Collect(out chan<- prometheus.Metric) {
+	set := c.set.Load()
+	if set == nil {
+		return
+	}
+	for _, health := range set.Health() {
+		gauge := func(desc *prometheus.Desc, known bool, value float64) {
+			if !known {
+				value = 0
+			}
+			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, health.Provider, health.Realm)
+		}
+		gauge(c.up, health.Up, 1)
+		gauge(c.configured, health.Configured, 1)
+		gauge(c.expiry, !health.Expires.IsZero(), float64(health.Expires.Unix()))
+	}
+}

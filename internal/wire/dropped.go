@@ -1,0 +1,47 @@
+package wire
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	maxDropped     = 32
+	maxDroppedName = 48
+)
+
+// Dropped names what a request held that the upstream will not see as it was
+// sent. An entry is "kind" or "kind:name".
+type Dropped []string
+
+// Add notes one thing. kind is a constant, and so is fit for a metric's label.
+// name may be the client's, and is cut down to what is safe in a header.
+func (d *Dropped) Add(kind, name string) {
+	if name != "" {
+		kind += ":" + SafeName(name[:min(len(name), maxDroppedName)])
+	}
+	if len(*d) < maxDropped && !slices.Contains(*d, kind) {
+		*d = append(*d, kind)
+	}
+}
+
+// Kinds returns each kind once.
+func (d Dropped) Kinds() []string {
+	var kinds []string
+	for _, entry := range d {
+		if kind, _, _ := strings.Cut(entry, ":"); !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
+// SafeName replaces each character outside A-Z, a-z, 0-9, _ and - with _.
+func SafeName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '-' {
+			return r
+		}
+		return '_'
+	}, name)
+}

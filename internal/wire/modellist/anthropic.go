@@ -1,0 +1,85 @@
+package modellist
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/jsonx"
+)
+
+type anthropicHead struct {
+	Type        string `json:"type,omitzero"`
+	DisplayName string `json:"display_name,omitzero"`
+	CreatedAt   string `json:"created_at,omitzero"`
+	MaxInput    int    `json:"max_input_tokens,omitzero"`
+	MaxOutput   int    `json:"max_tokens,omitzero"`
+}
+
+func headOf(route catalog.Route) anthropicHead {
+	return anthropicHead{
+		Type: "model", DisplayName: fullName(route), CreatedAt: "1970-01-01T00:00:00Z",
+		MaxInput: cmp.Or(route.Model.MaxInputTokens, route.Model.ContextWindow), MaxOutput: route.Model.MaxOutputTokens,
+	}
+}
+
+type support struct {
+	Supported bool `json:"supported"`
+}
+
+type anthropicModel struct {
+	ID           string        `json:"id"`
+	Head         anthropicHead `json:",embed"`
+	Common       common        `json:",embed"`
+	Capabilities struct {
+		Thinking struct {
+			Supported bool `json:"supported"`
+			Types     struct {
+				Adaptive support `json:"adaptive"`
+				Enabled  support `json:"enabled"`
+			} `json:"types"`
+		} `json:"thinking"`
+		Effort struct {
+			Supported bool               `json:"supported"`
+			Levels    map[string]support `json:",embed"`
+		} `json:"effort"`
+		Images support `json:"image_input"`
+	} `json:"capabilities"`
+}
+
+// ClaudeCode returns Anthropic's list with the IDs that Claude Code needs: it
+// discards one without "claude-", and reads "[1m]" as a window of a million tokens.
+func (l List) ClaudeCode() any {
+	return l.anthropic(func(route catalog.Route) string {
+		if window(route) >= 1_000_000 {
+			return "claude-" + route.ID + "[1m]"
+		}
+		return "claude-" + route.ID
+	})
+}
+
+// Anthropic returns the list for Anthropic's SDKs.
+func (l List) Anthropic() any {
+	return l.anthropic(func(route catalog.Route) string { return route.ID })
+}
+
+func (l List) anthropic(idOf func(catalog.Route) string) any {
+	list := struct {
+		Object  string        `json:"object"`
+		Data    []jsonx.Value `json:"data"`
+		HasMore bool          `json:"has_more"`
+		FirstID *string       `json:"first_id"`
+		LastID  *string       `json:"last_id"`
+	}{Object: "list"}
+	for _, route := range l.Routes {
+		model := anthropicModel{ID: idOf(route), Head: headOf(route), Common: l.common(route)}
+		effort := &model.Capabilities.Effort
+		effort.Supported, effort.Levels = true, map[string]support{}
+		for _, level := range []string{"none", "low", "medium", "high", "xhigh", "max"} {
+			effort.Levels[level] = support{slices.Contains(reasoningLevels(route), level)}
+		}
+		model.Capabilities.Images.Supported = route.Model.Images
+		list.Data, list.FirstID, list.LastID = append(list.Data, withMetadata(model, route)), cmp.Or(list.FirstID, &model.ID), &model.ID
+	}
+	return list
+}

@@ -1,0 +1,112 @@
+package wire
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// Reply is the answer so far. Its blocks never overlap: only the last can be open.
+type Reply struct {
+	// ID is 32 hex digits, to which each protocol adds its prefix.
+	ID          string
+	Model       string
+	Created     time.Time
+	SerialCalls bool
+
+	Blocks []*Block
+
+	// Reason is set at the end. Until then, Usage holds an estimate of the input.
+	Reason       providers.FinishReason
+	StopSequence string
+	Usage        providers.Usage
+}
+
+// Block is a run of text, a run of reasoning, or one call with its arguments as Text.
+type Block struct {
+	ID           string
+	Kind         providers.PartKind
+	Text         strings.Builder
+	CallID, Name string
+	// Signature is set by the time a reasoning block closes.
+	Signature string
+	Closed    bool
+	// Cut marks a block that the output limit closed.
+	Cut bool
+}
+
+// Part returns the block as a part of the conversation.
+func (b *Block) Part() providers.Part {
+	return providers.Part{Kind: b.Kind, Text: b.Text.String(), CallID: b.CallID, Name: b.Name, Signature: b.Signature}
+}
+
+// Encoder writes one Reply in a client's protocol.
+//
+// A stream gets Start; then Open, any number of Delta, and Close for each block;
+// then Finish. KeepAlive or Fail may come at any point after Start. A reply that
+// is not streamed gets only Whole, once it is complete.
+type Encoder interface {
+	Start()
+	Open(*Block)
+	Delta(text string)
+	Close(*Block)
+	KeepAlive()
+	Finish()
+	Fail(*providers.Error)
+	Whole() ([]byte, error)
+}
+
+// NewID returns 32 random hex digits.
+func NewID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // never fails
+	return hex.EncodeToString(id[:])
+}
+
+// OpenAIError is the error object of Chat Completions, Responses and the GET routes.
+type OpenAIError struct {
+	Message string `json:"message"`
+	Type    string `json:"type"`
+	Code    string `json:"code"`
+	Param   string `json:"param,omitzero"`
+}
+
+// OpenAIEnvelope is the body of a failed request in OpenAI's protocols.
+type OpenAIEnvelope struct {
+	Error OpenAIError `json:"error"`
+}
+
+// NewOpenAIEnvelope wraps a failure.
+func NewOpenAIEnvelope(failure *providers.Error) OpenAIEnvelope {
+	typ := "invalid_request_error"
+	if status := failure.HTTPStatus(); status == http.StatusTooManyRequests {
+		typ = "rate_limit_error"
+	} else if status >= http.StatusInternalServerError || failure.Kind == providers.KindAuth {
+		typ = "api_error" // an upstream's login is no fault of the request
+	}
+	return OpenAIEnvelope{OpenAIError{Message: failure.Explain(), Type: typ, Code: failure.Code, Param: failure.Param}}
+}
+
+// InputDetails is the cached share of the input, in OpenAI's protocols.
+type InputDetails struct {
+	Cached  *int `json:"cached_tokens,omitzero"`
+	Written *int `json:"cache_write_tokens,omitzero"`
+}
+
+// OutputDetails is the reasoning share of the output, in OpenAI's protocols.
+type OutputDetails struct {
+	Reasoning *int `json:"reasoning_tokens,omitzero"`
+}
+
+// Details returns the counts that the upstream reported. Each struct is zero if it reported none.
+func Details(usage providers.Usage) (InputDetails, OutputDetails) {
+	input := InputDetails{Cached: usage.CacheRead, Written: usage.CacheWrite}
+	if input.Cached == nil && input.Written != nil {
+		input.Cached = new(0) // Codex refuses the object without it
+	}
+	return input, OutputDetails{Reasoning: usage.Reasoning}
+}
