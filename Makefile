@@ -24,6 +24,7 @@ test: ## Run the tests that need only Go
 e2e: ## Drive the built binary with real clients (Linux; ARGS='-run NAME' picks tests)
 	go test -tags e2e -count=1 -timeout 30m ./internal/e2e $(ARGS)
 
+# env makes the lookup use the PATH set above, which make itself may ignore.
 lint: ## Run go vet and golangci-lint
 	go vet -tags e2e ./...
 	@command -v golangci-lint >/dev/null || { \
