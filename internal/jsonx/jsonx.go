@@ -7,6 +7,7 @@ package jsonx
 import (
 	"bytes"
 	"fmt"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,14 +25,16 @@ func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, tolera
 // Marshal encodes v. It panics if v cannot be encoded, which takes a bug: a Value
 // that no decoder has read, or a type that JSON cannot hold.
 func Marshal(v any) []byte {
-	var out bytes.Buffer
-	Write(&out, v)
-	return out.Bytes()
+	data, err := json.Marshal(v, tolerant)
+	mustEncode(v, err)
+	return data
 }
 
 // Write appends the encoding of v to out, under the rules of Marshal.
-func Write(out *bytes.Buffer, v any) {
-	if err := json.MarshalWrite(out, v, tolerant); err != nil {
+func Write(out *bytes.Buffer, v any) { mustEncode(v, json.MarshalWrite(out, v, tolerant)) }
+
+func mustEncode(v any, err error) {
+	if err != nil {
 		panic(fmt.Sprintf("jsonx: cannot encode %T", v))
 	}
 }
@@ -49,14 +52,18 @@ func AppendString(dst []byte, text string) []byte {
 	return dst
 }
 
+// scratch saves Text one of two copies. Most bytes of a request pass through it.
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
 // Text returns the content of a JSON string, the digits of a number, and ""
 // for anything else. Upstreams write codes and IDs in either form.
 func Text(v Value) string {
 	switch v.Kind() {
 	case '"':
-		var scratch [128]byte
-		text, _ := jsontext.AppendUnquote(scratch[:0], v) // likewise
-		return string(text)
+		buffer := scratch.Get().(*[]byte)
+		defer scratch.Put(buffer)
+		*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], v) // likewise
+		return string(*buffer)
 	case '0':
 		return string(v)
 	default:

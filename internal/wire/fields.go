@@ -27,8 +27,9 @@ func (c *Content[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	case 'n':
 		return dec.SkipValue()
 	case '"':
-		c.IsText = true
-		return json.UnmarshalDecode(dec, &c.Text)
+		quoted, err := dec.ReadValue()
+		c.IsText, c.Text = true, jsonx.Text(quoted)
+		return err
 	case '[':
 		return json.UnmarshalDecode(dec, &c.Items)
 	default:
