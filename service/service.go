@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -19,6 +20,11 @@ import (
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/providers"
 )
+
+// heapBallast is allocated and never touched, so it takes no memory. It makes the
+// collector run every few agent turns in place of every other one, and unlike a
+// higher GOGC it does not multiply the heap of a large request.
+const heapBallast = 8 << 20
 
 // Options says what Run serves.
 type Options struct {
@@ -36,6 +42,8 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	defer runtime.KeepAlive(make([]byte, heapBallast))
+
 	console := slog.NewTextHandler(os.Stderr, nil)
 	file := &logfile.Writer{Complain: func(err error) { slog.New(console).Warn("cannot write the log file", "error", err) }}
 	file.Configure(cfg.Log)
