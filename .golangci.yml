@@ -29,6 +29,8 @@ linters:
     rules:
       - path: _test\.go
         linters: [bodyclose, unparam]
+      - linters: [staticcheck] # it knows the tags of encoding/json, not those of go-json-experiment/json
+        text: "SA5008: .*unknown `embed` tag option"
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -96,13 +96,14 @@ func TestResolving(t *testing.T) {
 		"p-*" = "p-a"`,
 		listing("p", providers.Model{ID: "a"}, providers.Model{ID: "b"}), listing("p-x", providers.Model{ID: "a"}), listing("q", providers.Model{ID: "coder"}), signedOut("out"))
 	for name, want := range map[string]string{
-		"": "p-b", " p-b ": "p-b", "p-x-a": "p-x-a", "p-gone": "p-a", "claude-p-b[1m]": "p-b",
+		"": "p-b", "p-x-a": "p-x-a", "p-gone": "p-a", "claude-p-b[1m]": "p-b",
 		"claude-opus-5": "p-a", "claude-sonnet-5": "p-b", "claude-sonnet-4.5": "p-x-a",
 	} {
 		if got := at(t, r.post(messagesPath, hello(messagesPath, name)).wantOK(t).body, "model"); got != want {
 			t.Errorf("%q went to %v, want %s", name, got, want)
 		}
 	}
+	r.post(chatPath, hello(chatPath, " q-coder ")).wantOK(t)
 	for _, name := range []string{"q-codr", "Q-CODER", "coder"} {
 		got := r.post(chatPath, hello(chatPath, name))
 		got.wantError(t, 404, "model_not_found")

@@ -49,7 +49,7 @@ func (g *Gateway) probe(handle func(*exchange) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		x, leave := g.begin(w, r)
 		defer leave()
-		g.run(x, guardOrigin, handle)
+		_ = g.run(x, guardOrigin, handle) // the client has been told
 	}
 }
 

@@ -159,7 +159,7 @@ func build(t *testing.T, toml string, fakes ...*fake) *rig {
 		t.Fatal(err)
 	}
 	log, counters := slog.New(logfile.NewHandler(&r.log)), metrics.New()
-	set, err := (&catalog.Host{Log: log, Observer: counters}).Open(cfg, nil)
+	set, err := (&catalog.Host{Log: log, Observer: counters}).Open(cfg)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,6 +26,9 @@ type Factory struct {
 // maps and further structs. The option "secret" masks a value when it is shown,
 // "path" expands a leading ~, and "squash" lifts the keys of an embedded struct.
 //
+// If closing can take long, as when it waits for a token rotation, give S a method
+// CloseTimeout() time.Duration, and the process is not killed before that has passed.
+//
 // open checks the settings, and neither calls the upstream nor writes a file.
 func NewFactory[S any](typ string, defaults func() S, open func(Env, S) (Provider, error)) Factory {
 	return Factory{

@@ -52,7 +52,7 @@ func Run(ctx context.Context, options Options) error {
 
 	counters := metrics.New()
 	host := &catalog.Host{Log: log, Observer: counters}
-	set, err := host.Open(cfg, nil)
+	set, err := host.Open(cfg)
 	if err != nil {
 		return err
 	}

@@ -41,12 +41,21 @@ func (a *app) config() (cfg *config.Config, err error) {
 	return a.cfg, err
 }
 
+// whereabouts returns enough of the configuration to find the gateway and its
+// files, even while config.toml has a fault.
+func (a *app) whereabouts() (*config.Config, error) {
+	if cfg, err := a.config(); err == nil {
+		return cfg, nil
+	}
+	return config.Salvage(a.sources())
+}
+
 // providers opens the providers in this process.
 func (a *app) providers() (*catalog.Set, error) {
 	cfg, err := a.config()
 	if err == nil && a.set == nil {
 		a.host.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-		a.set, err = a.host.Open(cfg, nil)
+		a.set, err = a.host.Open(cfg)
 	}
 	return a.set, err
 }

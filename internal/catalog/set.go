@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"reflect"
 	"sync"
-	"sync/atomic"
 
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/providers"
@@ -40,41 +38,29 @@ type Set struct {
 	client  *http.Client
 }
 
-// Entry is one open provider. Sets share it while its settings stay the same.
+// Entry is one open provider.
 type Entry struct {
 	ID string
 	providers.Provider
 	Description providers.Description
 
-	settings any
-	realms   []*realm
-	sets     atomic.Int32
-	stop     context.CancelFunc
-	loads    sync.WaitGroup
+	realms []*realm
+	stop   context.CancelFunc
+	loads  sync.WaitGroup
 }
 
-// Open opens the providers of cfg. Those whose settings are the same in previous,
-// which may be nil, carry over with their catalogs. Calls must not overlap.
-func (h *Host) Open(cfg *config.Config, previous *Set) (*Set, error) {
-	set := &Set{Config: cfg, aliases: compileGlobs(cfg.Aliases)}
-	if previous != nil && previous.Config.Network == cfg.Network && previous.Config.DataDir == cfg.DataDir {
-		set.client = previous.client
-	} else {
-		var err error
-		if set.client, err = newHTTPClient(cfg); err != nil {
-			return nil, err
-		}
-		previous = nil
+// Open opens the providers of cfg. Calls must not overlap.
+func (h *Host) Open(cfg *config.Config) (*Set, error) {
+	client, err := newHTTPClient(cfg)
+	if err != nil {
+		return nil, err
 	}
+	set := &Set{Config: cfg, aliases: compileGlobs(cfg.Aliases), client: client}
 	for _, declared := range cfg.Providers {
-		entry := previous.Entry(declared.ID)
-		if entry == nil || !reflect.DeepEqual(entry.settings, declared.Settings) {
-			var err error
-			if entry, err = h.openEntry(set, declared); err != nil {
-				return nil, errors.Join(err, set.Close())
-			}
+		entry, err := h.openEntry(set, declared)
+		if err != nil {
+			return nil, errors.Join(err, set.Close())
 		}
-		entry.sets.Add(1)
 		set.Entries = append(set.Entries, entry)
 	}
 	return set, nil
@@ -107,7 +93,7 @@ func (h *Host) openEntry(set *Set, declared config.Provider) (*Entry, error) {
 	}
 
 	alive, stop := context.WithCancel(context.Background())
-	entry := &Entry{ID: declared.ID, Provider: provider, Description: provider.Describe(), settings: declared.Settings, stop: stop}
+	entry := &Entry{ID: declared.ID, Provider: provider, Description: provider.Describe(), stop: stop}
 	for _, name := range entry.Realms() {
 		entry.realms = append(entry.realms, &realm{entry: entry, name: name, alive: alive, observer: h.Observer})
 	}
@@ -124,9 +110,6 @@ func (e *Entry) Realms() []string {
 
 // Entry returns the provider with this ID, or nil.
 func (s *Set) Entry(id string) *Entry {
-	if s == nil {
-		return nil
-	}
 	for _, entry := range s.Entries {
 		if entry.ID == id {
 			return entry
@@ -135,15 +118,13 @@ func (s *Set) Entry(id string) *Entry {
 	return nil
 }
 
-// Close closes the providers that no other set shares. No request may be using s.
+// Close closes the providers. No request may be using s.
 func (s *Set) Close() error {
 	var errs []error
 	for _, entry := range s.Entries {
-		if entry.sets.Add(-1) == 0 {
-			entry.stop()
-			entry.loads.Wait()
-			errs = append(errs, entry.Close())
-		}
+		entry.stop()
+		entry.loads.Wait()
+		errs = append(errs, entry.Close())
 	}
 	s.client.CloseIdleConnections()
 	return errors.Join(errs...)

@@ -101,7 +101,7 @@ func Unavailable(statuses []Status) *providers.Error {
 		Kind: providers.KindServer, Status: 503, Code: "all_providers_unavailable",
 		Message: "no provider is available",
 		Detail:  strings.Join(reasons, ". "),
-		Hint:    "or declare an endpoint under [providers] in config.toml",
+		Hint:    "to use an endpoint of your own, declare it under [providers] in config.toml",
 	}
 }
 

@@ -3,6 +3,9 @@
 package config
 
 import (
+	"net"
+	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/xadapter/x-adapter/providers"
@@ -111,6 +114,33 @@ func Defaults() *Config {
 		History: History{Sessions: 200, RecordsPerSession: 200, TotalBytes: 128 * mebibyte},
 	}
 }
+
+// StopTimeout is the longest that a shutdown can take: the drain, then whatever a
+// provider must not abandon, such as a token rotation. To kill sooner can lose a login.
+func (c *Config) StopTimeout() time.Duration {
+	var closing time.Duration
+	for _, provider := range c.Providers {
+		if slow, ok := provider.Settings.(interface{ CloseTimeout() time.Duration }); ok {
+			closing = max(closing, slow.CloseTimeout())
+		}
+	}
+	return c.Server.DrainTimeout + closing + 10*time.Second
+}
+
+// Address is the host and port to listen on.
+func (s Server) Address() string {
+	host := s.Host
+	if host == "localhost" {
+		host = "127.0.0.1" // whatever /etc/hosts says
+	}
+	return net.JoinHostPort(host, strconv.Itoa(s.Port))
+}
+
+// LogDir holds the output of a gateway that has no terminal.
+func (c *Config) LogDir() string { return filepath.Join(c.DataDir, "logs") }
+
+// StderrLog is where the stderr of a detached gateway goes.
+func (c *Config) StderrLog() string { return filepath.Join(c.LogDir(), "x-adapter.stderr.log") }
 
 // Invalid returns the error for a fault in the settings.
 func Invalid(message, hint string) *providers.Error {

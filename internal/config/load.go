@@ -44,16 +44,44 @@ const separator = "\x1f"
 
 // Load reads and checks the settings. Its error lists every fault that it found.
 func Load(from Sources) (*Config, error) {
+	file, err := readTOML(from.Path(), from.File != "")
+	if err != nil {
+		return nil, err
+	}
+	return load(from, file)
+}
+
+// Salvage is for when Load has failed. It returns the settings that say where the
+// gateway listens and keeps its files, from whichever of those keys are sound. It
+// fails only for a fault outside the file.
+func Salvage(from Sources) (*Config, error) {
+	cfg, err := load(from, table{})
+	if err != nil {
+		return nil, err
+	}
+	file, _ := readTOML(from.Path(), false) // unreadable: nothing to salvage
+	given, kept := koanf.New("."), koanf.New(".")
+	_ = given.Load(confmap.Provider(file, ""), nil) // a map cannot fail to load
+	for _, name := range given.Keys() {
+		if !slices.Contains([]string{"data_dir", "runtime_dir", "log.file", "server.host", "server.port"}, strings.ToLower(name)) {
+			continue
+		}
+		trial := kept.Copy()
+		_ = trial.Set(strings.ToLower(name), given.Get(name)) // likewise
+		if better, err := load(from, trial.Raw()); err == nil {
+			cfg, kept = better, trial
+		}
+	}
+	return cfg, nil
+}
+
+func load(from Sources, file table) (*Config, error) {
 	cfg := Defaults()
 	if _, err := os.UserHomeDir(); err != nil && from.Getenv("X_ADAPTER_DATA_DIR") == "" {
 		return nil, Invalid("the home directory is unknown", "set HOME or X_ADAPTER_DATA_DIR")
 	}
 	cfg.DataDir, cfg.File = from.dataDir(), from.Path()
 
-	file, err := readTOML(cfg.File, from.File != "")
-	if err != nil {
-		return nil, err
-	}
 	l := loader{cfg: cfg, factories: from.Factories, merged: koanf.New(separator)}
 	for _, factory := range from.Factories {
 		if factory.Implicit {
@@ -234,7 +262,7 @@ func (l *loader) decode() error {
 	cfg.DataDir = cmp.Or(cfg.DataDir, dataDir)
 	cfg.RuntimeDir = cmp.Or(cfg.RuntimeDir, filepath.Join(cfg.DataDir, "runtime"))
 	cfg.VisibilityFile = cmp.Or(cfg.VisibilityFile, filepath.Join(cfg.DataDir, "config.json"))
-	cfg.Log.File = cmp.Or(cfg.Log.File, filepath.Join(cfg.DataDir, "logs", "x-adapter.jsonl"))
+	cfg.Log.File = cmp.Or(cfg.Log.File, filepath.Join(cfg.LogDir(), "x-adapter.jsonl"))
 
 	if cfg.Server.Port < 1 || cfg.Server.Port > 65535 {
 		return Invalid(cfg.Source("server", "port")+": server.port must be from 1 to 65535", "")

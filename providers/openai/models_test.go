@@ -34,7 +34,7 @@ func declare(t *testing.T, keys string) (*catalog.Set, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	set, err := (&catalog.Host{Log: slog.New(slog.DiscardHandler)}).Open(cfg, nil)
+	set, err := (&catalog.Host{Log: slog.New(slog.DiscardHandler)}).Open(cfg)
 	if err == nil {
 		t.Cleanup(func() { _ = set.Close() })
 	}
@@ -94,7 +94,7 @@ func TestConfiguredModelsAskNothing(t *testing.T) {
 func TestCatalogFailuresNameTheSettingAndHideTheKey(t *testing.T) {
 	for want, handler := range map[string]http.HandlerFunc{
 		"check api_key": func(w http.ResponseWriter, r *http.Request) {
-			http.Error(w, `{"error":{"message":"bad key `+strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")+`"}}`, 401)
+			http.Error(w, `{"error":{"message":"bad key `+strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")+`"}}`, http.StatusUnauthorized)
 		},
 		"usually ends in /v1":        http.NotFound,
 		"other than a model list":    func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },

@@ -85,7 +85,7 @@ func (r *reader) read() ([]Event, error) {
 	if len(rest) > r.limit+1 {
 		return r.events, ErrTooLarge
 	}
-	if err == io.EOF { //nolint:errorlint // as above
+	if err == io.EOF {
 		r.parse(rest)
 	}
 	return r.events, err

@@ -1,0 +1,91 @@
+package control
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// ErrNotRunning means that nothing listens on the control socket.
+var ErrNotRunning = errors.New("x-adapter is not running")
+
+// Client reaches the gateway of one runtime directory. Its methods fail with
+// ErrNotRunning or a *providers.Error.
+type Client struct{ RuntimeDir string }
+
+// Status never waits for an upstream.
+func (c Client) Status(ctx context.Context) (*Daemon, error) {
+	return call[Daemon](ctx, c, 1500*time.Millisecond, request{Command: commandStatus})
+}
+
+// Shutdown asks the gateway to stop, and returns its process ID without waiting for it.
+func (c Client) Shutdown(ctx context.Context) (pid int, err error) {
+	result, err := call[accepted](ctx, c, 3*time.Second, request{Command: commandShutdown})
+	if err != nil {
+		return 0, err
+	}
+	return result.PID, nil
+}
+
+// Refresh has the gateway ask one provider, or all if provider is empty, for its models again.
+func (c Client) Refresh(ctx context.Context, provider string) (*Refreshed, error) {
+	req := request{Command: commandRefresh}
+	req.Args.Provider = provider
+	return call[Refreshed](ctx, c, refreshTimeout+time.Second, req)
+}
+
+// Reload has the gateway read its configuration again.
+func (c Client) Reload(ctx context.Context) (*Reloaded, error) {
+	return call[Reloaded](ctx, c, 10*time.Second, request{Command: commandReload})
+}
+
+func call[T any](ctx context.Context, c Client, timeout time.Duration, req request) (*T, error) {
+	var conn *net.UnixConn
+	err := atSocket(c.RuntimeDir, func(addr *net.UnixAddr) (err error) {
+		conn, err = net.DialUnix("unix", nil, addr)
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOTSOCK) {
+		return nil, ErrNotRunning
+	} else if err != nil {
+		return nil, unanswered(err)
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
+
+	if _, err := conn.Write(append(jsonx.Marshal(req), '\n')); err != nil {
+		return nil, unanswered(err)
+	}
+	line, err := bufio.NewReader(conn).ReadBytes('\n')
+	if err != nil {
+		return nil, unanswered(err)
+	}
+	var answer reply
+	if err := jsonx.Unmarshal(line, &answer); err != nil {
+		return nil, unanswered(err)
+	}
+	if answer.Error != nil {
+		return nil, &providers.Error{Code: answer.Error.Code, Message: answer.Error.Message}
+	}
+	var result T
+	if err := jsonx.Unmarshal(answer.Result, &result); err != nil {
+		return nil, unanswered(err)
+	}
+	return &result, nil
+}
+
+func unanswered(cause error) error {
+	return &providers.Error{
+		Code: "daemon_not_responding", Message: "the gateway does not answer on its control socket (" + cause.Error() + ")",
+		Hint: "run: x-adapter stop, then x-adapter start", Err: cause,
+	}
+}

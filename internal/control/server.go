@@ -1,0 +1,113 @@
+package control
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const (
+	// refreshTimeout is under the 10 s that the Node tool waits. A slower catalog goes on loading.
+	refreshTimeout = 9 * time.Second
+	idleTimeout    = time.Minute
+)
+
+// Gateway is what the commands act on.
+type Gateway interface {
+	Status() Daemon
+	// Shutdown starts the shutdown, and returns at once.
+	Shutdown()
+	Refresh(ctx context.Context, provider string) ([]catalog.Status, error)
+	Reload() (ConfigState, error)
+}
+
+// Listen serves the control socket until stop is called. The caller holds the
+// lock of runtimeDir, so a socket that is already there is a leftover.
+func Listen(runtimeDir string, gateway Gateway) (stop func(), err error) {
+	path := SocketPath(runtimeDir)
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var listener *net.UnixListener
+	if err := atSocket(runtimeDir, func(addr *net.UnixAddr) (err error) {
+		listener, err = net.ListenUnix("unix", addr)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false) // its address may not be its path
+
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	stop = func() {
+		cancel()
+		_ = errors.Join(os.Remove(path), listener.Close()) // the next start clears a leftover
+		running.Wait()
+	}
+	if err := os.Chmod(path, 0o600); err != nil { // until now, the directory's 0700 kept others out
+		stop()
+		return nil, err
+	}
+	running.Go(func() {
+		for ctx.Err() == nil {
+			if conn, err := listener.Accept(); err == nil {
+				running.Go(func() { converse(ctx, conn, gateway) })
+			} else if ctx.Err() == nil {
+				time.Sleep(50 * time.Millisecond) // out of descriptors, which passes
+			}
+		}
+	})
+	return stop, nil
+}
+
+func converse(ctx context.Context, conn net.Conn, gateway Gateway) {
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.(*net.UnixConn).CloseRead() })() // a reply under way still goes out
+	lines := bufio.NewScanner(conn)
+	for conn.SetReadDeadline(time.Now().Add(idleTimeout)) == nil && lines.Scan() {
+		answer := reply{OK: true}
+		if result, err := obey(ctx, lines.Bytes(), gateway); err != nil {
+			failure := providers.AsError(err)
+			answer = reply{Error: &catalog.Fault{Code: failure.Code, Message: failure.Explain()}}
+		} else {
+			answer.Result = jsonx.Marshal(result)
+		}
+		_ = conn.SetWriteDeadline(time.Now().Add(time.Second)) // on a dead connection, the write fails too
+		if _, err := conn.Write(append(jsonx.Marshal(answer), '\n')); err != nil {
+			return
+		}
+	}
+}
+
+func obey(ctx context.Context, line []byte, gateway Gateway) (result any, err error) {
+	var req request
+	if err := jsonx.Unmarshal(line, &req); err != nil {
+		return nil, &providers.Error{Code: "invalid_json", Message: jsonx.Explain(err).Error()}
+	}
+	switch req.Command {
+	case commandStatus:
+		return gateway.Status(), nil
+	case commandShutdown:
+		gateway.Shutdown()
+		return accepted{Accepted: true, PID: os.Getpid()}, nil
+	case commandRefresh:
+		ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+		defer cancel()
+		statuses, err := gateway.Refresh(ctx, req.Args.Provider)
+		return Refreshed{Refreshed: true, Providers: statuses}, err
+	case commandReload:
+		state, err := gateway.Reload()
+		return Reloaded{Reloaded: true, Config: state}, err
+	default:
+		return nil, &providers.Error{Code: "unknown_command", Message: "there is no such command"}
+	}
+}

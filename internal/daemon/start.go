@@ -1,0 +1,130 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const (
+	startTimeout = 10 * time.Second
+	// orphanAfter is how long the owner of the lock may lack a control socket.
+	orphanAfter = 750 * time.Millisecond
+)
+
+// StartOptions says how to start a gateway.
+type StartOptions struct {
+	// Args follow __daemon__ on its command line.
+	Args []string
+	// RecoverOrphan ends a gateway that holds the lock but has lost its control socket.
+	RecoverOrphan bool
+}
+
+// Start runs this program as a detached gateway, unless one is running, and waits until it answers.
+func Start(ctx context.Context, cfg *config.Config, options StartOptions) (running *control.Daemon, started bool, err error) {
+	if err := PrivateDirs(cfg.DataDir, cfg.RuntimeDir, cfg.LogDir()); err != nil {
+		return nil, false, err
+	}
+	// Starts take turns, so that all but the first find a gateway that answers.
+	turn := flock.New(cfg.RuntimeDir, flock.SetFlag(os.O_RDONLY))
+	if _, err := turn.TryLockContext(ctx, pollEvery); err != nil {
+		return nil, false, err
+	}
+	defer turn.Close()
+
+	if running, err = vacate(ctx, cfg, options.RecoverOrphan); running != nil || err != nil {
+		return running, false, err
+	}
+	running, err = spawn(ctx, cfg, options.Args)
+	return running, err == nil, err
+}
+
+// vacate returns the gateway that is running, or nil once the way is free for a new one.
+func vacate(ctx context.Context, cfg *config.Config, recoverOrphan bool) (*control.Daemon, error) {
+	began := time.Now()
+	for lastHeard := began; ctx.Err() == nil; time.Sleep(pollEvery) {
+		running, silence := control.Client{RuntimeDir: cfg.RuntimeDir}.Status(ctx)
+		if silence == nil {
+			if running.State != control.Stopping {
+				return running, nil
+			}
+			lastHeard = time.Now()
+		}
+		current, err := currentOwner(cfg.RuntimeDir)
+		switch {
+		case err != nil || !current.alive:
+			return nil, err
+		case time.Since(began) > cfg.StopTimeout():
+			return nil, held(current.pid)
+		case time.Since(lastHeard) < orphanAfter:
+			// It is starting, or stopping.
+		case recoverOrphan && errors.Is(silence, control.ErrNotRunning):
+			return nil, terminate(ctx, cfg, current)
+		default:
+			return nil, held(current.pid)
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func spawn(ctx context.Context, cfg *config.Config, args []string) (*control.Daemon, error) {
+	executable, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	output, err := os.OpenFile(cfg.StderrLog(), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer output.Close()
+	before, err := output.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(executable, append([]string{"__daemon__"}, args...)...)
+	cmd.Stderr, cmd.SysProcAttr = output, &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	waiting, exited := context.WithCancel(ctx)
+	defer exited()
+	go func() {
+		_ = cmd.Wait() // its last words say more than its status
+		exited()
+	}()
+
+	running, err := Await(waiting, cfg.RuntimeDir)
+	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
+		said, _ := io.ReadAll(io.NewSectionReader(output, before, 2048)) // the error stands without it
+		return nil, &providers.Error{
+			Code: "daemon_exited", Message: "the gateway exited at once",
+			Detail: strings.TrimPrefix(strings.TrimSpace(string(said)), "x-adapter: "),
+		}
+	}
+	return running, err
+}
+
+// Await waits until a gateway that has been started answers on its control socket.
+func Await(ctx context.Context, runtimeDir string) (running *control.Daemon, err error) {
+	answers := func() bool {
+		running, err = control.Client{RuntimeDir: runtimeDir}.Status(ctx)
+		return err == nil && running.State != control.Stopping
+	}
+	if !await(ctx, startTimeout, answers) {
+		return nil, &providers.Error{
+			Code: "daemon_startup_timeout", Message: "the gateway did not answer within " + startTimeout.String(), Hint: "see: x-adapter logs",
+		}
+	}
+	return running, nil
+}
