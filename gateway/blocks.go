@@ -174,7 +174,7 @@ func (a *assembler) finish(event *providers.Event) {
 	for len(a.queue) > 0 {
 		first := a.queue[0]
 		unfinished := first.arguments.Open() || len(a.queue) == 1 && !first.arguments.Closed()
-		first.block.Cut = a.reply.Reason == providers.Length && unfinished
+		first.block.Cut = a.reply.CutShort() && unfinished
 		a.close()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
@@ -44,7 +45,20 @@ func fit(req *wire.Request, route catalog.Route, cfg *config.Config) (clientName
 			return nil, err
 		}
 	}
+	if !slices.ContainsFunc(req.Messages, f.saysSomething) {
+		field := "messages"
+		if req.Protocol == providers.Responses {
+			field = "input"
+		}
+		return nil, wire.Invalid(field, "must hold a message with content")
+	}
 	return f.clientNames, nil
+}
+
+// saysSomething is false for reasoning alone, and for the system prompt of Messages, which is no message there.
+func (f *fitter) saysSomething(message providers.Message) bool {
+	return (message.Role != providers.System || f.Protocol != providers.AnthropicMessages) &&
+		slices.ContainsFunc(message.Parts, func(part providers.Part) bool { return part.Kind != providers.ReasoningPart })
 }
 
 func (f *fitter) extra(fields *json.RawMessage) {
@@ -72,7 +86,7 @@ func (f *fitter) tools() error {
 	offered, kept, seen := len(f.Tools), f.Tools[:0], make(map[string]bool, len(f.Tools))
 	for i, tool := range f.Tools {
 		if tool.Hosted != "" && (!f.native || !description.HostedTools) {
-			if f.cfg.HostedTools == "refuse" || f.ToolChoice.Name == tool.Name {
+			if f.cfg.HostedTools == "refuse" {
 				return refusal()
 			}
 			f.Dropped.Add("hosted_tool", tool.Hosted)
@@ -86,9 +100,11 @@ func (f *fitter) tools() error {
 		f.extra(&tool.Extra)
 		kept, seen[tool.Name] = append(kept, tool), true
 	}
-	switch f.Tools = kept; {
+	f.Tools, f.ToolChoice.Name = kept, f.toolName(f.ToolChoice.Name)
+	switch {
+	case f.ToolChoice.Name != "" && !seen[f.ToolChoice.Name]:
+		return refusal()
 	case len(kept) > 0:
-		f.ToolChoice.Name = f.toolName(f.ToolChoice.Name)
 	case offered > 0 && f.ToolChoice.Mode != providers.ToolNone:
 		return refusal()
 	default:

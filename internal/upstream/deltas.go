@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ func (t *TextDeltas) Next(delta jsonx.Value) string {
 }
 
 func isHighSurrogateAt(quoted []byte, at int) bool {
-	if quoted[at] != '\\' || quoted[at+1] != 'u' || quoted[at+2]|0x20 != 'd' || !strings.Contains("89abAB", string(quoted[at+3])) {
+	if quoted[at] != '\\' || quoted[at+1] != 'u' || quoted[at+2]|0x20 != 'd' || strings.IndexByte("89abAB", quoted[at+3]) < 0 {
 		return false
 	}
 	escaped := false
@@ -48,10 +49,20 @@ type CallDelta struct {
 	Arguments jsonx.Value
 }
 
+func (d CallDelta) text() string {
+	if d.Arguments.Kind() == '{' {
+		return string(d.Arguments)
+	}
+	return jsonx.Text(d.Arguments)
+}
+
 // Calls sorts the tool-call deltas of one reply into calls. Servers leave out the
-// index, give every call the same one, leave out the ID, repeat the name, or send
-// the name late. The zero value is ready.
+// index, give every call the same one, change it halfway, leave out the ID, repeat
+// the name, or send the name late or in pieces. The zero value is ready.
 type Calls struct {
+	// Offered, if it is set, tells the first piece of a name from a whole one.
+	Offered []providers.Tool
+
 	all       []*call
 	byIndex   map[int]*call
 	byID      map[string]*call
@@ -60,7 +71,8 @@ type Calls struct {
 }
 
 type call struct {
-	number    int // as in Event.Index, once the name is known
+	named     bool // the name is whole, and the call has been announced
+	number    int  // as in Event.Index, once named
 	id, name  string
 	index     *int
 	deltas    TextDeltas
@@ -72,24 +84,15 @@ type call struct {
 // Add appends the events that delta amounts to.
 func (c *Calls) Add(events []providers.Event, delta CallDelta) []providers.Event {
 	target := c.find(delta)
-	piece := string(delta.Arguments)
-	if delta.Arguments.Kind() != '{' {
-		piece = target.deltas.Next(delta.Arguments)
-	}
-	switch {
-	case target.arguments.Len() == 0 && strings.TrimSpace(piece) == "{}":
-		piece, target.empty = "", true // some servers send this ahead of the real arguments
-	case target.nesting.Closed() && (piece == target.arguments.String() || piece == "{}"):
-		piece = "" // and some repeat the whole call at the end
-	}
-	target.arguments.WriteString(piece)
-	jsonx.Feed(&target.nesting, piece)
-
-	if target.name == "" {
-		if delta.Name == "" {
+	piece := target.take(delta.Arguments)
+	if !target.named {
+		if delta.Name != target.name {
+			target.name += delta.Name
+		}
+		if target.name == "" || !target.hasArguments() && c.isPartOfName(target.name) {
 			return events
 		}
-		target.name, target.number = delta.Name, c.announced
+		target.named, target.number = true, c.announced
 		c.announced++
 		events = append(events, providers.Event{Kind: providers.Call, Index: target.number, CallID: target.id, Name: target.name})
 		piece = target.arguments.String()
@@ -98,6 +101,43 @@ func (c *Calls) Add(events []providers.Event, delta CallDelta) []providers.Event
 		return events
 	}
 	return append(events, providers.Event{Kind: providers.Arguments, Index: target.number, Text: piece})
+}
+
+// take adds to the call's arguments, and returns what is new in them.
+func (c *call) take(arguments jsonx.Value) string {
+	piece := string(arguments)
+	if arguments.Kind() != '{' {
+		piece = c.deltas.Next(arguments)
+	}
+	switch first, trimmed := c.arguments.Len() == 0, strings.TrimSpace(piece); {
+	case first && (trimmed == "{}" || trimmed == "null"):
+		piece, c.empty = "", true // some servers send this ahead of the real arguments
+	case first && strings.HasPrefix(piece, "{}{"):
+		piece = piece[len("{}"):] // and a proxy may have joined the two
+	case c.nesting.Closed() && (piece == "{}" || c.isRepeatedBy(piece)):
+		piece = "" // some repeat the whole call at the end
+	}
+	c.arguments.WriteString(piece)
+	jsonx.Feed(&c.nesting, piece)
+	return piece
+}
+
+func (c *call) hasArguments() bool { return c.arguments.Len() > 0 || c.empty }
+
+// isRepeatedBy ignores spacing, since a server that repeats arguments may have parsed them.
+func (c *call) isRepeatedBy(arguments string) bool {
+	again := jsonx.Value(arguments)
+	if again.Kind() != '{' {
+		return false
+	}
+	first := jsonx.Value(c.arguments.String())
+	_, _ = first.Compact(), again.Compact() // what is not JSON stays as it is
+	return bytes.Equal(first, again)
+}
+
+func (c *Calls) isPartOfName(name string) bool {
+	return !slices.ContainsFunc(c.Offered, func(tool providers.Tool) bool { return tool.Name == name }) &&
+		slices.ContainsFunc(c.Offered, func(tool providers.Tool) bool { return strings.HasPrefix(tool.Name, name) })
 }
 
 func (c *Calls) find(delta CallDelta) *call {
@@ -110,6 +150,9 @@ func (c *Calls) find(delta CallDelta) *call {
 	}
 	if known := c.byID[delta.ID]; known != nil && (delta.Index == nil || known.index != nil && *known.index == *delta.Index) {
 		target = known
+	}
+	if target == nil && delta.Name == "" {
+		target = c.awaiting(delta)
 	}
 	if target == nil || target.isFollowedBy(delta) {
 		target = &call{}
@@ -128,11 +171,23 @@ func (c *Calls) find(delta CallDelta) *call {
 	return target
 }
 
+// awaiting returns the call that lacks these arguments, which came under an index that no call has.
+func (c *Calls) awaiting(delta CallDelta) *call {
+	target, arguments := c.last, delta.text()
+	if delta.ID != "" {
+		target = c.byID[delta.ID]
+	}
+	if target == nil || !target.named || target.nesting.Closed() || arguments == "" || target.hasArguments() && arguments[0] == '{' {
+		return nil
+	}
+	return target
+}
+
 // isFollowedBy reports whether delta opens a new call in the place that c had.
 func (c *call) isFollowedBy(delta CallDelta) bool {
 	otherID := delta.ID != "" && c.id != "" && delta.ID != c.id
-	if delta.Name == "" || c.name == "" {
-		return otherID && delta.Index == nil && !c.nesting.Open()
+	if delta.Name == "" || !c.named {
+		return otherID && (c.nesting.Closed() || delta.Index == nil && !c.nesting.Open())
 	}
 	if delta.Name != c.name {
 		return true
@@ -141,9 +196,10 @@ func (c *call) isFollowedBy(delta CallDelta) bool {
 		return !c.nesting.Open()
 	}
 	// The same name and no new ID: a second call, if it brings arguments of its own.
-	arguments := cmp.Or(jsonx.Text(delta.Arguments), string(delta.Arguments))
-	repeats := arguments == c.arguments.String() && (delta.ID != "" || delta.Index != nil)
-	return c.nesting.Closed() && strings.HasPrefix(arguments, "{") && !repeats
+	if !c.nesting.Closed() || !strings.HasPrefix(delta.text(), "{") {
+		return false
+	}
+	return delta.ID == "" && delta.Index == nil || !c.isRepeatedBy(delta.text())
 }
 
 // Any reports whether a call has been announced.
@@ -154,7 +210,7 @@ func (c *Calls) Cut() bool {
 	return slices.ContainsFunc(c.all, func(one *call) bool { return one.nesting.Open() })
 }
 
-// Nameless reports whether arguments came for a call that never got a name.
+// Nameless reports whether a call was begun and never got a whole name.
 func (c *Calls) Nameless() bool {
-	return slices.ContainsFunc(c.all, func(one *call) bool { return one.name == "" && (one.arguments.Len() > 0 || one.empty) })
+	return slices.ContainsFunc(c.all, func(one *call) bool { return !one.named && (one.name != "" || one.hasArguments()) })
 }

@@ -19,6 +19,7 @@ import (
 
 const (
 	maxErrorBody  = 16 << 10
+	maxErrorDepth = 10
 	maxQuoteRunes = 300
 )
 
@@ -41,40 +42,48 @@ func ReadComplaint(resp *http.Response) Complaint {
 
 // ParseComplaint finds the code and the message in the error bodies of the common
 // servers: at the root or under "error", in an array, or as plain text.
-func ParseComplaint(body []byte) Complaint {
+func ParseComplaint(body []byte) Complaint { return parseComplaint(body, maxErrorDepth) }
+
+func parseComplaint(body []byte, depth int) Complaint {
 	var fields struct {
-		Error   jsonx.Value `json:"error"`
-		Detail  jsonx.Value `json:"detail"`
-		Code    jsonx.Value `json:"code"`
-		Type    jsonx.Value `json:"type"`
-		Message jsonx.Value `json:"message"`
-		Msg     jsonx.Value `json:"msg"`
+		Error    jsonx.Value `json:"error"`
+		Detail   jsonx.Value `json:"detail"`
+		Code     jsonx.Value `json:"code"`
+		Type     jsonx.Value `json:"type"`
+		Message  jsonx.Value `json:"message"`
+		Msg      jsonx.Value `json:"msg"`
+		Location jsonx.Value `json:"loc"`      // FastAPI: the field at fault
+		Metadata jsonx.Value `json:"metadata"` // OpenRouter: what the model's own server said
 	}
 	switch text := strings.TrimSpace(string(body)); {
-	case strings.HasPrefix(text, "<"), text == "null":
+	case depth == 0, text == "", text == "null", strings.HasPrefix(text, "<"):
 		return Complaint{}
+	case strings.HasPrefix(text, `"`):
+		return parseComplaint([]byte(jsonx.Text(jsonx.Value(text))), depth-1) // proxies quote whole bodies
 	case strings.HasPrefix(text, "["):
 		var list []jsonx.Value
 		if jsonx.Unmarshal(body, &list) != nil || len(list) == 0 {
-			return Complaint{}
+			return Complaint{Message: text}
 		}
-		return ParseComplaint(list[0])
-	case strings.HasPrefix(text, `"`):
-		return Complaint{Message: jsonx.Text(jsonx.Value(text))}
+		return parseComplaint(list[0], depth-1)
 	case jsonx.Unmarshal(body, &fields) != nil:
 		return Complaint{Message: text}
 	}
-	var inner Complaint
-	if nested := jsonx.Present(fields.Error); nested != nil {
-		inner = ParseComplaint(nested)
-	} else if nested := jsonx.Present(fields.Detail); nested != nil {
-		inner = ParseComplaint(nested)
+	nested := jsonx.Present(fields.Error)
+	if nested == nil {
+		nested = fields.Detail
 	}
-	return Complaint{
-		Code:    cmp.Or(inner.Code, jsonx.Text(fields.Code)),
-		Type:    cmp.Or(inner.Type, jsonx.Text(fields.Type)),
-		Message: cmp.Or(jsonx.Text(fields.Message), inner.Message, jsonx.Text(fields.Msg)),
+	inner := parseComplaint(nested, depth-1)
+	message := cmp.Or(jsonx.Text(fields.Message), inner.Message, parseComplaint(fields.Message, depth-1).Message, jsonx.Text(fields.Msg))
+	if jsonx.Present(fields.Location) != nil {
+		message += " at " + string(fields.Location)
 	}
+	for _, member := range jsonx.Members(fields.Metadata) {
+		if member.Name == "raw" {
+			message = cmp.Or(parseComplaint(member.Value, depth-1).Message, message)
+		}
+	}
+	return Complaint{Code: cmp.Or(inner.Code, jsonx.Text(fields.Code)), Type: cmp.Or(inner.Type, jsonx.Text(fields.Type)), Message: message}
 }
 
 // RetryAfter returns how long a reply asks us to wait, or zero.
@@ -114,6 +123,11 @@ func (s Service) Failure(c Complaint) *providers.Error {
 	}
 	words := c.Code + " " + c.Type + " " + c.Message[:min(len(c.Message), 2000)]
 	failure.Kind = classify(status, words)
+	if wait := wording().retryIn.FindStringSubmatch(words); wait != nil && status == http.StatusTooManyRequests {
+		// Gemini words its limit per minute as a spent quota, and names the wait only here.
+		stated, _ := time.ParseDuration(wait[1])
+		failure.Kind, failure.RetryAfter = providers.KindRateLimit, cmp.Or(c.RetryAfter, stated)
+	}
 	if (failure.Kind == providers.KindBadRequest || failure.Kind == providers.KindServer) && wording().overflow.MatchString(words) {
 		return overflow(failure, c.Message)
 	}
@@ -153,15 +167,14 @@ func classify(status int, words string) providers.ErrorKind {
 func overflow(failure *providers.Error, message string) *providers.Error {
 	failure.Kind, failure.Code = providers.KindBadRequest, "context_length_exceeded"
 	failure.Message, failure.Hint = "prompt is too long", "shorten or compact the conversation"
-	number := func(pattern *regexp.Regexp) int {
-		match := pattern.FindStringSubmatch(message)
-		if match == nil {
-			return 0
+	largest := func(pattern *regexp.Regexp) (most int) { // some servers list the parts before the total
+		for _, match := range pattern.FindAllStringSubmatch(message, 8) {
+			n, _ := strconv.Atoi(strings.Join(match[1:], ""))
+			most = max(most, n)
 		}
-		n, _ := strconv.Atoi(strings.Join(match[1:], ""))
-		return n
+		return most
 	}
-	if used, limit := number(wording().tokensUsed), number(wording().tokenLimit); limit > 0 && used > limit {
+	if used, limit := largest(wording().tokensUsed), largest(wording().tokenLimit); limit > 0 && used > limit {
 		failure.Message = fmt.Sprintf("prompt is too long: %d tokens > %d maximum", used, limit)
 	}
 	return failure
@@ -192,7 +205,7 @@ func (s Service) shortCode(code string) string {
 }
 
 type patterns struct {
-	quota, auth, rate, overflow, tokensUsed, tokenLimit, credential, code *regexp.Regexp
+	quota, auth, rate, overflow, tokensUsed, tokenLimit, retryIn, credential, code *regexp.Regexp
 }
 
 // wording is compiled at the first failure, which most runs of the program never meet.
@@ -204,13 +217,15 @@ var wording = sync.OnceValue(func() patterns {
 		quota: anyOf("insufficient (quota|balance|credit|funds)", "(quota|usage limit) (exceeded|exhausted|reached)",
 			"exceeded your current quota", "out of credits", "billing hard limit", "credit balance (is )?too low", "(余额|额度|积分)(不足|已用完)", "欠费"),
 		auth: anyOf("invalid (api key|token|credential)\\b", "(token|key|session) (expired|revoked)", "unauthorized",
-			"authentication (failed|error)", "login required", "登录已过期", "令牌无效"),
+			"authentication (failed|error)", "login required", "api key not valid", "pass a valid api key", "登录已过期", "令牌无效"),
 		rate: anyOf("rate limit", "too many requests", "requests per minute", "请求过于频繁", "限流"),
-		overflow: anyOf("context (length|window|size) (exceeded|is limited)", "maximum (context|prompt) length", "(prompt|input) (is )?too long",
-			"exceed\\w* (the |model.s |available |max\\w* )*(context|model (token limit|length))", "longer than the (model.s context|maximum model) length",
-			"input token count.* exceeds", "range of input length", "上下文(长度)?(超|过长)"),
-		tokensUsed: anyOf(`(?:requested|resulted in|request has|too long:|request \(|count \()\D{0,12}(\d{3,9})`),
-		tokenLimit: anyOf(`(?:length is|limited to|size \(|allowed \(|tokens >)\D{0,12}(\d{3,9})`),
+		overflow: anyOf("context (length|window|size) (exceeded|has been exceeded|is limited)", "maximum (context|prompt) length", "(prompt|input) (is )?too long",
+			"exceed\\w* (the |model.s |available |max\\w* |allowed )*(context|input length|model (token limit|length))", "longer than the (model.s context|maximum model) length",
+			"input token count.* exceeds", "range of input length", "when (the )?context (the )?overflows", "greater than the context length",
+			"reduce the length of the messages", "max_new_tokens. must be <=", "上下文(长度)?(超|过长)"),
+		tokensUsed: anyOf(`(?:requested|resulted in|request has|too long:|request \(|count \(|input \(|\(length|input length|contains|total of|keep the first)\D{0,12}(\d{3,9})`),
+		tokenLimit: anyOf(`(?:length (?:is|of|\()|limited to|limit:|size \(|allowed \(|tokens >)\D{0,12}(\d{3,9})`, `(\d{3,9}) maximum context`),
+		retryIn:    regexp.MustCompile(`(?i)(?:retry|try again) in (\d{1,3}(?:\.\d+)?m?s)\b`),
 		credential: regexp.MustCompile(`(?i)(\b(?:Bearer|Cloud-IDE-JWT) )\S+|(https?://[^\s?]+\?)\S+`),
 		code:       regexp.MustCompile(`^[\w.-]{1,48}$`),
 	}

@@ -128,7 +128,7 @@ func withoutResults(message *providers.Message) Turn {
 }
 
 func resultTurn(call, answer providers.Part) (turn Turn, media []providers.Part) {
-	turn = Turn{Role: ToolRole, CallID: call.CallID, CallName: call.Name, Parts: answer.Content}
+	turn = Turn{Role: ToolRole, CallID: call.CallID, CallName: call.Name, Parts: answer.Content, Extra: answer.Extra}
 	isMedia := func(part providers.Part) bool { return part.Kind != providers.TextPart }
 	if slices.ContainsFunc(answer.Content, isMedia) {
 		media = []providers.Part{text("Attached to the result of tool call " + call.CallID + ":")}

@@ -26,6 +26,11 @@ type Reply struct {
 	Usage        providers.Usage
 }
 
+// CutShort reports whether the output limit or a filter ended the reply.
+func (r *Reply) CutShort() bool {
+	return r.Reason == providers.Length || r.Reason == providers.ContentFilter
+}
+
 // Block is a run of text, a run of reasoning, or one call with its arguments as Text.
 type Block struct {
 	ID           string
@@ -35,7 +40,7 @@ type Block struct {
 	// Signature is set by the time a reasoning block closes.
 	Signature string
 	Closed    bool
-	// Cut marks a block that the output limit closed.
+	// Cut marks a block that the output limit or a filter left unfinished.
 	Cut bool
 }
 

@@ -199,11 +199,21 @@ func (t *translation) messages() []message {
 		}
 		for _, call := range turn.Calls {
 			made := tool{ID: call.CallID, Type: "function", Extra: jsonx.Value(call.Extra)}
-			made.Function.Name, made.Function.Arguments = call.Name, call.Text
+			made.Function.Name, made.Function.Arguments = call.Name, t.arguments(call.Text)
 			out.Calls = append(out.Calls, made)
 		}
 	}
 	return messages
+}
+
+// arguments wraps what a model once wrote that is no JSON object. Servers parse the
+// history's arguments, so one cut call would otherwise fail every later turn.
+func (t *translation) arguments(text string) string {
+	if t.Protocol == providers.AnthropicMessages || jsonx.IsObject([]byte(text)) { // Messages holds only objects
+		return text
+	}
+	t.drop("malformed_arguments")
+	return string(jsonx.Marshal(map[string]string{"malformed_arguments": text}))
 }
 
 // content prefers a string, which every server takes.

@@ -40,12 +40,12 @@ func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2
 		if resp.StatusCode != http.StatusOK {
 			return p.refusal(upstream.ReadComplaint(resp))
 		}
-		return p.relay(resp.Body, cancel, emit)
+		return p.relay(&reply{provider: p, calls: upstream.Calls{Offered: req.Tools}}, resp.Body, cancel, emit)
 	})
 }
 
 // relay goes by the first byte of the reply, since servers mislabel it.
-func (p *provider) relay(body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
+func (p *provider) relay(r *reply, body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
 	first, body, err := upstream.FirstByte(body)
 	switch {
 	case err != nil:
@@ -54,19 +54,21 @@ func (p *provider) relay(body io.Reader, cancel context.CancelFunc, emit upstrea
 		failure := p.Invalid("a web page in place of a completion")
 		failure.Hint = "check base_url, and any proxy on the way"
 		return failure
-	case first == '{':
-		return p.relayWhole(body, emit)
+	case first == '{', first == '[':
+		return p.relayWhole(r, body, emit)
 	default:
-		return p.relayStream(body, cancel, emit)
+		return p.relayStream(r, body, cancel, emit)
 	}
 }
 
-func (p *provider) relayWhole(body io.Reader, emit upstream.Emit) error {
+func (p *provider) relayWhole(r *reply, body io.Reader, emit upstream.Emit) error {
 	data, err := p.ReadAll(body, p.MaxEventBytes())
 	if err != nil {
 		return err
 	}
-	r := reply{provider: p}
+	if data[0] == '[' { // Gemini's errors
+		return p.refusal(upstream.ParseComplaint(data))
+	}
 	events, err := r.read(data)
 	if err != nil {
 		return err
@@ -82,8 +84,7 @@ func (p *provider) relayWhole(body io.Reader, emit upstream.Emit) error {
 	return r.finish(emit)
 }
 
-func (p *provider) relayStream(body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
-	r := reply{provider: p}
+func (p *provider) relayStream(r *reply, body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
 	giveUp := time.AfterFunc(usageWait, cancel)
 	giveUp.Stop()
 	defer giveUp.Stop()

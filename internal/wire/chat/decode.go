@@ -147,7 +147,8 @@ func (m *message) read(out *wire.Request, index int) (providers.Message, error) 
 	}
 	if m.Role == "tool" {
 		out.NoteResult(m.CallID, "messages[%d].tool_call_id", index)
-		return providers.Message{Role: providers.User, Parts: []providers.Part{{Kind: providers.ResultPart, CallID: m.CallID, Content: parts}}}, nil
+		result := providers.Part{Kind: providers.ResultPart, CallID: m.CallID, Content: parts, Extra: wire.Extra(m.Unknown)}
+		return providers.Message{Role: providers.User, Parts: []providers.Part{result}}, nil
 	}
 	role, err := wire.Role(m.Role)
 	switch {

@@ -84,14 +84,15 @@ func (in *request) readSystem(out *wire.Request) error {
 		}
 		return b.content()
 	})
-	parts = slices.DeleteFunc(parts, func(part providers.Part) bool {
-		// Claude Code's block names the client, and changes with each request, which defeats prompt caches.
-		billing := strings.HasPrefix(part.Text, "x-anthropic-billing-header:") && !strings.Contains(strings.TrimSpace(part.Text), "\n")
-		if billing {
+	for i := range parts {
+		// Claude Code's line names the client, and changes with each request, which defeats prompt caches.
+		if strings.HasPrefix(parts[i].Text, "x-anthropic-billing-header:") {
+			_, rest, _ := strings.Cut(parts[i].Text, "\n")
+			parts[i].Text = strings.TrimLeft(rest, "\r\n")
 			out.Dropped.Add("billing_block", "")
 		}
-		return billing || part.Text == ""
-	})
+	}
+	parts = slices.DeleteFunc(parts, func(part providers.Part) bool { return part.Text == "" })
 	out.Messages = make([]providers.Message, 0, len(in.Messages)+1)
 	if len(parts) > 0 {
 		out.Messages = append(out.Messages, providers.Message{Role: providers.System, Parts: parts})

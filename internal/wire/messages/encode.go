@@ -113,7 +113,7 @@ func (e *encoder) Whole() ([]byte, error) {
 	for _, block := range e.reply.Blocks {
 		text := block.Text.String()
 		if block.Kind == providers.CallPart && !jsonx.IsObject([]byte(text)) {
-			if e.reply.Reason != providers.Length {
+			if !e.reply.CutShort() {
 				return nil, &providers.Error{
 					Kind: providers.KindServer, Code: "upstream_invalid_response",
 					Message: "the model called a tool with arguments that are not a JSON object", Hint: "try again",

@@ -93,7 +93,7 @@ func (e *encoder) item(block *wire.Block) outputItem {
 		it.Type, it.CallID, it.Name, it.Namespace, it.Arguments = "function_call", block.CallID, called.name, called.namespace, &text
 		if called.custom {
 			it.ID, it.Type, it.Arguments, it.Input = "cc_"+block.CallID, "custom_tool_call", nil, new("")
-			if block.Closed {
+			if block.Closed && !block.Cut { // half an input is unsafe to run, and is still in its wrapper
 				*it.Input = unwrap(text)
 			}
 		}
