@@ -1,23 +1,19 @@
-// Package service is the running gateway: its listener, its log and its providers.
+// Package service is the running gateway: its listener, log and control socket,
+// and its life from start through reloads to the drain.
 package service
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
-	"net"
-	"net/http"
+	"io/fs"
 	"os"
+	"os/signal"
 	"runtime"
-	"strconv"
-	"time"
+	"syscall"
 
-	"github.com/xadapter/x-adapter/gateway"
-	"github.com/xadapter/x-adapter/internal/catalog"
+	kardianos "github.com/kardianos/service"
+
 	"github.com/xadapter/x-adapter/internal/config"
-	"github.com/xadapter/x-adapter/internal/logfile"
-	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -36,73 +32,40 @@ type Options struct {
 	Port int
 }
 
-// Run serves until ctx is done, and returns once running requests have ended.
+// Run serves until ctx is done, SIGINT or SIGTERM arrives, or `x-adapter stop` asks,
+// and returns once running requests have ended. SIGHUP reloads the configuration.
+//
+// A fault in the configuration file does not end it: the last sound settings stay
+// in force, and if there are none, requests get 503 with the reason.
 func Run(ctx context.Context, options Options) error {
-	cfg, err := config.Load(config.Sources{File: options.ConfigFile, Port: options.Port, Getenv: os.Getenv, Factories: options.Providers})
-	if err != nil {
-		return err
-	}
 	defer runtime.KeepAlive(make([]byte, heapBallast))
 
-	console := slog.NewTextHandler(os.Stderr, nil)
-	file := &logfile.Writer{Complain: func(err error) { slog.New(console).Warn("cannot write the log file", "error", err) }}
-	file.Configure(cfg.Log)
-	defer file.Close()
-	log := slog.New(slog.NewMultiHandler(console, logfile.NewHandler(file)))
+	p := &process{
+		sources: config.Sources{File: options.ConfigFile, Port: options.Port, Getenv: os.Getenv, Factories: options.Providers},
+		signals: make(chan os.Signal, 4),
+	}
+	p.alive, p.end = context.WithCancelCause(ctx)
+	defer p.end(nil)
+	signal.Notify(p.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer signal.Stop(p.signals)
 
-	counters := metrics.New()
-	host := &catalog.Host{Log: log, Observer: counters}
-	set, err := host.Open(cfg)
+	// kardianos's own wait knows only signals, and could not end for a dead listener.
+	runner, err := kardianos.New(p, &kardianos.Config{Name: "x-adapter", Option: kardianos.KeyValue{"RunWait": p.wait}})
 	if err != nil {
 		return err
 	}
-	handler := gateway.New(log, counters)
-	handler.Use(set)
-	err = serve(ctx, set, handler, log)
-	handler.Refuse(shuttingDown())()
-	return errors.Join(err, set.Close(), host.Close())
+	return runner.Run()
 }
 
-func shuttingDown() *providers.Error {
-	return &providers.Error{
-		Kind: providers.KindServer, Status: http.StatusServiceUnavailable, Code: "shutting_down",
-		Message: "x-adapter is shutting down", Hint: "try again",
+// locate returns the settings that say where to listen and keep files. It fails
+// only for what no edit of the file could mend.
+func (p *process) locate(activated bool) (*config.Config, error) {
+	cfg, err := config.Load(p.sources)
+	if err == nil {
+		return cfg, nil
 	}
-}
-
-func serve(ctx context.Context, set *catalog.Set, handler http.Handler, log *slog.Logger) error {
-	cfg := set.Config
-	listener, err := net.Listen("tcp", net.JoinHostPort(cfg.Server.Host, strconv.Itoa(cfg.Server.Port)))
-	if err != nil {
-		return &providers.Error{Code: "listen_failed", Message: err.Error(), Hint: "stop what holds the port, or choose another with --port"}
+	if _, statErr := os.Stat(p.sources.Path()); errors.Is(statErr, fs.ErrNotExist) && !activated {
+		return nil, err // most likely a mistyped --config
 	}
-	requests, abort := context.WithCancelCause(context.Background())
-	defer abort(nil)
-	server := &http.Server{
-		Handler:           handler,
-		BaseContext:       func(net.Listener) context.Context { return requests },
-		ReadHeaderTimeout: 10 * time.Second,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
-	log.Info("x-adapter daemon started", "pid", os.Getpid(), "host", cfg.Server.Host, "port", cfg.Server.Port)
-	if failure := catalog.Unavailable(set.Statuses()); failure != nil {
-		fmt.Fprintln(os.Stderr, failure.Explain())
-	}
-
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	grace := time.AfterFunc(cfg.Server.DrainTimeout, func() { abort(shuttingDown()) })
-	defer grace.Stop()
-	limit, cancel := context.WithTimeout(context.Background(), cfg.Server.DrainTimeout+2*time.Second)
-	defer cancel()
-	if server.Shutdown(limit) != nil {
-		err = server.Close()
-	}
-	log.Info("x-adapter daemon stopped", "pid", os.Getpid())
-	return err
+	return config.Salvage(p.sources)
 }

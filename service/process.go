@@ -1,0 +1,200 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	kardianos "github.com/kardianos/service"
+
+	"github.com/xadapter/x-adapter/gateway"
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/internal/daemon"
+	"github.com/xadapter/x-adapter/internal/logfile"
+	"github.com/xadapter/x-adapter/internal/metrics"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// process is one run of the gateway. It implements kardianos.Interface and control.Gateway.
+type process struct {
+	sources config.Sources
+	signals chan os.Signal
+	// alive ends when the shutdown begins. Its cause is a stopReason, or a failure.
+	alive context.Context
+	end   context.CancelCauseFunc
+
+	// These do not change after Start.
+	began      time.Time
+	runtimeDir string
+	log        *slog.Logger
+	logFile    logfile.Writer
+	metrics    *metrics.Metrics
+	gateway    *gateway.Gateway
+	server     *server
+	release    []func() // in reverse, once all else has ended
+
+	background sync.WaitGroup
+
+	reloading sync.Mutex // held throughout a reload; guards host
+	host      catalog.Host
+
+	mu  sync.Mutex
+	now settings
+}
+
+// stopReason is an orderly cause of the shutdown, as the log names it.
+type stopReason string
+
+func (r stopReason) Error() string { return string(r) }
+
+// Start implements kardianos.Interface.
+func (p *process) Start(kardianos.Service) (err error) {
+	defer func() {
+		if err != nil {
+			p.releaseAll()
+		}
+	}()
+	inherited, err := inheritedListener()
+	if err != nil {
+		return err
+	}
+	seen := p.stampFile()
+	cfg, err := p.locate(inherited != nil)
+	if err != nil {
+		return err
+	}
+	if err := p.claim(cfg); err != nil {
+		return err
+	}
+	p.began, p.runtimeDir, p.now.cfg = time.Now(), cfg.RuntimeDir, cfg
+	p.openLog(cfg)
+	p.metrics = metrics.New()
+	p.gateway = gateway.New(p.log, p.metrics)
+	p.host = catalog.Host{Log: p.log, Observer: p.metrics}
+	if p.server, err = listen(inherited, cfg.Server.Address(), p.gateway, p.log); err != nil {
+		return err
+	}
+	p.release = append(p.release, func() { _ = p.server.listener.Close() }) // for a start that fails; the drain closes it too
+
+	address := p.server.address()
+	p.log.Info("x-adapter daemon started", "pid", os.Getpid(), "host", address.IP.String(), "port", address.Port, "url", p.server.url())
+	_ = p.apply() // it has logged the fault, and requests get it
+	stopControl, err := control.Listen(p.runtimeDir, p)
+	if err != nil {
+		return errors.Join(fmt.Errorf("open the control socket: %w", err), p.closeProviders())
+	}
+	p.release = append(p.release, stopControl)
+
+	p.background.Go(func() {
+		if err := p.server.Serve(p.server.listener); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+			p.end(err)
+		}
+	})
+	p.background.Go(func() { p.watchFile(seen) })
+	p.background.Go(p.feedWatchdog)
+	p.announce()
+	return nil
+}
+
+// claim makes this process the one gateway of the runtime directory.
+func (p *process) claim(cfg *config.Config) error {
+	if err := daemon.PrivateDirs(cfg.DataDir, cfg.RuntimeDir); err != nil {
+		return err
+	}
+	// Without these the gateway still serves, and the log's writer complains for itself.
+	_ = daemon.PrivateDirs(cfg.LogDir(), filepath.Join(cfg.DataDir, "cache"), filepath.Join(cfg.DataDir, "state"))
+	unlock, err := daemon.Lock(p.alive, cfg.RuntimeDir)
+	if err == nil {
+		p.release = append(p.release, unlock)
+	}
+	return err
+}
+
+// wait returns when it is time to stop.
+func (p *process) wait() {
+	for {
+		select {
+		case <-p.alive.Done():
+			return
+		case received := <-p.signals:
+			switch received {
+			case syscall.SIGHUP:
+				_, _ = p.Reload() // it has logged the outcome
+			case syscall.SIGINT:
+				p.end(stopReason("SIGINT"))
+			default:
+				p.end(stopReason("SIGTERM"))
+			}
+		}
+	}
+}
+
+// Stop implements kardianos.Interface. The control socket and the lock go last, so
+// that a command can tell a gateway that is stopping from one that is lost.
+func (p *process) Stop(kardianos.Service) (err error) {
+	defer p.releaseAll()
+	cause := context.Cause(p.alive)
+	reason, orderly := errors.AsType[stopReason](cause)
+	if !orderly && !errors.Is(cause, context.Canceled) {
+		err = cause
+	}
+	cfg := p.settings().cfg
+	p.notifyStopping(cfg.StopTimeout())
+
+	grace, hurry := context.WithTimeout(context.Background(), cfg.Server.DrainTimeout)
+	p.background.Go(func() { // a further Ctrl-C ends the grace period
+		for grace.Err() == nil {
+			select {
+			case <-grace.Done():
+			case received := <-p.signals:
+				if received == syscall.SIGINT {
+					hurry()
+				}
+			}
+		}
+	})
+	p.server.drain(grace)
+	hurry()
+
+	err = errors.Join(err, p.closeProviders())
+	p.log.Info("x-adapter daemon stopped", "pid", os.Getpid(), "signal", string(reason))
+	return err
+}
+
+// closeProviders waits for all that uses a provider, and then for what providers must finish.
+func (p *process) closeProviders() (err error) {
+	p.end(nil)
+	p.reloading.Lock() // a reload that is under way ends first, and no other follows
+	p.gateway.Refuse(shuttingDown())()
+	p.reloading.Unlock()
+	p.background.Wait()
+	if now := p.settings(); now.set != nil {
+		now.commands.Wait()
+		err = now.set.Close()
+	}
+	return errors.Join(err, p.host.Close())
+}
+
+func (p *process) releaseAll() {
+	for _, release := range slices.Backward(p.release) {
+		release()
+	}
+}
+
+func shuttingDown() *providers.Error {
+	return &providers.Error{
+		Kind: providers.KindServer, Status: http.StatusServiceUnavailable, Code: "shutting_down",
+		Message: "x-adapter is shutting down", Hint: "try again",
+	}
+}

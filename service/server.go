@@ -1,0 +1,116 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/service/internal/activation"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	// lastWords is how long requests get to send their error once the grace period has ended.
+	lastWords = 2 * time.Second
+)
+
+// server is the HTTP side of the process.
+type server struct {
+	*http.Server
+	listener  net.Listener
+	activated bool
+	abort     context.CancelCauseFunc
+	// unheard holds the connections that have been accepted and have sent nothing yet.
+	unheard sync.Map
+}
+
+// inheritedListener returns the socket that the service manager holds for us, or nil.
+func inheritedListener() (net.Listener, error) {
+	listeners, err := activation.Listeners()
+	if err != nil || len(listeners) == 0 {
+		return nil, err
+	}
+	if addr, ok := listeners[0].Addr().(*net.TCPAddr); len(listeners) > 1 || !ok || !addr.IP.IsLoopback() {
+		return nil, &providers.Error{
+			Code: "listen_failed", Message: fmt.Sprintf("the service manager must pass one TCP socket on loopback, and passed %d, the first on %s", len(listeners), listeners[0].Addr()),
+			Hint: "run: x-adapter install-service",
+		}
+	}
+	return listeners[0], nil
+}
+
+func listen(inherited net.Listener, address string, handler http.Handler, log *slog.Logger) (*server, error) {
+	s := &server{listener: inherited, activated: inherited != nil}
+	if !s.activated {
+		var err error
+		if s.listener, err = net.Listen("tcp", address); err != nil {
+			if cause, ok := errors.AsType[*net.OpError](err); ok {
+				err = cause.Err
+			}
+			return nil, &providers.Error{
+				Code: "listen_failed", Message: fmt.Sprintf("cannot listen on %s (%v)", address, err),
+				Hint: "stop the program that holds the port, or set another with --port or server.port",
+			}
+		}
+	}
+	requests, abort := context.WithCancelCause(context.Background())
+	s.abort = abort
+	s.Server = &http.Server{
+		Handler:           handler,
+		BaseContext:       func(net.Listener) context.Context { return requests },
+		ReadHeaderTimeout: headerTimeout,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ConnState: func(conn net.Conn, state http.ConnState) {
+			if state == http.StateNew {
+				s.unheard.Store(conn, nil)
+			} else {
+				s.unheard.Delete(conn)
+			}
+		},
+	}
+	return s, nil
+}
+
+func (s *server) address() *net.TCPAddr { return s.listener.Addr().(*net.TCPAddr) }
+
+func (s *server) url() string { return "http://" + s.address().String() }
+
+// drain lets running requests go on until grace ends, and then gives each its
+// protocol's error. New connections wait in the service manager's socket, if there is one.
+func (s *server) drain(grace context.Context) {
+	_ = s.listener.Close() // an error means that it is closed already
+	s.hearOut()
+
+	limit, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	defer context.AfterFunc(grace, func() {
+		s.abort(shuttingDown())
+		time.AfterFunc(lastWords, giveUp)
+	})()
+	_ = s.Shutdown(limit) // Close ends what this could not
+	_ = s.Close()
+	s.abort(shuttingDown())
+}
+
+// hearOut gives a client that has just connected a moment to send its request,
+// since Shutdown would close on it without a reply.
+func (s *server) hearOut() {
+	for range 25 {
+		time.Sleep(10 * time.Millisecond)
+		waiting := false
+		s.unheard.Range(func(_, _ any) bool { waiting = true; return false })
+		if !waiting {
+			return
+		}
+	}
+	s.unheard.Range(func(conn, _ any) bool { // Shutdown would wait 5 s for each
+		_ = conn.(net.Conn).Close()
+		return true
+	})
+}
