@@ -1,0 +1,132 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"os/user"
+	"path/filepath"
+	"time"
+
+	"howett.net/plist"
+
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const label = "ai.x-adapter"
+
+type launchd struct {
+	*programs
+	home string
+}
+
+func (launchd) domain() string { return fmt.Sprintf("gui/%d", os.Getuid()) }
+
+func (l launchd) job() string { return l.domain() + "/" + label }
+
+func (launchd) kind() string { return "launchd" }
+
+func (l launchd) path() string { return filepath.Join(l.home, "Library/LaunchAgents", label+".plist") }
+
+func (launchd) paths(path string) []string { return []string{path} }
+
+func (launchd) render(d definition) ([]string, error) { return d.fill(label + ".plist") }
+
+func (launchd) parse(path string) (definition, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return definition{}, err
+	}
+	var job struct {
+		Label                string
+		ProgramArguments     []string
+		EnvironmentVariables map[string]string
+		Sockets              map[string]struct{ SockNodeName, SockServiceName string }
+		ExitTimeOut          int
+	}
+	if _, err := plist.Unmarshal(data, &job); err != nil {
+		return definition{}, err
+	} else if job.Label != label {
+		return definition{}, errNotOurs
+	}
+	socket := job.Sockets["http"]
+	address, _ := netip.ParseAddrPort(net.JoinHostPort(socket.SockNodeName, socket.SockServiceName)) // the Node tool's job has none
+	return definition{Command: job.ProgramArguments, Environment: job.EnvironmentVariables, Address: address, StopSeconds: job.ExitTimeOut}, nil
+}
+
+func (l launchd) manualSteps() []string {
+	return []string{
+		shellLine("launchctl", "enable", l.job()),
+		shellLine("launchctl", "bootstrap", l.domain(), l.path()),
+		shellLine("launchctl", "print", l.job()),
+	}
+}
+
+func (launchd) logCommand(d definition) []string {
+	return []string{"tail", filepath.Join(d.LogDir, "launchd.err.log")}
+}
+
+// reach fails over SSH unless the user is also logged in at the screen.
+func (l launchd) reach(ctx context.Context) error {
+	return l.probe(ctx, "launchctl", "print", l.domain())
+}
+
+func (l launchd) register(_ context.Context, contents []string) error {
+	// The library knows launchd only on macOS, and there it disregards $HOME.
+	if account, err := user.Current(); err == nil && account.HomeDir == l.home {
+		if err := installThrough("darwin-launchd", label, l.path(), contents[0]); err == nil {
+			return unwritable(os.Chmod(l.path(), 0o644)) // launchd refuses a file that a lax umask has left writable
+		} else if !errors.Is(err, errors.ErrUnsupported) {
+			return unwritable(err)
+		}
+	}
+	return writeFile(l.path(), contents[0])
+}
+
+// A plist starts at login by being in its directory, and is read at each bootstrap.
+// No agent runs while its user is logged out.
+
+func (launchd) unregister(context.Context) error   { return nil }
+func (launchd) reread(context.Context) error       { return nil }
+func (launchd) enabled(context.Context) bool       { return true }
+func (launchd) enable(context.Context) error       { return nil }
+func (launchd) outliveLogin(context.Context) error { return nil }
+
+// active goes by the exit status, since what print prints is not stable.
+func (l launchd) active(ctx context.Context) bool {
+	_, err := l.ask(ctx, "launchctl", "print", l.job())
+	return err == nil
+}
+
+func (l launchd) start(ctx context.Context) error {
+	if l.active(ctx) {
+		return l.order(ctx, "launchctl", "kickstart", l.job())
+	}
+	if err := l.order(ctx, "launchctl", "enable", l.job()); err != nil { // a disable outlasts both reboots and the plist
+		return err
+	}
+	return l.order(ctx, "launchctl", "bootstrap", l.domain(), l.path())
+}
+
+// stop unloads the job, which KeepAlive would otherwise restart. bootout can return,
+// even with an error, while the job still drains, so only its absence counts.
+func (l launchd) stop(ctx context.Context) error {
+	if !l.active(ctx) {
+		return ctx.Err()
+	}
+	installed, _ := l.parse(l.path()) // without an ExitTimeOut, the margin covers launchd's default
+	deadline := time.Now().Add(time.Duration(installed.StopSeconds)*time.Second + 25*time.Second)
+	refusal := l.order(ctx, "launchctl", "bootout", l.job())
+	for ; l.active(ctx); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			if refusal != nil {
+				return refusal
+			}
+			return &providers.Error{Code: "daemon_stop_timeout", Message: "launchd has not stopped the service", Hint: "see: launchctl print " + l.job()}
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,83 @@
+package install
+
+import (
+	"net/netip"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/coreos/go-systemd/v22/unit"
+)
+
+const (
+	serviceUnit = "x-adapter.service"
+	socketUnit  = "x-adapter.socket"
+)
+
+func (systemd) paths(path string) []string {
+	return []string{path, strings.TrimSuffix(path, ".service") + ".socket"}
+}
+
+func (systemd) render(d definition) ([]string, error) { return d.fill(serviceUnit, socketUnit) }
+
+func (s systemd) parse(path string) (definition, error) {
+	d := definition{Environment: map[string]string{}}
+	for i, path := range s.paths(path) {
+		options, err := readUnit(path)
+		if err != nil && i == 0 { // the socket is optional
+			return definition{}, err
+		}
+		for _, option := range options {
+			switch option.Name {
+			case "ExecStart":
+				d.Command = unitWords(strings.TrimPrefix(option.Value, ":"))
+			case "Environment":
+				for _, assignment := range unitWords(option.Value) {
+					name, value, _ := strings.Cut(assignment, "=")
+					d.Environment[name] = value
+				}
+			case "ListenStream":
+				d.Address, _ = netip.ParseAddrPort(option.Value) // any other form is not ours
+			}
+		}
+	}
+	return d.recognized()
+}
+
+func readUnit(path string) ([]*unit.UnitOption, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return unit.DeserializeOptions(file)
+}
+
+// execStart writes a command line. The colon keeps systemd from expanding $.
+func execStart(command []string) string {
+	if strings.ContainsAny(command[0], `'"\`) { // systemd allows these in an argument, but not in the program
+		command = append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, command...)
+	}
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = unitWord(word)
+	}
+	return ":" + strings.Join(words, " ")
+}
+
+// unitWord quotes text, so that systemd reads it as one word and expands nothing in it.
+func unitWord(text string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(text) + `"`
+}
+
+var wordInUnit = regexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|[^\s"])+`)
+
+// unitWords undoes unitWord for a line of words. The Node tool's are bare.
+func unitWords(line string) []string {
+	unquote := strings.NewReplacer(`\\`, `\`, `\"`, `"`, "%%", "%", `"`, "")
+	words := wordInUnit.FindAllString(line, -1)
+	for i, word := range words {
+		words[i] = unquote.Replace(word)
+	}
+	return words
+}
