@@ -134,6 +134,8 @@ func (r *reader) parse(block []byte) {
 			event.Name = value
 		case "id":
 			event.ID = value
+		case "error": // not standard, but some servers report a failure so, and it must not pass for silence
+			event.Name, event.Data = field, value
 		case "data":
 			if event.Data != nil {
 				value = append(append(event.Data, '\n'), value...)

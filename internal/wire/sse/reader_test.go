@@ -39,8 +39,8 @@ func collect(r io.Reader, limit int) (events []string, err error) {
 
 func TestEventsAreTheSameHoweverTheBytesAreSplit(t *testing.T) {
 	long := strings.Repeat("长", 30_000)
-	stream := "\uFEFFdata: first\n\n: comment\n\n\nevent:a\nid: 7\nretry: 1\ndata:  two\ndata\ndata: lines\n\nevent: bare\n\ndata: " + long + "\n\ndata: last"
-	want := []string{"||first", "a|7| two\n\nlines", "bare||", "||" + long, "||last"}
+	stream := "\uFEFFdata: first\n\n: comment\n\n\nevent:a\nid: 7\nretry: 1\ndata:  two\ndata\ndata: lines\n\nevent: bare\n\nerror: oom\n\ndata: " + long + "\n\ndata: last"
+	want := []string{"||first", "a|7| two\n\nlines", "bare||", "error||oom", "||" + long, "||last"}
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
 		for _, longest := range []int{1, 2, 7, 5000, 1 << 20} {
