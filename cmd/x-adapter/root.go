@@ -1,13 +1,26 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/xadapter/x-adapter/internal/version"
-	"github.com/xadapter/x-adapter/providers"
 )
+
+// run carries out one command line.
+func (a *app) run(ctx context.Context, args []string) error {
+	root := a.rootCommand()
+	// Cobra would add these two later, after a provider could have taken their names.
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	a.addConfiguredProviders(root, args)
+	explainMisuse(root)
+	addCompletions(root)
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
+}
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -18,15 +31,23 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return &providers.Error{Code: "invalid_usage", Message: err.Error(), Hint: "see: " + cmd.CommandPath() + " --help"}
-	})
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "read settings from `FILE` in place of <data>/config.toml")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON on a terminal too")
 	root.AddCommand(
 		a.traeCommand(),
 		a.serveCommand(),
+		a.daemonCommand(),
+		a.startCommand(),
+		a.stopCommand(),
+		a.statusCommand(),
+		a.reloadCommand(),
+		a.capabilitiesCommand(),
+		a.installCommand(),
+		a.uninstallCommand(),
 		a.modelsCommand(""),
+		a.providerCommand(),
+		a.configCommand(),
+		a.logsCommand(),
 		versionCommand(),
 	)
 	return root
