@@ -1,0 +1,128 @@
+package install
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/xadapter/x-adapter/internal/config"
+)
+
+const (
+	portVariable       = "X_ADAPTER_PORT"
+	dataDirVariable    = "X_ADAPTER_DATA_DIR"
+	runtimeDirVariable = "X_ADAPTER_RUNTIME_DIR"
+)
+
+// Plan is a service that is ready to be installed or written out.
+type Plan struct {
+	// Config is the settings as the service will see them, without most of the shell's variables.
+	Config *config.Config
+
+	platform   *Platform
+	definition definition
+	contents   []string
+	warnings   []string
+}
+
+// Plan works out the service that runs executable with the settings of this shell. It changes nothing.
+func (p *Platform) Plan(executable string, shell config.Sources) (*Plan, error) {
+	d := definition{Command: []string{executable, "serve"}, Environment: carriedOver(shell)}
+	if shell.File != "" {
+		d.Command = append(d.Command, "--config", shell.Path())
+	}
+	seen := d.sources()
+	seen.Factories = shell.Factories
+	cfg, err := config.Load(seen)
+	if err != nil {
+		return nil, err
+	}
+
+	// Clients still point at the port that an earlier install was given, so it stays
+	// until something names another.
+	earlier, notInstalled := p.parse(p.path())
+	pinned := earlier.Environment[portVariable]
+	if cfg.Source("server", "port") == "default" && pinned != "" && pinned != strconv.Itoa(cfg.Server.Port) {
+		d.Environment[portVariable] = pinned
+		if cfg, err = config.Load(seen); err != nil {
+			return nil, config.Invalid(fmt.Sprintf("%s records the port %q", p.path(), pinned), "give one with --port")
+		}
+	}
+
+	if d.Address, err = netip.ParseAddrPort(cfg.Server.Address()); err != nil {
+		return nil, err
+	}
+	d.StopSeconds, d.LogDir = int(math.Ceil(cfg.StopTimeout().Seconds())), cfg.LogDir()
+	plan := &Plan{Config: cfg, platform: p, definition: d, warnings: leftBehind(shell.Getenv, cfg)}
+	if notInstalled == nil {
+		plan.warnings = append(differences(earlier, d), plan.warnings...)
+	}
+	plan.contents, err = p.render(d)
+	return plan, err
+}
+
+// carriedOver returns the shell's variables that the service gets. They say where
+// the gateway is, so without them no command of this shell would find it.
+func carriedOver(shell config.Sources) map[string]string {
+	environment := map[string]string{}
+	for _, name := range []string{dataDirVariable, runtimeDirVariable} {
+		if dir := strings.TrimSpace(shell.Getenv(name)); dir != "" {
+			environment[name] = config.ExpandPath(dir, "")
+		}
+	}
+	if shell.Port != 0 {
+		environment[portVariable] = strconv.Itoa(shell.Port)
+	} else if port := strings.TrimSpace(shell.Getenv(portVariable)); port != "" {
+		environment[portVariable] = port
+	}
+	return environment
+}
+
+// leftBehind names each variable that works in the shell and will not in the service. It never shows a value.
+func leftBehind(getenv func(string) string, cfg *config.Config) (warnings []string) {
+	variables := config.Variables()
+	for _, network := range []struct{ key, names string }{
+		{"network.proxy", "HTTPS_PROXY https_proxy HTTP_PROXY http_proxy ALL_PROXY all_proxy"},
+		{"network.no_proxy", "NO_PROXY no_proxy"},
+		{"network.ca_file", "SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS"},
+	} {
+		for name := range strings.FieldsSeq(network.names) {
+			variables = append(variables, config.Variable{Name: name, Key: network.key})
+		}
+	}
+	open := ""
+	for _, v := range variables {
+		switch {
+		case strings.TrimSpace(getenv(v.Name)) == "", v.Name == portVariable, v.Name == dataDirVariable, v.Name == runtimeDirVariable:
+		case v.Key == "server.client_token" && cfg.Server.ClientToken == "":
+			open = fmt.Sprintf("THE SERVICE ASKS FOR NO TOKEN: it does not see %s, so every user of this machine can use your accounts; set %s in %s", v.Name, v.Key, cfg.File)
+		case cfg.Source(strings.Split(v.Key, ".")...) == cfg.File:
+			warnings = append(warnings, fmt.Sprintf("the service does not see %s; it uses %s from %s", v.Name, v.Key, cfg.File))
+		default:
+			warnings = append(warnings, fmt.Sprintf("the service does not see %s; set %s in %s", v.Name, v.Key, cfg.File))
+		}
+	}
+	if open != "" {
+		warnings = append(warnings, open) // last, where it is seen
+	}
+	return warnings
+}
+
+// differences points out what an install from another shell changes, perhaps unawares.
+func differences(earlier, next definition) (warnings []string) {
+	if was, is := earlier.port(), next.port(); was != is {
+		warnings = append(warnings, fmt.Sprintf("the port changes from %d to %d; point your clients at it", was, is))
+	}
+	if was, is := earlier.sources().Path(), next.sources().Path(); was != is {
+		warnings = append(warnings, fmt.Sprintf("the configuration changes from %s to %s", was, is))
+	}
+	return warnings
+}
+
+func (d definition) port() int {
+	recorded, _ := strconv.Atoi(d.Environment[portVariable]) // unset: the default
+	return cmp.Or(int(d.Address.Port()), recorded, config.Defaults().Server.Port)
+}
