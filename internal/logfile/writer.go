@@ -3,15 +3,12 @@
 package logfile
 
 import (
-	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -30,6 +27,7 @@ type Writer struct {
 	mu       sync.Mutex
 	settings config.Log
 	file     *os.File
+	opened   fs.FileInfo
 	day      string
 	size     int
 	pruned   time.Time
@@ -66,7 +64,7 @@ func (w *Writer) Configure(settings config.Log) {
 func (w *Writer) Write(line []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	err := w.append(line, time.Now().UTC())
+	err := w.append(line, time.Now())
 	if err != nil {
 		if w.closeFile(); !w.failing && w.Complain != nil {
 			w.Complain(err)
@@ -79,10 +77,9 @@ func (w *Writer) Write(line []byte) (int, error) {
 func (w *Writer) append(line []byte, now time.Time) error {
 	if now.Sub(w.pruned) >= pruneEvery {
 		w.pruned = now
-		w.closeFile() // so that a file which the user deleted comes back
 		defer w.prune(now)
 	}
-	if day := now.Format(time.DateOnly); w.file == nil || day != w.day || w.overflows(w.size, len(line)) {
+	if day := now.UTC().Format(time.DateOnly); !w.untouched() || day != w.day || w.overflows(w.size, len(line)) {
 		w.closeFile()
 		if err := w.open(day, len(line)); err != nil {
 			return err
@@ -96,6 +93,16 @@ func (w *Writer) append(line []byte, now time.Time) error {
 	return err
 }
 
+// untouched reports whether the open file is as this Writer left it. Lines written
+// to one that the user has deleted would be lost.
+func (w *Writer) untouched() bool {
+	if w.file == nil {
+		return false
+	}
+	info, err := os.Stat(w.file.Name())
+	return err == nil && os.SameFile(info, w.opened) && int(info.Size()) == w.size
+}
+
 func (w *Writer) overflows(size, more int) bool {
 	return w.settings.MaxFileBytes > 0 && size > 0 && size+more > w.settings.MaxFileBytes
 }
@@ -106,7 +113,7 @@ func (w *Writer) open(day string, lineBytes int) (err error) {
 		return err
 	}
 	current := File{Day: day}
-	for _, file := range List(w.settings.File) {
+	for _, file := range w.files() {
 		if file.Day == day {
 			current = file
 		}
@@ -118,25 +125,53 @@ func (w *Writer) open(day string, lineBytes int) (err error) {
 	if current.Path = stem + "-" + day + extension; current.part > 0 {
 		current.Path = fmt.Sprintf("%s-%s.%d%s", stem, day, current.part, extension)
 	}
-	w.file, err = os.OpenFile(current.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	w.day, w.size = day, current.Size
+	if w.file, err = os.OpenFile(current.Path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	if w.opened, err = w.file.Stat(); err != nil {
+		return err
+	}
+	w.day, w.size = day, int(w.opened.Size())
+	return w.endTornLine()
+}
+
+// endTornLine keeps the half line that a crash left from spoiling the next one.
+func (w *Writer) endTornLine() error {
+	if w.size == 0 {
+		return nil
+	}
+	var last [1]byte
+	if _, err := w.file.ReadAt(last[:], int64(w.size)-1); err != nil || last[0] == '\n' {
+		return err
+	}
+	n, err := w.file.WriteString("\n")
+	w.size += n
 	return err
 }
 
-// prune deletes the oldest files, but never the newest.
+// prune deletes the oldest files, but never the active one, or failing that the newest.
 func (w *Writer) prune(now time.Time) {
-	files, total := List(w.settings.File), 0
+	files, total := w.files(), 0
 	for _, file := range files {
 		total += file.Size
 	}
-	firstKept := now.AddDate(0, 0, -w.settings.RetentionDays).Format(time.DateOnly)
-	for _, file := range files[:max(len(files)-1, 0)] {
+	firstKept := now.UTC().AddDate(0, 0, -w.settings.RetentionDays).Format(time.DateOnly)
+	for i, file := range files {
 		tooOld := w.settings.RetentionDays > 0 && file.Day < firstKept
 		tooMuch := w.settings.MaxTotalBytes > 0 && total > w.settings.MaxTotalBytes
-		if (tooOld || tooMuch) && (w.file == nil || file.Path != w.file.Name()) && os.Remove(file.Path) == nil {
+		spared := i == len(files)-1
+		if w.file != nil {
+			spared = file.Path == w.file.Name()
+		}
+		if (tooOld || tooMuch) && !spared && os.Remove(file.Path) == nil {
 			total -= file.Size
 		}
 	}
+}
+
+func (w *Writer) files() []File {
+	files, _ := list(w.settings.File) // a fault shows when a file is opened
+	return files
 }
 
 func (w *Writer) closeFile() {
@@ -151,38 +186,4 @@ func (w *Writer) Close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.closeFile()
-}
-
-// File is one file of the log.
-type File struct {
-	Path string
-	// Day is the UTC date of its lines, as 2006-01-02.
-	Day  string
-	Size int
-	part int
-}
-
-// List returns the files of the log with this base name, oldest first.
-func List(base string) []File {
-	stem, extension := split(filepath.Base(base))
-	name := regexp.MustCompile(`^` + regexp.QuoteMeta(stem) + `-(\d{4}-\d\d-\d\d)(?:\.(\d+))?` + regexp.QuoteMeta(extension) + `$`)
-	entries, _ := os.ReadDir(filepath.Dir(base)) // no directory, no files
-	var files []File
-	for _, entry := range entries {
-		match := name.FindStringSubmatch(entry.Name())
-		if match == nil {
-			continue
-		}
-		if info, err := entry.Info(); err == nil {
-			part, _ := strconv.Atoi(match[2])
-			files = append(files, File{filepath.Join(filepath.Dir(base), entry.Name()), match[1], int(info.Size()), part})
-		}
-	}
-	slices.SortFunc(files, func(a, b File) int { return cmp.Or(cmp.Compare(a.Day, b.Day), a.part-b.part) })
-	return files
-}
-
-func split(base string) (stem, extension string) {
-	extension = filepath.Ext(base)
-	return strings.ToValidUTF8(strings.TrimSuffix(base, extension), "_"), cmp.Or(extension, ".jsonl")
 }
