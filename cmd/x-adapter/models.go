@@ -66,6 +66,10 @@ func (a *app) modelsCommand(provider string) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "include hidden models")
+	cmd.AddCommand(a.refreshCommand(provider))
+	if provider == "" {
+		cmd.AddCommand(a.hideCommands(hiddenModels())...)
+	}
 	return cmd
 }
 

@@ -18,7 +18,7 @@ func (a *app) traeCommand() *cobra.Command {
 		Args:  cobra.NoArgs, // with RunE, this makes a mistyped subcommand an error
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	trae.AddCommand(a.traeImportCommand())
+	trae.AddCommand(a.traeImportCommand(), a.modelsCommand("trae"))
 	return trae
 }
 

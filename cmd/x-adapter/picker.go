@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"charm.land/huh/v2"
+)
+
+const pickerRows = 10
+
+// errCancelled means that the user left the picker, or that it had nothing to offer.
+var errCancelled = errors.New("cancelled")
+
+// choice is one row of the picker.
+type choice struct {
+	id, name string
+	ticked   bool
+}
+
+// pick shows a checkbox list on the terminal, and returns only what the user
+// changed, so that an edit made elsewhere in the meantime survives.
+func pick(ctx context.Context, title string, choices []choice) (ticked, unticked []string, err error) {
+	if len(choices) == 0 || ctx.Err() != nil {
+		return nil, nil, errCancelled
+	}
+	options := make([]huh.Option[string], len(choices))
+	for i, c := range choices {
+		label := c.id
+		if !strings.HasSuffix(strings.ToLower(c.id), strings.ToLower(c.name)) {
+			label += " (" + c.name + ")"
+		}
+		options[i] = huh.NewOption(cell(label), c.id).Selected(c.ticked)
+	}
+	var chosen []string
+	list := huh.NewMultiSelect[string]().Title(title).Value(&chosen).Options(options...).Height(min(len(options), pickerRows) + 1)
+	err = huh.NewForm(huh.NewGroup(list)).WithInput(os.Stdin).WithOutput(os.Stderr).RunWithContext(ctx)
+	if errors.Is(err, huh.ErrUserAborted) || ctx.Err() != nil {
+		return nil, nil, errCancelled
+	} else if err != nil {
+		return nil, nil, err
+	}
+	for _, c := range choices {
+		switch now := slices.Contains(chosen, c.id); {
+		case now && !c.ticked:
+			ticked = append(ticked, c.id)
+		case !now && c.ticked:
+			unticked = append(unticked, c.id)
+		}
+	}
+	return ticked, unticked, nil
+}
