@@ -16,7 +16,7 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	a := &app{}
-	err := errors.Join(a.rootCommand().ExecuteContext(ctx), a.close())
+	err := errors.Join(a.run(ctx, os.Args[1:]), a.close())
 	stop()
 	if err == nil {
 		return
