@@ -123,7 +123,7 @@ func (a *app) identifyAll(ctx context.Context, kind hideable, names []string) ([
 }
 
 func (a *app) hideByPicker(cmd *cobra.Command, kind hideable) error {
-	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
+	if !canPick() {
 		return &providers.Error{
 			Code: "terminal_required", Message: "choosing from a list takes a terminal",
 			Hint: "pass the IDs: " + cmd.CommandPath() + " ID...",

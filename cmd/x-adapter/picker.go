@@ -21,22 +21,31 @@ type choice struct {
 	ticked   bool
 }
 
+// canPick rules out a dumb terminal too: there huh reads lines, and Ctrl-C would not end that.
+func canPick() bool {
+	return isTerminal(os.Stdin) && isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb"
+}
+
 // pick shows a checkbox list on the terminal, and returns only what the user
 // changed, so that an edit made elsewhere in the meantime survives.
 func pick(ctx context.Context, title string, choices []choice) (ticked, unticked []string, err error) {
 	if len(choices) == 0 || ctx.Err() != nil {
 		return nil, nil, errCancelled
 	}
+	var chosen []string
 	options := make([]huh.Option[string], len(choices))
 	for i, c := range choices {
 		label := c.id
 		if !strings.HasSuffix(strings.ToLower(c.id), strings.ToLower(c.name)) {
 			label += " (" + c.name + ")"
 		}
-		options[i] = huh.NewOption(cell(label), c.id).Selected(c.ticked)
+		options[i] = huh.NewOption(cell(label), c.id)
+		if c.ticked {
+			chosen = append(chosen, c.id)
+		}
 	}
-	var chosen []string
-	list := huh.NewMultiSelect[string]().Title(title).Value(&chosen).Options(options...).Height(min(len(options), pickerRows) + 1)
+	// With Value before Options, the cursor would start on the first tick, even one out of view.
+	list := huh.NewMultiSelect[string]().Title(title).Options(options...).Value(&chosen).Height(min(len(options), pickerRows) + 1)
 	err = huh.NewForm(huh.NewGroup(list)).WithInput(os.Stdin).WithOutput(os.Stderr).RunWithContext(ctx)
 	if errors.Is(err, huh.ErrUserAborted) || ctx.Err() != nil {
 		return nil, nil, errCancelled

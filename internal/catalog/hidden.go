@@ -83,20 +83,20 @@ func ReadHidden(path string) (Hidden, error) {
 // UpdateHidden applies change to config.json as it is once no other process is
 // changing it. A file that cannot be read is left alone.
 func UpdateHidden(ctx context.Context, path string, change func(*Hidden)) (Hidden, error) {
-	unsaved := func(cause error) (Hidden, error) {
-		return Hidden{}, &providers.Error{
+	unsaved := func(cause error) error {
+		return &providers.Error{
 			Code: "visibility_not_saved", Message: fmt.Sprintf("cannot write %s: %v", path, cause), Err: cause,
 			Hint: "check that the directory is yours and that the disk has room",
 		}
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return unsaved(err)
+		return Hidden{}, unsaved(err)
 	}
 	// The lock is on the directory: the file is replaced, and a lock file would litter.
 	target := linkTarget(path)
 	lock := flock.New(filepath.Dir(target), flock.SetFlag(os.O_RDONLY))
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return unsaved(err)
+		return Hidden{}, unsaved(err)
 	}
 	defer lock.Close()
 
@@ -105,10 +105,22 @@ func UpdateHidden(ctx context.Context, path string, change func(*Hidden)) (Hidde
 		return Hidden{}, err
 	}
 	change(&hidden)
-	if err := renameio.WriteFile(target, jsonx.Indent(hidden), 0o600, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(target))); err != nil {
-		return unsaved(err)
+	if err := replacePrivately(target, jsonx.Indent(hidden)); err != nil {
+		return Hidden{}, unsaved(err)
 	}
 	return hidden, nil
+}
+
+// replacePrivately is renameio.WriteFile, but for the old file's mode, which that keeps.
+func replacePrivately(path string, data []byte) error {
+	file, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(data); err == nil {
+		err = file.CloseAtomicallyReplace()
+	}
+	return errors.Join(err, file.Cleanup())
 }
 
 // linkTarget returns the file that path leads to, which need not exist yet. A
