@@ -21,12 +21,16 @@ test: ## Run the tests that need only Go
 	echo go test $$race ./...; \
 	CGO_ENABLED=$$([ -n "$$race" ] && echo 1 || echo 0) go test $$race ./...
 
-e2e: ## Drive the built binary with real clients (Linux; ARGS='-run NAME' picks tests)
+e2e: ## Drive the built binary with real clients and systemd (Linux; ARGS='-run NAME' picks tests)
 	go test -tags e2e -count=1 -timeout 30m ./internal/e2e $(ARGS)
 
 # env makes the lookup use the PATH set above, which make itself may ignore.
-lint: ## Run go vet and golangci-lint
+lint: ## Run go vet and golangci-lint, and build and vet for macOS
 	go vet -tags e2e ./...
+	for arch in amd64 arm64; do \
+		export CGO_ENABLED=0 GOOS=darwin GOARCH=$$arch; \
+		go build -o /dev/null ./cmd/x-adapter && go vet ./... || exit; \
+	done
 	@command -v golangci-lint >/dev/null || { \
 		echo "golangci-lint 2 is missing: https://golangci-lint.run/docs/welcome/install/" >&2; exit 1; }
 	env golangci-lint run ./...

@@ -29,14 +29,6 @@ type definition struct {
 	LogDir      string
 }
 
-// recognized passes on a definition that this program or the Node tool wrote.
-func (d definition) recognized() (definition, error) {
-	if d.node() || slices.Contains(d.Command, "serve") {
-		return d, nil
-	}
-	return definition{}, errNotOurs
-}
-
 func (d definition) node() bool { return slices.Contains(d.Command, "__daemon__") }
 
 // sources is where the service gets its settings.

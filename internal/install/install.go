@@ -30,16 +30,13 @@ type Installed struct {
 // Write writes the service's files, the main one at path, and runs no program.
 func (plan *Plan) Write(path string) (*Installed, error) {
 	p, path := plan.platform, config.ExpandPath(path, "")
-	var steps []string
-	if path != p.path() {
-		steps = append(steps, shellLine("mkdir", "-p", filepath.Dir(p.path()), plan.definition.LogDir))
-	}
+	steps := []string{shellLine("mkdir", "-p", filepath.Dir(p.path()), plan.definition.LogDir)}
 	for i, file := range p.paths(path) {
 		if err := writeFile(file, plan.contents[i]); err != nil {
 			return nil, err
 		}
-		if home := p.paths(p.path())[i]; file != home {
-			steps = append(steps, shellLine("cp", file, home))
+		if usual := p.paths(p.path())[i]; file != usual {
+			steps = append(steps, shellLine("cp", file, usual))
 		}
 	}
 	return &Installed{OK: true, Kind: p.kind(), Path: path, NextSteps: append(steps, p.manualSteps()...), Warnings: plan.warnings}, nil

@@ -21,7 +21,7 @@ func (systemd) paths(path string) []string {
 func (systemd) render(d definition) ([]string, error) { return d.fill(serviceUnit, socketUnit) }
 
 func (s systemd) parse(path string) (definition, error) {
-	d := definition{Environment: map[string]string{}}
+	d, ours := definition{Environment: map[string]string{}}, false
 	for i, path := range s.paths(path) {
 		options, err := readUnit(path)
 		if err != nil && i == 0 { // the socket is optional
@@ -29,6 +29,8 @@ func (s systemd) parse(path string) (definition, error) {
 		}
 		for _, option := range options {
 			switch option.Name {
+			case "SyslogIdentifier":
+				ours = option.Value == "x-adapter"
 			case "ExecStart":
 				d.Command = unitWords(strings.TrimPrefix(option.Value, ":"))
 			case "Environment":
@@ -41,7 +43,10 @@ func (s systemd) parse(path string) (definition, error) {
 			}
 		}
 	}
-	return d.recognized()
+	if !ours && !d.node() {
+		return definition{}, errNotOurs
+	}
+	return d, nil
 }
 
 func readUnit(path string) ([]*unit.UnitOption, error) {
