@@ -46,6 +46,42 @@ func (r Region) AccountHost() string {
 	return "growsg-normal.trae.ai"
 }
 
+// WebHost shows the region's sign-in page.
+func (r Region) WebHost() string {
+	if r == CN {
+		return "www.trae.cn"
+	}
+	return "www.trae.ai"
+}
+
+// GuidanceHosts name the sign-in page. A client asks them in this order.
+func (r Region) GuidanceHosts() []string {
+	if r == CN {
+		return []string{"api.trae.cn", "api.trae.com.cn", "www.trae.cn"}
+	}
+	return []string{"api.marscode.com", "api.trae.ai", "www.trae.ai"}
+}
+
+// accountHosts all know every account of the realm.
+func (r Region) accountHosts() []string {
+	if r == CN {
+		return []string{"api.trae.cn", "api.trae.com.cn"}
+	}
+	return []string{"growsg-normal.trae.ai", "grow-normal.trae.ai", "grow-normal.traeapi.us"}
+}
+
+// loginHost appears in a callback, and is never the target of a request as such.
+func (r Region) loginHost() string {
+	switch r {
+	case CN:
+		return "api.trae.com.cn"
+	case US:
+		return "api-us-east.trae.ai"
+	default:
+		return "api-sg-central.trae.ai"
+	}
+}
+
 // Account is a user who is signed in on one device.
 type Account struct {
 	Region        Region
@@ -58,7 +94,7 @@ type Account struct {
 	DeviceKey           *ecdsa.PrivateKey
 
 	// The build of the official client that requests have to name.
-	AppVersion, VersionCode, Quality string
+	ClientID, AppVersion, PluginVersion, VersionCode, Quality string
 }
 
 // NewAccount returns an account with a new device key and tokens that are far
@@ -74,14 +110,14 @@ func NewAccount(region Region) Account {
 		ExpiresAt:        time.Date(2099, time.January, 1, 0, 0, 0, 0, time.UTC),
 		RefreshExpiresAt: time.Date(2099, time.July, 1, 0, 0, 0, 0, time.UTC),
 		MachineID:        strings.Repeat("ab", 32), DeviceID: "2000000000000002", DeviceKey: key,
-		AppVersion: "3.6.2", VersionCode: "20260917", Quality: "stable",
+		ClientID: "ono9krqynydwx5", AppVersion: "3.6.2", PluginVersion: "2.3.91093", VersionCode: "20260917", Quality: "stable",
 	}
 	if region != SG {
 		a.AccessToken = "FAKE-" + string(region) + "-access-token-1"
 		a.RefreshToken = "FAKE-" + string(region) + "-refresh-token-1"
 	}
 	if region == CN {
-		a.AppVersion = "3.4.2"
+		a.AppVersion, a.PluginVersion = "3.4.2", "2.3.91092"
 	}
 	return a
 }

@@ -26,6 +26,8 @@ const (
 	secondEnvelope = "123920200203" + "490cc21292b05d0cc06ccbe91fb92e21b5a7c538811dc85e27a96e28104e1cf69c7166efab232807390da78a8b91e49c44b49a43feb941a1e46f2656e613e47b"
 )
 
+const timeLayout = "2006-01-02T15:04:05.000Z"
+
 type storedLogin struct {
 	Token            string `json:"token"`
 	RefreshToken     string `json:"refreshToken"`
@@ -49,7 +51,6 @@ type storedDevice struct {
 // WriteStorage writes the storage.json of an official client that is signed in
 // to the account.
 func (a Account) WriteStorage(path string) error {
-	const timeLayout = "2006-01-02T15:04:05.000Z"
 	login := storedLogin{
 		Token:            a.AccessToken,
 		RefreshToken:     a.RefreshToken,
