@@ -52,6 +52,8 @@ type Env struct {
 	Observe func(Observation)
 	// State is the same for one ID across reloads. Use it through Keep.
 	State *State
+	// Transient says that the process runs one command and ends, so that State does not last.
+	Transient bool
 }
 
 // Observation is something that happened inside a provider.

@@ -42,6 +42,9 @@ type Login struct {
 	Configured bool
 	// Expires is when the user must sign in again; zero if unknown.
 	Expires time.Time
+	// Stored is when the credential was last replaced, so that the failures of
+	// the one before are not held against it; zero if unknown.
+	Stored time.Time
 }
 
 // Description is what a provider says about itself.

@@ -55,6 +55,7 @@ func (a *app) providers() (*catalog.Set, error) {
 	cfg, err := a.config()
 	if err == nil && a.set == nil {
 		a.host.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+		a.host.Transient = true
 		a.set, err = a.host.Open(cfg)
 	}
 	return a.set, err
@@ -86,12 +87,16 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // print writes a command's result: value as JSON for a script, or what human writes.
 func (a *app) print(value any, human func(io.Writer)) {
-	if !a.forPerson() {
+	if !isTerminal(os.Stdout) {
 		_, _ = os.Stdout.Write(jsonx.Indent(value)) // a closed pipe has already ended the process
 		return
 	}
 	var text strings.Builder
-	human(&text)
+	if a.json {
+		text.Write(jsonx.Indent(value))
+	} else {
+		human(&text)
+	}
 	fmt.Print(printable(text.String()))
 }
 

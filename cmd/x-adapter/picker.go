@@ -46,10 +46,7 @@ func pick(ctx context.Context, title string, choices []choice) (ticked, unticked
 	}
 	// With Value before Options, the cursor would start on the first tick, even one out of view.
 	list := huh.NewMultiSelect[string]().Title(title).Options(options...).Value(&chosen).Height(min(len(options), pickerRows) + 1)
-	err = huh.NewForm(huh.NewGroup(list)).WithInput(os.Stdin).WithOutput(os.Stderr).RunWithContext(ctx)
-	if errors.Is(err, huh.ErrUserAborted) || ctx.Err() != nil {
-		return nil, nil, errCancelled
-	} else if err != nil {
+	if err := ask(ctx, list); err != nil {
 		return nil, nil, err
 	}
 	for _, c := range choices {
@@ -61,4 +58,22 @@ func pick(ctx context.Context, title string, choices []choice) (ticked, unticked
 		}
 	}
 	return ticked, unticked, nil
+}
+
+// pickOne shows a list on the terminal, and returns the ID of the row that the user chose.
+func pickOne(ctx context.Context, title string, choices ...choice) (id string, err error) {
+	options := make([]huh.Option[string], len(choices))
+	for i, c := range choices {
+		options[i] = huh.NewOption(cell(c.name), c.id)
+	}
+	err = ask(ctx, huh.NewSelect[string]().Title(title).Options(options...).Value(&id))
+	return id, err
+}
+
+func ask(ctx context.Context, question huh.Field) error {
+	err := huh.NewForm(huh.NewGroup(question)).WithInput(os.Stdin).WithOutput(os.Stderr).RunWithContext(ctx)
+	if errors.Is(err, huh.ErrUserAborted) || ctx.Err() != nil {
+		return errCancelled
+	}
+	return err
 }

@@ -62,7 +62,7 @@ func (s *Set) List(ctx context.Context, options ListOptions) Listing {
 		listing.Providers = append(listing.Providers, entry.status(func(r *realm) *lookup {
 			l := lookups[r]
 			if !l.finished() {
-				return &lookup{err: &providers.Error{
+				return &lookup{ended: time.Now(), err: &providers.Error{
 					Kind: providers.KindTimeout, Code: "provider_discovery_failed",
 					Message: entry.Description.Name + " has not sent its model list yet", Hint: "try again",
 				}}

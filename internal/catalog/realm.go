@@ -22,7 +22,8 @@ type realm struct {
 	mu      sync.Mutex
 	last    *lookup // the latest that has finished
 	running *lookup
-	failing bool // the last generation could not reach or use the upstream
+	// failedAt is when the last generation failed to reach or use the upstream, or zero if it did not.
+	failedAt time.Time
 }
 
 // lookup is one call of Provider.Models, shared by all who want it meanwhile.
@@ -31,6 +32,7 @@ type lookup struct {
 	started time.Time
 	done    chan struct{}
 
+	ended   time.Time
 	catalog providers.Catalog
 	err     *providers.Error
 }
@@ -64,7 +66,7 @@ func (r *realm) run(l *lookup, refresh bool) {
 		_, loginErr := r.login()
 		signedOut = loginErr != nil
 	}
-	l.catalog = catalog
+	l.catalog, l.ended = catalog, time.Now()
 	if r.observer != nil && !catalog.FromCache && !signedOut {
 		r.observer.CatalogRefreshed(r.entry.ID, r.name, err)
 	}

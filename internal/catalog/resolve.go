@@ -141,7 +141,9 @@ func (route Route) Report(failure *providers.Error) {
 		[]providers.ErrorKind{providers.KindAuth, providers.KindNetwork, providers.KindServer, providers.KindTimeout}, failure.Kind)
 	route.realm.mu.Lock()
 	defer route.realm.mu.Unlock()
-	route.realm.failing = failing
+	if route.realm.failedAt = (time.Time{}); failing {
+		route.realm.failedAt = time.Now()
+	}
 }
 
 type glob struct {

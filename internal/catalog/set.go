@@ -25,6 +25,8 @@ type Host struct {
 	Log *slog.Logger
 	// Observer may be nil.
 	Observer Observer
+	// Transient is set by a process that runs one command.
+	Transient bool
 
 	states map[string]*providers.State
 }
@@ -75,11 +77,12 @@ func (h *Host) openEntry(set *Set, declared config.Provider) (*Entry, error) {
 		h.states[stateKey] = &providers.State{}
 	}
 	provider, err := declared.Factory.Open(providers.Env{
-		ID:      declared.ID,
-		DataDir: set.Config.DataDir,
-		Log:     h.Log.With("provider", declared.ID),
-		HTTP:    set.client,
-		State:   h.states[stateKey],
+		ID:        declared.ID,
+		DataDir:   set.Config.DataDir,
+		Log:       h.Log.With("provider", declared.ID),
+		HTTP:      set.client,
+		State:     h.states[stateKey],
+		Transient: h.Transient,
 		Observe: func(what providers.Observation) {
 			if h.Observer != nil {
 				h.Observer.Observe(declared.ID, what)

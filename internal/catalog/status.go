@@ -75,7 +75,7 @@ func (e *Entry) status(lookupOf func(*realm) *lookup) Status {
 func (r *realm) status(l *lookup) RealmStatus {
 	login, failure := r.login()
 	status := RealmStatus{Realm: r.name, Configured: login.Configured, Available: failure == nil}
-	if failure == nil && l != nil {
+	if failure == nil && l.concerns(login) {
 		failure = l.err
 		status.ModelCount, status.FromCache = len(l.catalog.Models), l.catalog.FromCache
 		status.Available = status.ModelCount > 0
@@ -84,6 +84,11 @@ func (r *realm) status(l *lookup) RealmStatus {
 		status.LastError = &Fault{Code: failure.Code, Message: failure.Explain()}
 	}
 	return status
+}
+
+// concerns is false for no lookup, and for one that failed before this login was stored.
+func (l *lookup) concerns(login providers.Login) bool {
+	return l != nil && (l.err == nil || !l.ended.Before(login.Stored))
 }
 
 // Unavailable returns the error for a list in which no provider is available, or nil.
@@ -121,7 +126,7 @@ func (s *Set) Health() []Health {
 		for _, r := range entry.realms {
 			login, failure := r.login()
 			r.mu.Lock()
-			up := failure == nil && !r.failing && (r.last == nil || r.last.err == nil)
+			up := failure == nil && !r.failedAt.After(login.Stored) && (!r.last.concerns(login) || r.last.err == nil)
 			r.mu.Unlock()
 			all = append(all, Health{Provider: entry.ID, Realm: r.name, Configured: login.Configured, Up: up, Expires: login.Expires})
 		}

@@ -1,6 +1,7 @@
 // Package traeaccount keeps a user's Trae sign-ins, one for each realm: the hosts
-// that they may be sent to, the auth.json that holds them, and their import from
-// the official client. The CLI and the provider share it.
+// that they may be sent to, the auth.json that holds them, their import from the
+// official client or login through the browser, and their renewal. The CLI and the
+// provider share it.
 package traeaccount
 
 import (
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -64,10 +66,11 @@ type Account struct {
 	dir       string
 	overrides Overrides
 	machine   machine
+	upkeep    Upkeep
 }
 
 // New checks the overrides, and returns the account kept in <dataDir>/<realm>.
-func New(realm Realm, dataDir string, overrides Overrides) (*Account, error) {
+func New(realm Realm, dataDir string, overrides Overrides, upkeep Upkeep) (*Account, error) {
 	for _, override := range []struct {
 		key   string
 		role  role
@@ -87,7 +90,7 @@ func New(realm Realm, dataDir string, overrides Overrides) (*Account, error) {
 		}
 		*override.value = base
 	}
-	return &Account{realm: realm, dir: filepath.Join(dataDir, string(realm)), overrides: overrides, machine: thisMachine()}, nil
+	return &Account{realm: realm, dir: filepath.Join(dataDir, string(realm)), overrides: overrides, machine: thisMachine(), upkeep: upkeep}, nil
 }
 
 // Realm returns the realm of the account.
@@ -103,26 +106,35 @@ type Access struct {
 
 	tokens Tokens
 	device Device
+	readAt time.Time
 }
 
-// Access reads the stored credentials. The error is a *providers.Error.
+// Access reads the stored credentials, which may be due for Fresh. The error is a *providers.Error.
 func (a *Account) Access() (Access, error) {
 	stored, err := a.Load()
 	if err != nil {
 		return Access{}, err
 	}
-	// Trae refuses a stale version. Raising it must not take a new sign-in.
-	product := stored.Product
+	return a.accessOf(stored), nil
+}
+
+// effective applies the user's versions. Trae refuses a stale one, and raising it must not take a new sign-in.
+func (a *Account) effective(product Product) Product {
 	product.AppVersion = First(a.overrides.AppVersion, product.AppVersion)
 	product.PluginVersion = First(a.overrides.PluginVersion, product.PluginVersion)
 	product.VersionCode = First(a.overrides.VersionCode, product.VersionCode)
+	return product
+}
+
+func (a *Account) accessOf(stored Credentials) Access {
 	return Access{
 		BaseURL: cmp.Or(a.overrides.DataBaseURL, stored.Region.dataURL()),
 		UID:     stored.User.UID,
-		Product: product,
+		Product: a.effective(stored.Product),
 		tokens:  stored.Tokens,
 		device:  stored.Device,
-	}, nil
+		readAt:  time.Now(),
+	}
 }
 
 // Secrets lists what must be removed from anything that Trae says.

@@ -20,6 +20,10 @@ type Credentials struct {
 	Product   Product `json:"product"`
 	Device    Device  `json:"device"`
 	UpdatedAt string  `json:"updatedAt,omitempty"`
+	// SpentImport is the digest of the imported refresh token, once we have spent it.
+	// The app may still hold that token, and to import it again would lose the live
+	// one. The Node tool ignores this field.
+	SpentImport string `json:"spentImportDigest,omitempty"`
 }
 
 // User is who signed in. Any field may be empty.

@@ -3,10 +3,27 @@ package traeaccount
 import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
+
+	"github.com/google/uuid"
 )
+
+// newDevice makes the identity of a device that Trae has not seen, and so has given no ID.
+func newDevice() (Device, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return Device{}, err
+	}
+	public, publicErr := x509.MarshalPKIXPublicKey(&key.PublicKey)
+	private, privateErr := x509.MarshalPKCS8PrivateKey(key)
+	return Device{
+		MachineID: uuid.NewString(), DeviceID: "0",
+		PublicKey: First(pemText("PUBLIC KEY", public)), PrivateKey: First(pemText("PRIVATE KEY", private)),
+	}, errors.Join(publicErr, privateErr)
+}
 
 // checkedKeys returns a P-256 key pair as auth.json holds it, in SPKI and PKCS #8.
 // The private key may come in SEC 1 as well.

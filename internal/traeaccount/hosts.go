@@ -12,27 +12,30 @@ import (
 type role int
 
 const (
-	webRole     role = iota // opened in the browser
-	loginRole               // a sign of the region; never sent a request
-	accountRole             // gets the refresh token
-	dataRole                // gets the access token and the prompts
+	webRole      role = iota // opened in the browser
+	guidanceRole             // says where to sign in; gets no secret
+	loginRole                // a sign of the region; never sent a request
+	accountRole              // gets the refresh token
+	dataRole                 // gets the access token and the prompts
 )
 
 // hosts is the allowlist. No setting, file or reply can add to it.
 func (r Realm) hosts(of role) []string {
 	if r == CN {
 		return [...][]string{
-			webRole:     {"www.trae.cn"},
-			loginRole:   {"api.trae.cn", "api.trae.com.cn"},
-			accountRole: {"api.trae.cn", "api.trae.com.cn"},
-			dataRole:    {"trae-api-cn.mchost.guru"},
+			webRole:      {"www.trae.cn"},
+			guidanceRole: {"api.trae.cn", "api.trae.com.cn", "www.trae.cn"},
+			loginRole:    {"api.trae.cn", "api.trae.com.cn"},
+			accountRole:  {"api.trae.cn", "api.trae.com.cn"},
+			dataRole:     {"trae-api-cn.mchost.guru"},
 		}[of]
 	}
 	return [...][]string{
-		webRole:     {"www.trae.ai"},
-		loginRole:   {"api-sg-central.trae.ai", "api-us-east.trae.ai"},
-		accountRole: {"growsg-normal.trae.ai", "grow-normal.trae.ai", "grow-normal.traeapi.us"},
-		dataRole:    {"coresg-normal.trae.ai", "coreva-normal.trae.ai"},
+		webRole:      {"www.trae.ai"},
+		guidanceRole: {"api.marscode.com", "api.trae.ai", "www.trae.ai"},
+		loginRole:    {"api-sg-central.trae.ai", "api-us-east.trae.ai"},
+		accountRole:  {"growsg-normal.trae.ai", "grow-normal.trae.ai", "grow-normal.traeapi.us"},
+		dataRole:     {"coresg-normal.trae.ai", "coreva-normal.trae.ai"},
 	}[of]
 }
 

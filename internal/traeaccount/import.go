@@ -64,6 +64,10 @@ func (a *Account) checkReplace(force bool, refreshToken string) error {
 		return authError("trae_official_credentials_unchanged",
 			fmt.Sprintf("the %s app holds the same sign-in as x-adapter", a.realm.Name()),
 			"if that one no longer works, sign in again in the app, and then import")
+	case stored.SpentImport == digest(refreshToken):
+		return authError("trae_official_credentials_unchanged",
+			fmt.Sprintf("the %s app still holds the sign-in that x-adapter has since renewed, which no longer works", a.realm.Name()),
+			"keep x-adapter's, or sign in again in the app, and then import")
 	}
 	return nil
 }

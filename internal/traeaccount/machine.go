@@ -20,6 +20,20 @@ func thisMachine() machine {
 	return machine{goos: runtime.GOOS, root: "/", home: home, getenv: os.Getenv}
 }
 
+// system is an operating system in Trae's words.
+type system struct{ kind, brand, version string }
+
+func (m machine) system() system {
+	switch m.goos {
+	case "darwin":
+		return system{"mac", "Apple", "macOS"}
+	case "windows":
+		return system{"windows", "Microsoft", "Windows"}
+	default:
+		return system{"linux", "Linux", "Linux"}
+	}
+}
+
 // productPaths lists where the public product.json may be, likeliest first.
 func (m machine) productPaths(realm Realm) []string {
 	names := []string{"Trae", "TRAE"}

@@ -3,10 +3,12 @@ package traeaccount
 import (
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -18,12 +20,18 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // newAccount returns a signed-out account on a Linux machine with nothing installed.
 func newAccount(t *testing.T, realm Realm, overrides Overrides) *Account {
 	t.Helper()
-	account, err := New(realm, t.TempDir(), overrides)
+	account, err := New(realm, t.TempDir(), overrides, quietUpkeep(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	account.machine = machine{goos: "linux", root: t.TempDir(), home: t.TempDir(), getenv: func(string) string { return "" }}
 	return account
+}
+
+func quietUpkeep(t *testing.T) Upkeep {
+	vault := NewVault()
+	t.Cleanup(func() { _ = vault.Close() })
+	return Upkeep{Timeout: time.Minute, Skew: 5 * time.Minute, Log: slog.New(slog.DiscardHandler), Exchanged: func(error) {}, Vault: vault}
 }
 
 func read(t *testing.T, path string) string {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -22,8 +23,7 @@ func (a *Account) Path() string { return filepath.Join(a.dir, "auth.json") }
 // IsSignedOut tells the error for no credentials from those for broken ones.
 func IsSignedOut(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 
-// Load reads the credentials, and never changes the file. The error is a *providers.Error.
-func (a *Account) Load() (Credentials, error) {
+func (a *Account) read() (Credentials, error) {
 	path := a.Path()
 	file, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -72,13 +72,22 @@ func withoutPath(err error) error {
 }
 
 // lock excludes every other writer of the credentials, in any process. Readers
-// need no lock, since the file is replaced whole.
+// need no lock, since the file is replaced whole. The directory itself is locked,
+// which works on a full or read-only disk too.
 func (a *Account) lock(ctx context.Context) (unlock func(), err error) {
 	if err := os.MkdirAll(a.dir, 0o700); err != nil {
 		return nil, a.unsaved(err)
 	}
-	lock := flock.New(filepath.Join(a.dir, "auth.lock"), flock.SetPermissions(0o600))
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, a.upkeep.Timeout+LastSaveWait)
+	defer cancel()
+	lock := flock.New(a.dir, flock.SetFlag(os.O_RDONLY))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, &providers.Error{
+			Kind: providers.KindServer, Code: "trae_credentials_busy", Err: err,
+			Message: "an x-adapter process is still renewing or saving the sign-in to " + a.realm.Name(),
+			Hint:    "check that the disk has room, and see: x-adapter logs",
+		}
+	} else if err != nil {
 		return nil, a.unsaved(err)
 	}
 	return func() { _ = lock.Close() }, nil // the lock goes with the descriptor in any case
@@ -86,8 +95,31 @@ func (a *Account) lock(ctx context.Context) (unlock func(), err error) {
 
 // save replaces the credentials. The caller holds the lock.
 func (a *Account) save(next Credentials) error {
-	next.UpdatedAt = Millis(time.Now().UnixMilli()).String()
-	if err := WritePrivate(a.Path(), jsonx.Indent(next)); err != nil {
+	if err := WritePrivate(a.Path(), encode(next)); err != nil {
+		return a.unsaved(err)
+	}
+	entries, _ := os.ReadDir(a.dir) // tidying is optional
+	for _, entry := range entries {
+		if halfWritten.MatchString(entry.Name()) {
+			_ = os.Remove(filepath.Join(a.dir, entry.Name()))
+		}
+	}
+	return nil
+}
+
+// halfWritten matches what a killed save leaves, which holds the device's key.
+var halfWritten = regexp.MustCompile(`^\.auth\.json\d+$`)
+
+func encode(c Credentials) []byte {
+	c.UpdatedAt = Millis(time.Now().UnixMilli()).String()
+	return jsonx.Indent(c)
+}
+
+// checkWritable tries a save's work on another file, before anything is spent that a save must record.
+func (a *Account) checkWritable() error {
+	trial := filepath.Join(a.dir, ".writable")
+	defer os.Remove(trial)
+	if err := WritePrivate(trial, make([]byte, 8<<10)); err != nil {
 		return a.unsaved(err)
 	}
 	return nil

@@ -40,18 +40,20 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 	if err != nil {
 		return providers.Catalog{}, err
 	}
-	key := cacheKey(c.realm, c.access)
-	if !query.Refresh {
-		if models := r.cache.load(key); models != nil {
+	if !query.Refresh { // a list from the cache needs no token, so it renews none
+		if models := r.cache.load(cacheKey(c.realm, c.access)); models != nil {
 			return providers.Catalog{Models: models, FromCache: true}, nil
 		}
 	}
 
-	listed, err := c.catalog(ctx, p.settings.ModelTimeout)
-	if err != nil {
+	var listed []metadata
+	if err := c.authorized(ctx, func() (err error) {
+		listed, err = c.catalog(ctx, p.settings.ModelTimeout)
+		return err
+	}); err != nil {
 		return providers.Catalog{}, err
 	}
-	models, err := r.cache.store(key, listed)
+	models, err := r.cache.store(cacheKey(c.realm, c.access), listed)
 	if err != nil {
 		p.env.Log.Warn("cannot write the model cache", "realm", c.realm, "error", err)
 	}

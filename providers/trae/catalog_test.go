@@ -213,8 +213,8 @@ func TestCatalogFailuresAreNotCached(t *testing.T) {
 		code     string
 		requests int32
 	}{
-		{always(401, ""), "trae_auth_rejected", 1},
-		{always(403, ""), "trae_auth_rejected", 1},
+		{always(401, ""), "trae_auth_rejected", 2},
+		{always(403, ""), "trae_auth_rejected", 2},
 		{always(500, ""), "upstream_http_error", 15},
 		{always(200, `{"code":2001,"message":"not configured"}`), "upstream_response_error", 5},
 		{always(200, "<html>"), "upstream_invalid_response", 5},
@@ -223,7 +223,7 @@ func TestCatalogFailuresAreNotCached(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var requests atomic.Int32
-			p := signedIn(t, func(req *http.Request) (*http.Response, error) { requests.Add(1); return c.network(req) })
+			p := signedIn(t, renewing(func(req *http.Request) (*http.Response, error) { requests.Add(1); return c.network(req) }))
 			for range 2 {
 				_, err := globalModels(t, p)
 				if got, sent := asFailure(t, err).Code, requests.Swap(0); got != c.code || sent != c.requests {

@@ -2,6 +2,7 @@ package trae
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,11 +18,14 @@ const (
 	codeOverflow         = "context_length_exceeded"
 )
 
-// client talks to one realm's data host, with the credentials of one moment.
+// client talks to one realm's data host, for one request of the gateway.
 type client struct {
 	upstream.Service
-	realm  traeaccount.Realm
-	access traeaccount.Access
+	account *traeaccount.Account
+	realm   traeaccount.Realm
+	access  traeaccount.Access
+	// replayed is set once a refused token has been renewed, which happens at most once.
+	replayed bool
 }
 
 func (p *provider) connect(r *realm) (*client, error) {
@@ -32,9 +36,38 @@ func (p *provider) connect(r *realm) (*client, error) {
 	name := r.account.Realm()
 	return &client{
 		Service: upstream.Service{Name: name.Name(), HTTP: p.env.HTTP, Secrets: access.Secrets()},
+		account: r.account,
 		realm:   name,
 		access:  access,
 	}, nil
+}
+
+// authorized runs attempt with a token that has not expired. If Trae refuses that with
+// HTTP 401 or 403, the token is renewed and attempt runs once more. Nothing else is
+// ever sent twice: Trae may already be charging for it.
+func (c *client) authorized(ctx context.Context, attempt func() error) error {
+	if err := c.use(c.account.Fresh(ctx, c.access)); err != nil {
+		return err
+	}
+	err := attempt()
+	if !errors.Is(err, errTokenRefused) || c.replayed {
+		return err
+	}
+	c.replayed = true
+	if err := c.use(c.account.Renew(ctx, c.access)); err != nil {
+		return err
+	}
+	return attempt()
+}
+
+// errTokenRefused marks a refusal that came as an HTTP status, before any work was done.
+var errTokenRefused = errors.New("the token was refused")
+
+func (c *client) use(access traeaccount.Access, err error) error {
+	if err == nil {
+		c.access, c.Secrets = access, append(access.Secrets(), c.Secrets...)
+	}
+	return err
 }
 
 // post sends one request, once. Any HTTP status is a success.
@@ -55,7 +88,10 @@ func (c *client) failure(complaint upstream.Complaint) *providers.Error {
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, code == "1001":
 		failure.Kind, failure.Code = providers.KindAuth, codeAuthRejected
-		failure.Hint = "open the " + c.Name + " app so that it renews its sign-in, then run: " + c.realm.ImportCommand() + " --force"
+		failure.Hint = "run `x-adapter trae refresh --realm " + string(c.realm) + "`, or sign in to the app again and run: " + c.realm.ImportCommand() + " --force"
+		if status == http.StatusUnauthorized || status == http.StatusForbidden {
+			failure.Err = errTokenRefused
+		}
 	case code == "4008", code == "4222":
 		failure.Kind, failure.Hint = providers.KindQuota, "the quota is used up; wait for it to renew, or choose another model"
 	case status == http.StatusTooManyRequests, code == "4011":

@@ -3,6 +3,7 @@ package trae
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"log/slog"
@@ -49,7 +50,11 @@ func openIn(t testing.TB, dir string, client *http.Client, changes ...func(*sett
 	for _, change := range changes {
 		change(set)
 	}
-	opened, err := Factory().Open(providers.Env{ID: "trae", DataDir: dir, Log: slog.New(slog.DiscardHandler), HTTP: client}, set)
+	state := &providers.State{}
+	t.Cleanup(func() { _ = state.Close() })
+	opened, err := Factory().Open(providers.Env{
+		ID: "trae", DataDir: dir, Log: slog.New(slog.DiscardHandler), HTTP: client, State: state, Observe: func(providers.Observation) {},
+	}, set)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,6 +76,18 @@ func answer(status int, body string, header ...string) (*http.Response, error) {
 
 func always(status int, body string, header ...string) stub {
 	return func(*http.Request) (*http.Response, error) { return answer(status, body, header...) }
+}
+
+// renewing answers every exchange of a refresh token, and leaves the rest to network.
+func renewing(network stub) stub {
+	issued := 0
+	return func(req *http.Request) (*http.Response, error) {
+		if !strings.HasSuffix(req.URL.Path, "/ExchangeToken") {
+			return network(req)
+		}
+		issued++
+		return answer(200, fmt.Sprintf(`{"Token":"renewed-access-%d","RefreshToken":"renewed-refresh-%[1]d"}`, issued))
+	}
 }
 
 // signedIn returns a provider with the sample account in the Global realm.

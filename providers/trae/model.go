@@ -1,6 +1,7 @@
 package trae
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
@@ -37,16 +38,19 @@ type metadata struct {
 
 func (m *metadata) id() string { return string(m.Realm) + "-" + m.ConfigName }
 
-// function returns the function to call the model in, or "" if there is none.
-// Later builds of the Node tool cached models of functions that we do not use.
-func (m *metadata) function() string {
+// callableIn returns the functions to call the model in, the likeliest first. Later
+// builds of the Node tool cached models of functions that we do not use.
+func (m *metadata) callableIn() (usable []string) {
 	for _, function := range m.Functions {
-		if slices.Contains(functions(), function) {
-			return function
+		if slices.Contains(functions(), function) && !slices.Contains(usable, function) {
+			usable = append(usable, function)
 		}
 	}
-	return ""
+	return usable
 }
+
+// function returns the first of those, or "" if there is none.
+func (m *metadata) function() string { return cmp.Or(m.callableIn()...) }
 
 // model describes m to the gateway. encoded is m as the cache file has it.
 func (m *metadata) model(encoded jsonx.Value) providers.Model {

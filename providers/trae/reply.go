@@ -15,8 +15,9 @@ import (
 // reply translates the events of one stream. Their fields are kept raw, so that
 // one of an odd type is ignored and does not cost the text beside it.
 type reply struct {
-	client            *client
-	started, finished bool
+	client                    *client
+	left                      allowance
+	started, finished, capped bool
 
 	text, reasoning upstream.TextDeltas
 	calls           upstream.Calls
@@ -96,13 +97,23 @@ func (r *reply) readOutput(data []byte) error {
 	if piece := r.text.Next(out.Response); piece != "" {
 		r.events = append(r.events, providers.Event{Kind: providers.Text, Text: piece})
 	}
+	var calls []jsonx.Value
 	switch out.Calls.Kind() {
 	case '{':
-		r.readCall(out.Calls)
+		calls = []jsonx.Value{out.Calls}
 	case '[':
-		for _, call := range fields[[]jsonx.Value](out.Calls) {
-			r.readCall(call)
-		}
+		calls = fields[[]jsonx.Value](out.Calls)
+	}
+	callBytes := 0
+	for _, call := range calls {
+		r.readCall(call)
+		callBytes += len(call)
+	}
+
+	var whole bool
+	if r.events, whole = r.left.admit(r.events, callBytes); !whole {
+		r.finished, r.capped = true, true
+		r.events = append(r.events, providers.Event{Kind: providers.Finish, Reason: providers.Length, Usage: r.usage})
 	}
 	return nil
 }

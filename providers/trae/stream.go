@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/internal/upstream"
@@ -44,11 +46,19 @@ func (p *provider) turn(ctx context.Context, req *providers.Request, emit upstre
 			return nil
 		}
 	}
-	return c.chat(ctx, body, p.settings.MaxSSEEventBytes, emit)
+	// The catalog can list a model under a function that then refuses it, before any work is done.
+	for _, body.Function = range model.callableIn() {
+		err = c.authorized(ctx, func() error { return p.chat(ctx, c, body, emit) })
+		if err == nil || providers.AsError(err).Code != codeFunctionMismatch {
+			break
+		}
+	}
+	return err
 }
 
-// chat makes one attempt, and never another: Trae may already be charging for it.
-func (c *client) chat(ctx context.Context, body *chatRequest, maxEventBytes int, emit upstream.Emit) error {
+// chat makes one attempt.
+func (p *provider) chat(ctx context.Context, c *client, body *chatRequest, emit upstream.Emit) error {
+	body.RequestID = uuid.NewString()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	resp, err := c.post(ctx, chatPath, eventStream, body.encode())
@@ -61,8 +71,8 @@ func (c *client) chat(ctx context.Context, body *chatRequest, maxEventBytes int,
 		return err
 	}
 
-	turn := reply{client: c}
-	for event, err := range sse.Events(source, maxEventBytes) {
+	turn := reply{client: c, left: p.settings.allowance(body.MaxTokens)}
+	for event, err := range sse.Events(source, p.settings.MaxSSEEventBytes) {
 		if err != nil {
 			return c.Broken(err)
 		}
@@ -70,8 +80,12 @@ func (c *client) chat(ctx context.Context, body *chatRequest, maxEventBytes int,
 		if err != nil {
 			return err
 		}
+		if turn.capped {
+			cancel()
+			p.env.Observe(providers.Observation{Kind: providers.OutputCapped, Realm: string(c.realm)})
+		}
 		wanted := emit.Batch(events, event.More && !turn.finished)
-		if turn.finished {
+		if turn.finished && !turn.capped {
 			upstream.Drain(source, cancel)
 		}
 		if turn.finished || !wanted {

@@ -159,10 +159,13 @@ func TestFailures(t *testing.T) {
 		"an oversized event":  {always(200, event("output", strings.Repeat("x", 1<<20+1))), "sse_event_too_large", 502},
 		"an unreachable host": {func(*http.Request) (*http.Response, error) { return nil, io.ErrUnexpectedEOF }, "provider_request_failed", 502},
 	} {
-		requests := 0
-		got := play(t, func(req *http.Request) (*http.Response, error) { requests++; return c.network(req) }).failure
-		if got.Code != c.code || got.HTTPStatus() != c.status || requests != 1 {
-			t.Errorf("%s: %d %s after %d requests, want %d %s", name, got.HTTPStatus(), got.Code, requests, c.status, c.code)
+		requests, want := 0, 1
+		if name == "401" || name == "403" || c.code == "trae_function_mismatch" { // the replay, or the model's other function
+			want = 2
+		}
+		got := play(t, renewing(func(req *http.Request) (*http.Response, error) { requests++; return c.network(req) })).failure
+		if got.Code != c.code || got.HTTPStatus() != c.status || requests != want {
+			t.Errorf("%s: %d %s after %d requests, want %d %s after %d", name, got.HTTPStatus(), got.Code, requests, c.status, c.code, want)
 		}
 	}
 }

@@ -65,6 +65,11 @@ func (s settings) bounded() settings {
 	return s
 }
 
+// CloseTimeout covers an exchange that has just begun, and the saving of its result.
+func (s settings) CloseTimeout() time.Duration {
+	return s.bounded().AuthTimeout + traeaccount.LastSaveWait
+}
+
 type provider struct {
 	env      providers.Env
 	settings settings
@@ -86,8 +91,15 @@ type realm struct {
 func open(env providers.Env, set settings) (providers.Provider, error) {
 	p := &provider{env: env, settings: set.bounded(), realms: map[traeaccount.Realm]*realm{}}
 	dir := cmp.Or(set.DataDir, filepath.Join(env.DataDir, "trae"))
+	vault := providers.Keep(env.State, traeaccount.NewVault)
 	add := func(name traeaccount.Realm, overrides traeaccount.Overrides) error {
-		account, err := traeaccount.New(name, dir, overrides)
+		account, err := traeaccount.New(name, dir, overrides, traeaccount.Upkeep{
+			HTTP: env.HTTP, Timeout: p.settings.AuthTimeout, Skew: set.RefreshSkew, Transient: env.Transient,
+			Log: env.Log.With("realm", name), Vault: vault,
+			Exchanged: func(err error) {
+				env.Observe(providers.Observation{Kind: providers.TokenRefreshed, Realm: string(name), Err: err})
+			},
+		})
 		p.realms[name] = &realm{
 			account: account,
 			cache:   catalogCache{realm: name, dir: filepath.Join(dir, "cache", string(name)), ttl: set.ModelCacheTTL},
@@ -123,9 +135,10 @@ func (p *provider) Login(name string) (providers.Login, error) {
 	if err != nil {
 		return providers.Login{}, err
 	}
-	stored, err := account.Load()
-	// Tokens are not renewed, so the sign-in lasts as long as the access token.
-	return providers.Login{Configured: !traeaccount.IsSignedOut(err), Expires: stored.Tokens.ExpiresAt.Time()}, err
+	stored, err := account.Standing()
+	login := providers.Login{Configured: !traeaccount.IsSignedOut(err), Expires: stored.Tokens.RefreshExpiresAt.Time()}
+	login.Stored, _ = time.Parse(time.RFC3339, stored.UpdatedAt) // zero if the file does not say
+	return login, err
 }
 
 func (p *provider) Account(name string) (*traeaccount.Account, error) {

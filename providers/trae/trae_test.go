@@ -134,7 +134,7 @@ func TestEachRealmHasItsOwnLogin(t *testing.T) {
 	}
 	user := traesim.NewAccount(traesim.SG)
 	signIn(t, p, server, user)
-	if login, err := p.Login("global"); !login.Configured || login.Expires.Unix() != user.ExpiresAt.Unix() || err != nil {
+	if login, err := p.Login("global"); !login.Configured || login.Expires.Unix() != user.RefreshExpiresAt.Unix() || err != nil {
 		t.Errorf("signed in: %+v, %v", login, err)
 	}
 	if _, err := p.Login("eu"); asFailure(t, err).Code != "missing_trae_realm" {

@@ -1,0 +1,251 @@
+package traeaccount
+
+import (
+	"cmp"
+	"context"
+	"crypto/ecdsa"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const (
+	codeExpired = "expired_trae_credentials"
+	// refusalStands is how long a refresh token that Trae has refused is not sent again.
+	refusalStands = 5 * time.Minute
+)
+
+// rotation is one attempt to replace an access token, shared by all who hold that
+// token. Its other fields may be read once done is closed.
+type rotation struct {
+	stale string
+	done  chan struct{}
+
+	next  Credentials
+	err   error
+	ended time.Time
+}
+
+// Fresh returns current if its token will last, and otherwise renews it. Nothing
+// else starts a renewal unasked, since one can sign the official client out.
+func (a *Account) Fresh(ctx context.Context, current Access) (Access, error) {
+	expires, skew := current.tokens.ExpiresAt.Time(), a.upkeep.Skew
+	a.remember(func(m *memo) {
+		if m.issued == current.tokens.AccessToken { // or a skew above a token's life would renew for every request
+			skew = min(skew, expires.Sub(m.issuedAt)/2)
+		}
+	})
+	if time.Until(expires) > skew {
+		return current, nil
+	}
+	renewed, err := a.Renew(ctx, current)
+	if err != nil && time.Now().Before(expires) && ctx.Err() == nil {
+		return current, nil // it was early; the token is still good
+	}
+	return renewed, err
+}
+
+// Renew replaces an access token that Trae has refused or will refuse. However many
+// requests and processes ask, the refresh token is spent once. The exchange does not
+// belong to ctx: it ends, and is saved, even if the caller has left.
+func (a *Account) Renew(ctx context.Context, stale Access) (Access, error) {
+	next, err := a.rotate(ctx, stale.tokens.AccessToken, stale.readAt)
+	if err != nil {
+		return Access{}, err
+	}
+	return a.accessOf(next), nil
+}
+
+// Refresh renews the tokens now.
+func (a *Account) Refresh(ctx context.Context) (Credentials, error) {
+	stored, err := a.Load()
+	if err != nil {
+		return Credentials{}, err
+	}
+	return a.rotate(ctx, stored.Tokens.AccessToken, time.Now())
+}
+
+func (a *Account) rotate(ctx context.Context, stale string, heldSince time.Time) (Credentials, error) {
+	var r *rotation
+	a.remember(func(m *memo) {
+		if r = m.rotation; r != nil && r.stale == stale && r.answers(heldSince) {
+			return
+		}
+		vault := a.upkeep.Vault
+		if r = nil; vault.closing.Err() != nil {
+			return
+		}
+		r = &rotation{stale: stale, done: make(chan struct{})}
+		m.rotation = r
+		vault.running.Go(func() {
+			defer close(r.done)
+			r.next, r.err = a.replace(stale)
+			r.ended = time.Now()
+		})
+	})
+	if r == nil {
+		return Credentials{}, a.refreshFailed(&providers.Error{Message: "x-adapter is shutting down"})
+	}
+	select {
+	case <-ctx.Done():
+		return Credentials{}, a.refreshFailed(&providers.Error{Message: "the wait was interrupted", Err: ctx.Err()})
+	case <-r.done:
+	}
+	if r.err != nil {
+		return Credentials{}, new(*providers.AsError(r.err)) // a copy, since callers add to it
+	}
+	return r.next, nil
+}
+
+// answers reports whether r is the answer for a caller who has held the stale token
+// since then. A failure is shared with the requests that were under way, so that
+// each of them does not send the refresh token again.
+func (r *rotation) answers(heldSince time.Time) bool {
+	select {
+	case <-r.done:
+	default:
+		return true
+	}
+	if r.err == nil {
+		return false // the file has the newest
+	}
+	return heldSince.Before(r.ended) || providers.AsError(r.err).Code == codeExpired && time.Since(r.ended) < refusalStands
+}
+
+// replace does the work of a rotation, under the lock that other processes take too.
+func (a *Account) replace(stale string) (Credentials, error) {
+	if current, err := a.Load(); err != nil || current.Tokens.AccessToken != stale {
+		return current, err
+	}
+	unlock, err := a.lock(a.upkeep.Vault.closing)
+	if err != nil {
+		return Credentials{}, err
+	}
+	current, err := a.Load()
+	if err != nil || current.Tokens.AccessToken != stale {
+		unlock()
+		return current, err
+	}
+	next, err := a.exchangeRefreshToken(current)
+	if err != nil {
+		unlock()
+		if failure := providers.AsError(err); !a.upkeep.Transient { // a command prints it
+			a.upkeep.Log.Warn("cannot renew the sign-in", "error_code", failure.Code, "error", failure.Error())
+		}
+		return Credentials{}, err
+	}
+	a.keep(next, current.Tokens.RefreshToken, unlock)
+	a.upkeep.Log.Info("renewed the sign-in")
+	return next, nil
+}
+
+func (a *Account) exchangeRefreshToken(current Credentials) (next Credentials, err error) {
+	if err := a.checkRenewable(current); err != nil {
+		return Credentials{}, err
+	}
+	proof, err := prove(current, time.Now().Unix(), randomHex(16))
+	if err != nil {
+		return Credentials{}, a.unusable(err)
+	}
+	if a.upkeep.Transient {
+		if err := a.checkWritable(); err != nil {
+			return Credentials{}, err
+		}
+	}
+	defer func() { a.upkeep.Exchanged(err) }()
+
+	tokens, product := current.Tokens, a.effective(current.Product)
+	host := cmp.Or(tokens.AuthBaseURL, a.overrides.AuthBaseURL, current.Region.accountURL())
+	grant, status, err := a.exchange(host, exchangeRequest{
+		ClientID: tokens.ClientID, ClientSecret: new(""), RefreshToken: tokens.RefreshToken,
+		Device: a.deviceInfo(current.Device, product), Proof: proof, Version: product.AppVersion,
+	}, tokens.RefreshToken, tokens.AccessToken)
+	switch {
+	case status == http.StatusBadRequest, status == http.StatusUnauthorized, status == http.StatusForbidden:
+		refusal := providers.AsError(err)
+		refusal.Kind, refusal.Code, refusal.Hint = providers.KindAuth, codeExpired, a.signInAgain(current)
+		refusal.Message = "the sign-in can no longer be renewed: " + refusal.Message
+		return Credentials{}, refusal
+	case err != nil:
+		return Credentials{}, a.refreshFailed(providers.AsError(err))
+	case grant.accessToken == "":
+		return Credentials{}, a.refreshFailed(&providers.Error{Message: "its reply holds no token"})
+	}
+	if next = grant.onto(current); next.Source != sourceLogin && next.SpentImport == "" {
+		next.SpentImport = digest(tokens.RefreshToken)
+	}
+	return next, nil
+}
+
+// checkRenewable fails once the refresh token's own time has run out.
+func (a *Account) checkRenewable(stored Credentials) error {
+	if end := stored.Tokens.RefreshExpiresAt; end != 0 && !time.Now().Before(end.Time()) {
+		return authError(codeExpired, "the sign-in to "+a.realm.Name()+" has expired", a.signInAgain(stored))
+	}
+	return nil
+}
+
+// Standing returns the credentials in force, and fails if they are known to be of no more use.
+func (a *Account) Standing() (Credentials, error) {
+	stored, err := a.Load()
+	if err == nil && !time.Now().Before(stored.Tokens.ExpiresAt.Time()) {
+		err = a.checkRenewable(stored)
+	}
+	return stored, err
+}
+
+func (a *Account) signInAgain(stored Credentials) string {
+	if stored.Source == sourceLogin {
+		return "run: x-adapter trae login --realm " + string(a.realm)
+	}
+	return "open the " + a.realm.Name() + " app, sign in if it asks, then run: " + a.realm.ImportCommand() + " --force"
+}
+
+func (a *Account) refreshFailed(cause *providers.Error) *providers.Error {
+	cause.Kind, cause.Code = providers.KindServer, "trae_refresh_failed"
+	cause.Message, cause.Hint = "cannot renew the sign-in to "+a.realm.Name()+": "+cause.Message, cmp.Or(cause.Hint, "try again")
+	return cause
+}
+
+// deviceProof shows that the holder of a refresh token is the device that it was issued to.
+type deviceProof struct {
+	Signature string `json:"Signature"`
+	Timestamp int64  `json:"Timestamp"`
+	Nonce     string `json:"Nonce"`
+}
+
+func prove(stored Credentials, timestamp int64, nonce string) (*deviceProof, error) {
+	key := parsePrivateKey(pemBytes(stored.Device.PrivateKey))
+	if key == nil {
+		return nil, errors.New("device.privateKey is not a P-256 key")
+	}
+	lines := []string{http.MethodPost, exchangePath, stored.Tokens.ClientID, stored.Tokens.RefreshToken, strconv.FormatInt(timestamp, 10), nonce}
+	signed := sha256.Sum256([]byte(strings.Join(lines, "\n")))
+	signature, err := ecdsa.SignASN1(rand.Reader, key, signed[:])
+	if err != nil {
+		return nil, fmt.Errorf("device.privateKey cannot sign: %w", err)
+	}
+	return &deviceProof{base64.StdEncoding.EncodeToString(signature), timestamp, nonce}, nil
+}
+
+func digest(token string) string {
+	sum := sha256.Sum256([]byte(token))
+	return hex.EncodeToString(sum[:16])
+}
+
+func randomBytes(n int) []byte {
+	data := make([]byte, n)
+	_, _ = rand.Read(data) // never fails
+	return data
+}
+
+func randomHex(n int) string { return hex.EncodeToString(randomBytes(n)) }
