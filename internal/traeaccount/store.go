@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -95,7 +95,7 @@ func (a *Account) lock(ctx context.Context) (unlock func(), err error) {
 
 // save replaces the credentials. The caller holds the lock.
 func (a *Account) save(next Credentials) error {
-	if err := WritePrivate(a.Path(), encode(next)); err != nil {
+	if err := privatefile.Write(a.Path(), encode(next)); err != nil {
 		return a.unsaved(err)
 	}
 	entries, _ := os.ReadDir(a.dir) // tidying is optional
@@ -119,7 +119,7 @@ func encode(c Credentials) []byte {
 func (a *Account) checkWritable() error {
 	trial := filepath.Join(a.dir, ".writable")
 	defer os.Remove(trial)
-	if err := WritePrivate(trial, make([]byte, 8<<10)); err != nil {
+	if err := privatefile.Write(trial, make([]byte, 8<<10)); err != nil {
 		return a.unsaved(err)
 	}
 	return nil
@@ -133,33 +133,4 @@ func (a *Account) unsaved(cause error) *providers.Error {
 		Hint:    "check that the directory is yours and that the disk has room",
 		Err:     cause,
 	}
-}
-
-// WritePrivate replaces a file whole, or not at all, and leaves it and its
-// directory open to the user alone.
-func WritePrivate(path string, data []byte) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	if err := os.Chmod(dir, 0o700); err != nil {
-		return err
-	}
-	// Left to itself, renameio would stage the secret in the system's temporary directory.
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer pending.Cleanup() //nolint:errcheck // it matters only after an error that is already returned
-	if _, err := pending.Write(data); err != nil {
-		return err
-	}
-	if err := pending.CloseAtomicallyReplace(); err != nil {
-		return err
-	}
-	if handle, err := os.Open(dir); err == nil {
-		_ = handle.Sync() // makes the rename survive a power cut, where the file system can
-		_ = handle.Close()
-	}
-	return nil
 }

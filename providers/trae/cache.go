@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -105,7 +106,7 @@ func (c *catalogCache) store(key string, listed []metadata) ([]providers.Model, 
 		file.Models, models = append(file.Models, row), append(models, model.model(row.Metadata))
 	}
 	c.remember(key, file, models)
-	return models, traeaccount.WritePrivate(c.path(key), jsonx.Indent(file))
+	return models, privatefile.Write(c.path(key), jsonx.Indent(file))
 }
 
 // remember keeps the file's time, which has no monotonic reading: the cache

@@ -16,7 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/traeaccount"
+	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -35,7 +35,7 @@ func sample(t testing.TB, name string) string {
 
 func write(t testing.TB, path, content string) {
 	t.Helper()
-	if err := traeaccount.WritePrivate(path, []byte(content)); err != nil {
+	if err := privatefile.Write(path, []byte(content)); err != nil {
 		t.Fatal(err)
 	}
 }
