@@ -1,0 +1,79 @@
+package doubaoaccount
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/xadapter/x-adapter/internal/upstream"
+)
+
+// Open starts an event stream, which only ctx limits. A failing status, or JSON or
+// HTML in the stream's place, is the error.
+//
+// For a reply that is labelled as an event stream, Open returns with the headers,
+// since the first event may be far off. If the label turns out to be false, the
+// first Read returns the *providers.Error.
+func (c *Client) Open(ctx context.Context, req Request) (io.ReadCloser, error) {
+	// A compressed stream may be held back until it ends.
+	resp, err := c.send(ctx, req, http.Header{"Accept": {"text/event-stream"}, "Accept-Encoding": {"identity"}}) //nolint:bodyclose // the caller closes it
+	if err != nil {
+		return nil, err
+	}
+	events := &stream{client: c, body: resp.Body}
+	if !strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/event-stream") {
+		if events.inspect(); events.err != nil {
+			resp.Body.Close()
+			return nil, events.err
+		}
+	}
+	return events, nil
+}
+
+// stream is a reply that has yet to prove to be events.
+type stream struct {
+	client *Client
+	body   io.ReadCloser
+	// One of these is set once the start has been inspected.
+	events io.Reader
+	err    error
+}
+
+func (s *stream) inspect() {
+	first, all, err := upstream.FirstByte(s.body)
+	switch {
+	case errors.Is(err, io.EOF):
+		s.events = http.NoBody
+	case err != nil:
+		s.err = s.client.Broken(err)
+	case first == '{' || first == '<':
+		s.err = s.client.notEvents(all)
+	default:
+		s.events = all
+	}
+}
+
+func (s *stream) Read(p []byte) (int, error) {
+	if s.events == nil && s.err == nil {
+		s.inspect()
+	}
+	if s.err != nil {
+		return 0, s.err
+	}
+	return s.events.Read(p)
+}
+
+func (s *stream) Close() error { return s.body.Close() }
+
+func (c *Client) notEvents(body io.Reader) error {
+	reply, err := c.ReadAll(body, maxReplyBytes)
+	if err != nil {
+		return err
+	}
+	if err := c.replyError(reply); err != nil {
+		return err
+	}
+	return c.Invalid("JSON in place of a stream")
+}
