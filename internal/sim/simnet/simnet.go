@@ -31,6 +31,7 @@ type Net struct {
 
 	mu      sync.Mutex
 	refused []string
+	open    map[net.Conn]bool
 }
 
 // Start serves each host name on port 443 of a new network. The caller closes it.
@@ -53,6 +54,7 @@ func Start(hosts map[string]http.Handler) (*Net, error) {
 		hosts:   maps.Clone(hosts),
 		url:     &url.URL{Scheme: "http", Host: listener.Addr().String()},
 		caFile:  caFile,
+		open:    map[net.Conn]bool{},
 		tunnels: newTunnels(listener.Addr()),
 	}
 	roots := x509.NewCertPool()
@@ -66,6 +68,7 @@ func Start(hosts map[string]http.Handler) (*Net, error) {
 		Handler:           http.HandlerFunc(n.route),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{leaf}},
 		ReadHeaderTimeout: time.Minute,
+		ConnState:         n.track,
 		ErrorLog:          log.New(io.Discard, "", 0), // tests abandon handshakes on purpose
 	}
 	n.serving.Go(func() { _ = n.proxy.Serve(listener) })
@@ -92,6 +95,30 @@ func (n *Net) Refused() []string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return slices.Clone(n.refused)
+}
+
+// Sever drops every open connection without a word, as a failing network does.
+// A handler that aborts only resets its own HTTP/2 stream.
+func (n *Net) Sever() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for conn := range n.open {
+		conn.Close()
+	}
+}
+
+func (n *Net) track(conn net.Conn, state http.ConnState) {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	switch state {
+	case http.StateNew:
+		n.open[conn] = true
+	case http.StateClosed, http.StateHijacked:
+		delete(n.open, conn)
+	}
 }
 
 // Close cuts every connection and removes the CA file.

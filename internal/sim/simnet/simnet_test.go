@@ -46,7 +46,7 @@ func TestOnlyTheGivenHostsAreServed(t *testing.T) {
 }
 
 func TestBrokenStreamsReachTheClientAsErrors(t *testing.T) {
-	for name, reply := range map[string]http.Handler{"cut": sim.Cut("half"), "hung until Close": sim.Hang("half")} {
+	for name, reply := range map[string]http.Handler{"cut": sim.Cut("half"), "hung until Close": sim.Hang("half"), "severed": sim.Hang("half")} {
 		t.Run(name, func(t *testing.T) {
 			network := start(t, reply)
 			resp, err := network.Client().Get("https://served.test/")
@@ -54,8 +54,11 @@ func TestBrokenStreamsReachTheClientAsErrors(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer resp.Body.Close()
-			if name != "cut" {
+			switch name {
+			case "hung until Close":
 				network.Close()
+			case "severed":
+				network.Sever()
 			}
 			if body, err := io.ReadAll(resp.Body); string(body) != "half" || err == nil {
 				t.Errorf("read %q, %v; want half and an error", body, err)
