@@ -104,16 +104,22 @@ type traeGateway struct {
 func (w *traeWorld) serve() *traeGateway {
 	w.t.Helper()
 	port := unusedPort(w.t)
-	runtimeDir := w.path("run" + port)
+	runtimeDir, err := os.MkdirTemp(w.home.Dir, "run")
+	if err != nil {
+		w.t.Fatal(err)
+	}
 	g := &traeGateway{traeWorld: w.with("X_ADAPTER_PORT="+port, "X_ADAPTER_RUNTIME_DIR="+runtimeDir), url: "http://127.0.0.1:" + port}
 	g.process = g.run("serve")
 	until(w.t, "the gateway serves", func() bool {
-		if !g.process.running() {
-			w.t.Fatalf("the gateway exited: %s", &g.process.stderr)
-		}
 		running, err := control.Client{RuntimeDir: runtimeDir}.Status(w.t.Context())
-		return err == nil && running.Healthy()
+		return err == nil && running.Healthy() || !g.process.running()
 	})
+	if !g.process.running() {
+		if strings.Contains(g.process.stderr.String(), "address already in use") {
+			return w.serve() // a parallel test took the port in the meantime
+		}
+		w.t.Fatalf("the gateway exited: %s", &g.process.stderr)
+	}
 	w.t.Cleanup(func() {
 		if g.process.running() {
 			g.get("/metrics") // for the search for secrets
