@@ -1,0 +1,184 @@
+package doubaosim
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/sim"
+)
+
+const handOverScene = 7
+
+// Turn is a reply in the making. Its methods are for the goroutine that plays
+// it, and do nothing once the client has hung up.
+type Turn struct {
+	Completion
+
+	server       *Server
+	request      request
+	conversation *conversation
+	connector    string
+	index        int // of the reply in its conversation
+
+	ctx    context.Context
+	cancel context.CancelFunc
+	hangUp sync.Once
+	hungUp chan struct{}
+	events chan string // to the connection that carries the turn now
+
+	sent    int
+	message string // the reply's id, once it is open
+	answer  []rune
+	aborted bool
+}
+
+func (t *Turn) run(b *completionBody, play func(*Turn)) {
+	question, prompt := t.server.newID(), b.Messages[0]
+	t.Send("SSE_HEARTBEAT", "{}")
+	t.send("SSE_ACK", `{"query_list":[{"question_id":%s,"local_message_id":%s,"message_index":%s}],
+		"ack_client_meta":{"conversation_id":%s,"section_id":%s}}`, question, prompt.ID, t.index-1, t.Conversation, t.conversation.section)
+	t.send("FULL_MSG_NOTIFY", `{"message":{"message_id":%s,"user_type":1,"content_block":[%s]}}`, question, textBlock(prompt.Blocks[0].ID, "", t.Prompt))
+	t.Send("STREAM_TIMEOUT_CONTROL", "{}")
+	play(t)
+	t.release() // before the end is seen, since the next request may follow at once
+	if !t.aborted {
+		t.send("SSE_REPLY_END", `{"end_type":1,"msg_finish_attr":{"msgid":%s,"brief":%s}}`, t.message, string(t.answer[:min(len(t.answer), 12)]))
+		t.Send("SSE_REPLY_END", `{"end_type":2}`)
+		t.Send("SSE_REPLY_END", `{"end_type":3}`)
+	}
+	close(t.events)
+	t.cancel()
+}
+
+// deliver writes events to one connection, with heartbeats, until either ends.
+func (t *Turn) deliver(w http.ResponseWriter, r *http.Request, events <-chan string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	ticker := time.NewTicker(heartbeatEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case event, more := <-events:
+			if !more {
+				return
+			}
+			write(w, event)
+		case <-ticker.C:
+			write(w, Event("SSE_HEARTBEAT", "{}")+": keep-alive\n\n")
+		case <-r.Context().Done():
+			t.release()
+			t.cancel()
+			t.hangUp.Do(func() { close(t.hungUp) })
+			return
+		}
+	}
+}
+
+// write ignores errors: a broken connection also ends the request's context.
+func write(w http.ResponseWriter, text string) {
+	_, _ = io.WriteString(w, text)
+	_ = http.NewResponseController(w).Flush()
+}
+
+// Send puts any event on the completion stream.
+func (t *Turn) Send(name, data string) {
+	select {
+	case t.events <- fmt.Sprintf("id: %d\n", t.sent) + Event(name, data):
+		t.sent++
+	case <-t.ctx.Done():
+	}
+}
+
+func (t *Turn) send(name, template string, values ...any) {
+	t.Send(name, sim.JSON(fill(template, values...)))
+}
+
+// Done is closed when the client has hung up.
+func (t *Turn) Done() <-chan struct{} { return t.ctx.Done() }
+
+// Abort makes the stream close without an ending when the turn returns.
+func (t *Turn) Abort() { t.aborted = true }
+
+// Say streams answer text in a block of its own.
+func (t *Turn) Say(text string) {
+	t.answer = append(t.answer, []rune(text)...)
+	t.stream("", text)
+}
+
+// Think streams reasoning, as a text block under a thinking block.
+func (t *Turn) Think(text string) {
+	if text == "" {
+		return
+	}
+	const thinking = `{"block_type":10040,"block_id":%s,"content":{"thinking_block":{}},"is_finish":%s}`
+	id := t.server.newID()
+	t.patch(fill(thinking, id, false))
+	t.stream(id, text)
+	t.patch(fill(thinking, id, true))
+}
+
+// stream takes turns between the carriers of text, and mirrors each piece for speech.
+func (t *Turn) stream(parent, text string) {
+	id := t.server.newID()
+	for i, delta := range sim.Deltas(text) {
+		switch {
+		case i == 0:
+			t.patch(textBlock(id, parent, delta))
+		case i%2 == 1:
+			t.send("CHUNK_DELTA", `{"text":%s}`, delta)
+		default: // a later patch names neither type nor parent
+			t.patch(fill(`{"block_id":%s,"content":{"text_block":{"text":%s}}}`, id, delta))
+		}
+		t.send("STREAM_CHUNK", `{"message_id":%s,"patch_op":[{"patch_object":111,"patch_type":1,"patch_value":{"tts_content":%s}}]}`, t.message, delta)
+	}
+}
+
+func textBlock(id, parent, text string) raw {
+	return fill(`{"block_type":10000,"block_id":%s,"parent_id":%s,"content":{"text_block":{"text":%s}},"is_finish":false,"patch_type":1}`, id, parent, text)
+}
+
+// patch sends a block. The first one rides on the event that opens the message.
+func (t *Turn) patch(block raw) {
+	if t.message != "" {
+		t.send("STREAM_CHUNK", `{"message_id":%s,"patch_op":[{"patch_object":1,"patch_type":1,"patch_value":{"content_block":[%s]}}]}`, t.message, block)
+		return
+	}
+	t.message = t.server.newID()
+	t.send("STREAM_MSG_NOTIFY", `{"content":{"content_block":[%s]},
+		"meta":{"message_id":%s,"conversation_id":%s,"section_id":%s,"user_type":2,"index_in_conv":%s}}`,
+		block, t.message, t.Conversation, t.conversation.section, t.index)
+}
+
+// HandOver closes the stream. What follows goes to the client that asks for it
+// at HandOverPath.
+func (t *Turn) HandOver() {
+	key, first, next := t.server.newID(), t.events, make(chan string)
+	t.server.mu.Lock()
+	t.server.handOvers[key] = func(w http.ResponseWriter, r *http.Request) { t.deliver(w, r, next) }
+	t.server.mu.Unlock()
+	t.send("FETCH_STREAM", `{"fetch_type":2,"fetch_key":%s,"append_scene":%s}`, key, handOverScene)
+	t.events = next
+	close(first)
+}
+
+func (s *Server) handOver(req request) (http.HandlerFunc, error) {
+	var body struct {
+		Key string `json:"task_id"`
+	}
+	if err := json.Unmarshal(req.Body, &body); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	rest := s.handOvers[body.Key]
+	if rest == nil {
+		return nil, errors.New("task_id is unknown, or was fetched before")
+	}
+	delete(s.handOvers, body.Key)
+	return rest, match(req.Body, fill(`{"task_id":%s,"seq_start":0,"append_scene":%s,"ext":{}}`, body.Key, handOverScene))
+}
