@@ -30,7 +30,9 @@ func (g *Gateway) generate(x *exchange) (err error) {
 			return err
 		}
 	}
-	req.Session = cmp.Or(req.Session, req.FallbackSession)
+	if req.Session == "" {
+		req.Session, req.SessionImplied = req.FallbackSession, true
+	}
 	if err := validate(req, x.cfg.Limits); err != nil {
 		return err
 	}

@@ -37,6 +37,8 @@ type Request struct {
 	// Session identifies the client's conversation, and may be empty. Concurrent
 	// and rewritten histories arrive under one Session.
 	Session string
+	// SessionImplied says that the client named no session, and Session is the ID of a response.
+	SessionImplied bool
 	// ConversationID names a conversation that the upstream already holds.
 	ConversationID string
 

@@ -14,7 +14,7 @@ import (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP) // so that a token rotation can end first
 	a := &app{}
 	err := errors.Join(a.run(ctx, os.Args[1:]), a.close())
 	stop()

@@ -90,7 +90,7 @@ func load(from Sources, file table) (*Config, error) {
 	}
 	faults := []error{l.add(checker{source: cfg.File, dir: filepath.Dir(cfg.File)}, file)}
 	for _, variable := range Variables() {
-		if value := from.Getenv(variable.Name); strings.TrimSpace(value) != "" && l.applies(variable) {
+		if value := variable.value(from.Getenv); value != "" && l.applies(variable) {
 			faults = append(faults, l.add(checker{source: variable.Name, unit: variable.Unit}, nest(variable.Key, value)))
 		}
 	}

@@ -12,11 +12,24 @@ type Variable struct {
 	Unit time.Duration
 }
 
+// doubaoModel names the default model without its provider's prefix.
+const doubaoModel = "X_ADAPTER_DOUBAO_MODEL"
+
+// value returns what the variable sets its key to, or "" if it is not set.
+func (v Variable) value(getenv func(string) string) string {
+	value := strings.TrimSpace(getenv(v.Name))
+	if v.Name == doubaoModel && value != "" {
+		return "doubao-" + strings.TrimPrefix(value, "doubao-")
+	}
+	return value
+}
+
 // Variables lists every variable that sets a key. Where two set the same key,
 // the later one wins.
 func Variables() []Variable {
 	const ms = time.Millisecond
 	table := []Variable{
+		{doubaoModel, "default_model", 0},
 		{"X_ADAPTER_DEFAULT_MODEL", "default_model", 0},
 		{"X_ADAPTER_REASONING_PROJECTION", "reasoning_projection", 0},
 		{"X_ADAPTER_DATA_DIR", "data_dir", 0},
@@ -65,6 +78,24 @@ func Variables() []Variable {
 		{"X_ADAPTER_TRAE_CHAT_MAX_OUTPUT_EVENTS", "providers.trae.max_output_events", 0},
 		{"X_ADAPTER_TRAE_CHAT_MAX_OUTPUT_BYTES", "providers.trae.max_output_bytes", 0},
 		{"X_ADAPTER_TRAE_MAX_SSE_EVENT_BYTES", "providers.trae.max_sse_event_bytes", 0},
+
+		{"X_ADAPTER_DOUBAO_DATA_DIR", "providers.doubao.data_dir", 0},
+		{"X_ADAPTER_DOUBAO_CONFIG_PATH", "providers.doubao.config_path", 0},
+		{"X_ADAPTER_DOUBAO_CACHE_DIR", "providers.doubao.cache_dir", 0},
+		{"X_ADAPTER_DOUBAO_COOKIE", "providers.doubao.cookie", 0},
+		{"X_ADAPTER_DOUBAO_COMMON_QUERY", "providers.doubao.common_query", 0},
+		{"X_ADAPTER_DOUBAO_USER_AGENT", "providers.doubao.user_agent", 0},
+		{"DOUBAO_BASE_URL", "providers.doubao.base_url", 0},
+		{"X_ADAPTER_DOUBAO_TIMEOUT_MS", "providers.doubao.timeout", ms},
+		{"DOUBAO_LOGIN_TIMEOUT_MS", "providers.doubao.login_timeout", ms},
+		{"X_ADAPTER_DOUBAO_MODEL_CACHE_TTL_MS", "providers.doubao.model_cache_ttl", ms},
+		{"X_ADAPTER_DOUBAO_IDLE_TIMEOUT_MS", "providers.doubao.idle_timeout", ms},
+		{"X_ADAPTER_DOUBAO_MAX_SSE_EVENT_BYTES", "providers.doubao.max_sse_event_bytes", 0},
+		{"DOUBAO_SESSION_TTL_MS", "providers.doubao.session_ttl", ms},
+		{"DOUBAO_SESSION_MAX_ENTRIES", "providers.doubao.max_sessions", 0},
+		{"X_ADAPTER_DOUBAO_BUILTIN_TOOL_BRIDGE", "providers.doubao.builtin_tool_bridge", 0},
+		{"X_ADAPTER_DOUBAO_TOOL_WAIT_MS", "providers.doubao.tool_wait", ms},
+		{"X_ADAPTER_DOUBAO_TOOL_LIMIT_MS", "providers.doubao.tool_limit", ms},
 	}
 	for _, realm := range []string{"global", "cn"} {
 		for _, key := range []string{

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -124,7 +125,7 @@ func (l *login) authorizationURL(callback string) string {
 // redeem completes the draft from the callback, and from the exchange of its code.
 func (l *login) redeem(answer callback) error {
 	l.draft = answer.onto(l.draft)
-	signals := append(l.regionSignals, answer.regionSignals...)
+	signals := slices.Concat(l.regionSignals, answer.regionSignals)
 	l.draft.Tokens.AuthBaseURL = cmp.Or(l.accountURL, l.realm.pinRegion(signals...).accountURL())
 	if answer.code != "" {
 		granted, err := l.exchangeCode(answer.code)

@@ -74,6 +74,9 @@ func (s Service) ReadAll(body io.Reader, limit int) ([]byte, error) {
 // Broken is the error for a reply that ended early. The cause is the error of
 // the reader, or nil if the connection closed in good order.
 func (s Service) Broken(cause error) *providers.Error {
+	if classified, ok := errors.AsType[*providers.Error](cause); ok {
+		return classified
+	}
 	if errors.Is(cause, sse.ErrTooLarge) {
 		return &providers.Error{
 			Kind:    providers.KindServer,

@@ -39,6 +39,16 @@ func (emit Emit) Batch(events []providers.Event, more bool) bool {
 	return true
 }
 
+// Dropped emits a Dropped event for each name.
+func (emit Emit) Dropped(names []string) bool {
+	for _, name := range names {
+		if !emit(providers.Event{Kind: providers.Dropped, Text: name}) {
+			return false
+		}
+	}
+	return true
+}
+
 // FirstByte waits for the first byte of a reply that is neither white space nor
 // part of a byte order mark. It returns the reply from that byte on.
 func FirstByte(body io.Reader) (byte, io.Reader, error) {

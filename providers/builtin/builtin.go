@@ -3,6 +3,7 @@ package builtin
 
 import (
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/doubao"
 	"github.com/xadapter/x-adapter/providers/openai"
 	"github.com/xadapter/x-adapter/providers/trae"
 )
@@ -11,6 +12,7 @@ import (
 func Factories() []providers.Factory {
 	return []providers.Factory{
 		trae.Factory(),
+		doubao.Factory(),
 		openai.Factory(),
 	}
 }

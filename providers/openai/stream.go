@@ -24,10 +24,8 @@ func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2
 	return upstream.Stream(func(emit upstream.Emit) error {
 		t := translation{Request: req, settings: &p.settings}
 		body := jsonx.Marshal(t.request())
-		for _, name := range t.dropped {
-			if !emit(providers.Event{Kind: providers.Dropped, Text: name}) {
-				return nil
-			}
+		if !emit.Dropped(t.dropped) {
+			return nil
 		}
 
 		ctx, cancel := context.WithCancel(ctx)

@@ -97,20 +97,14 @@ func newChatRequest(req *providers.Request, model *metadata, schemas *schemaCach
 	}
 	body.Tools, body.ToolChoice = offeredTools(req, schemas)
 
+	dropped = upstream.Tuning(req)
 	for _, field := range []struct {
 		name string
 		lost bool
 	}{
-		{"temperature", req.Temperature != nil},
-		{"top_p", req.TopP != nil},
-		{"top_k", req.TopK != nil},
-		{"stop", len(req.Stop) > 0},
-		{"response_format", req.Format.JSON},
 		{"max_tokens_above_model_limit", req.MaxOutputTokens > body.MaxTokens},
 		{"reasoning_effort", req.Effort != "" && body.Effort == ""},
 		{"parallel_tool_calls", req.ParallelCalls != nil && !*req.ParallelCalls},
-		{"reasoning", anyPart(req.Messages, isReasoning)},
-		{"cache_control", anyPart(req.Messages, isCacheMarked) || slices.ContainsFunc(req.Tools, isCacheMarkedTool)},
 		{"missing_tool_result", invented},
 	} {
 		if field.lost {
@@ -120,18 +114,7 @@ func newChatRequest(req *providers.Request, model *metadata, schemas *schemaCach
 	return body, dropped
 }
 
-func anyPart(messages []providers.Message, test func(providers.Part) bool) bool {
-	return slices.ContainsFunc(messages, func(m providers.Message) bool { return slices.ContainsFunc(m.Parts, test) })
-}
-
-func isReasoning(part providers.Part) bool { return part.Kind == providers.ReasoningPart }
-func isImage(part providers.Part) bool     { return part.Kind == providers.ImagePart }
-
-func isCacheMarked(part providers.Part) bool {
-	return len(part.Cache) > 0 || slices.ContainsFunc(part.Content, isCacheMarked)
-}
-
-func isCacheMarkedTool(tool providers.Tool) bool { return len(tool.Cache) > 0 }
+func isImage(part providers.Part) bool { return part.Kind == providers.ImagePart }
 
 func newMessage(turn *upstream.Turn) message {
 	out := message{Role: turn.Role, CallID: turn.CallID, Name: turn.CallName}

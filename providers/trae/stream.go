@@ -41,10 +41,8 @@ func (p *provider) turn(ctx context.Context, req *providers.Request, emit upstre
 		return err
 	}
 	body, dropped := newChatRequest(req, &model, &p.schemas)
-	for _, name := range dropped {
-		if !emit(providers.Event{Kind: providers.Dropped, Text: name}) {
-			return nil
-		}
+	if !emit.Dropped(dropped) {
+		return nil
 	}
 	// The catalog can list a model under a function that then refuses it, before any work is done.
 	for _, body.Function = range model.callableIn() {

@@ -1,0 +1,187 @@
+package doubao
+
+import (
+	"context"
+	"crypto/sha256"
+	"hash/maphash"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/turn"
+)
+
+// sessionKey is a client's session under one login, hashed. It is zero for no session.
+type sessionKey [sha256.Size]byte
+
+func keyOf(login, session string) (key sessionKey) {
+	if session != "" {
+		key = sha256.Sum256([]byte(login + "\x00" + session))
+	}
+	return key
+}
+
+// conversations maps clients' sessions to the conversations that Doubao holds. One
+// session can have several: title requests, sub-agents and compaction share its key.
+type conversations struct {
+	seed maphash.Seed
+
+	mu  sync.Mutex
+	all []*conversation // the least recently used first
+}
+
+// conversation is guarded by the mutex of conversations.
+type conversation struct {
+	key sessionKey
+	// id is empty until the service has acknowledged the first message.
+	id      string
+	written time.Time
+
+	// instructions and seen are the marks of what it has been told, as the client has it.
+	instructions, seen []uint64
+	// diverged says that the client's history holds something that the service never got.
+	diverged bool
+
+	model     completion.Model
+	bridged   bool
+	workspace string
+
+	// busy is closed when the turn that has the conversation ends, and nil between turns.
+	busy chan struct{}
+	turn *turn.Turn
+}
+
+// want describes the conversation that a request belongs in.
+type want struct {
+	key sessionKey
+	// id names the conversation outright.
+	id      string
+	history *history
+	// fresh rules out every conversation that there is.
+	fresh bool
+	ttl   time.Duration
+}
+
+// claim is a conversation that one turn has to itself.
+type claim struct {
+	*conversation
+	// before is the conversation as it stood.
+	before conversation
+	prompt string
+}
+
+// take waits until the conversation is free. If it is waiting for a tool result,
+// that turn is returned in place of a claim.
+func (cs *conversations) take(ctx context.Context, w want) (*claim, *turn.Turn, error) {
+	instructions, entries := marks(cs.seed, w.history.instructions), marks(cs.seed, w.history.entries)
+	for {
+		cs.mu.Lock()
+		cs.drop(func(c *conversation) bool { return w.ttl > 0 && time.Since(c.written) > w.ttl })
+		c, unseen := cs.match(w, instructions, entries)
+		if c == nil || c.busy == nil {
+			defer cs.mu.Unlock()
+			return cs.claim(c, w, unseen, instructions), nil, nil
+		}
+		busy, running := c.busy, c.turn
+		cs.mu.Unlock()
+
+		if running != nil && running.Parked() {
+			return nil, running, nil
+		}
+		select {
+		case <-busy:
+		case <-ctx.Done():
+			return nil, nil, ctx.Err()
+		}
+	}
+}
+
+// match returns the conversation that the request continues, with what is new to it.
+func (cs *conversations) match(w want, instructions, entries []uint64) (*conversation, []entry) {
+	extends := func(c *conversation) bool {
+		return !c.diverged && len(c.seen) > 0 && len(c.seen) < len(entries) && slices.Equal(c.seen, entries[:len(c.seen)])
+	}
+	var best *conversation
+	for _, c := range slices.Backward(cs.all) {
+		switch {
+		case w.id != "":
+			if c.id == w.id {
+				best = c
+			}
+		case w.fresh || !c.serves(w.key, instructions):
+		case w.history.isOneUserMessage():
+			return c, w.history.entries
+		case extends(c) && (best == nil || len(c.seen) > len(best.seen)):
+			best = c
+		}
+	}
+	if best != nil && extends(best) {
+		return best, w.history.entries[len(best.seen):]
+	}
+	return best, w.history.tail()
+}
+
+func (c *conversation) serves(key sessionKey, instructions []uint64) bool {
+	return key != sessionKey{} && c.key == key && (len(instructions) == 0 || slices.Equal(c.instructions, instructions))
+}
+
+func (cs *conversations) claim(c *conversation, w want, unseen []entry, instructions []uint64) *claim {
+	prompt := followUp(unseen)
+	if c == nil {
+		if c = (&conversation{key: w.key, id: w.id, instructions: instructions}); w.id == "" {
+			prompt = transcript(slices.Concat(w.history.instructions, w.history.entries))
+		}
+	}
+	cs.all = append(slices.DeleteFunc(cs.all, func(other *conversation) bool { return other == c }), c)
+	claimed := &claim{conversation: c, before: *c, prompt: prompt}
+	c.busy = make(chan struct{})
+	return claimed
+}
+
+// update changes a conversation.
+func (cs *conversations) update(c *conversation, change func()) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	change()
+	c.written = time.Now()
+}
+
+// release ends a claim. A conversation that nothing can lead back to is forgotten.
+func (cs *conversations) release(claimed *claim, limit int) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	close(claimed.busy)
+	claimed.busy, claimed.turn = nil, nil
+	unreachable := claimed.id == "" || claimed.key == sessionKey{} && claimed.before.id == ""
+	cs.drop(func(c *conversation) bool { return c == claimed.conversation && unreachable })
+	excess := len(cs.all) - limit
+	cs.drop(func(*conversation) bool { excess--; return limit > 0 && excess >= 0 })
+}
+
+// parked returns the turn of this session that waits for a tool result, or nil.
+func (cs *conversations) parked(w want) *turn.Turn {
+	instructions := marks(cs.seed, w.history.instructions)
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	for _, c := range slices.Backward(cs.all) {
+		if c.turn != nil && c.turn.Parked() && (c.serves(w.key, instructions) || w.id != "" && c.id == w.id) {
+			return c.turn
+		}
+	}
+	return nil
+}
+
+// drop forgets the idle conversations that doomed picks, with their workspaces.
+func (cs *conversations) drop(doomed func(*conversation) bool) {
+	cs.all = slices.DeleteFunc(cs.all, func(c *conversation) bool {
+		if c.busy != nil || !doomed(c) {
+			return false
+		}
+		if c.workspace != "" {
+			_ = os.RemoveAll(c.workspace) // a leftover is swept when the next one is made
+		}
+		return true
+	})
+}

@@ -1,0 +1,157 @@
+// Package completion sends one message to Doubao Work, and reads its reply.
+package completion
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/xadapter/x-adapter/internal/doubaoaccount"
+	"github.com/xadapter/x-adapter/internal/jsonx"
+)
+
+const (
+	textBlock = 10000
+	workMode  = "3"
+)
+
+// Model is a model with its effort, in the service's terms.
+type Model struct {
+	Key, ProviderID string
+	Effort          int
+}
+
+// Request is one message.
+type Request struct {
+	Prompt string
+	Model  Model
+	// Cursor is nil for the first message of a new conversation.
+	Cursor *Cursor
+	// Sandbox is nil unless the message offers the client's tools.
+	Sandbox *Sandbox
+	// RuntimeChanged says that the conversation's last message differed in that.
+	RuntimeChanged bool
+}
+
+type body struct {
+	Meta struct {
+		LocalID        string `json:"local_conversation_id"`
+		ConversationID string `json:"conversation_id"`
+		BotID          string `json:"bot_id"`
+		SectionID      string `json:"last_section_id"`
+		Index          *int64 `json:"last_message_index"`
+	} `json:"client_meta"`
+	Messages    [1]outgoing `json:"messages"`
+	Option      option      `json:"option"`
+	UserContext []struct{}  `json:"user_context"`
+	Ext         ext         `json:"ext"`
+}
+
+type outgoing struct {
+	ID     string `json:"local_message_id"`
+	Blocks [1]struct {
+		Type    int    `json:"block_type"`
+		ID      string `json:"block_id"`
+		Content struct {
+			Text struct {
+				Text string `json:"text"`
+			} `json:"text_block"`
+		} `json:"content"`
+	} `json:"content_block"`
+	Status int `json:"message_status"`
+}
+
+type option struct {
+	CreatedMillis int64       `json:"create_time_ms"`
+	AgentMode     int         `json:"agent_mode"`
+	Effort        int         `json:"need_deep_think"`
+	Create        bool        `json:"need_create_conversation"`
+	UniqueKey     string      `json:"unique_key"`
+	InitOption    jsonx.Value `json:"conversation_init_option,omitzero"`
+	InitExt       initExt     `json:"conversation_init_ext,omitzero"`
+	EventOptions  jsonx.Value `json:"sse_recv_event_options"`
+	LazyFetch     bool        `json:"support_lazy_fetch_stream"`
+	Task          jsonx.Value `json:"general_task_param"`
+	Recovery      struct {
+		IsRecovery     bool  `json:"is_recovery"`
+		CreatedSeconds int64 `json:"req_create_time_sec"`
+		Scene          int   `json:"append_sse_event_scene"`
+	} `json:"recovery_option"`
+	Model struct {
+		Key   string `json:"model_item_key"`
+		Extra struct {
+			Window     string `json:"total_window_size"`
+			Type       string `json:"model_type,omitzero"`
+			ProviderID string `json:"provider_id,omitzero"`
+		} `json:"model_extra_params"`
+		Effort int `json:"reasoning_effort"`
+	} `json:"model_config"`
+	Aggregate aggregate `json:"aggregate_params"`
+}
+
+type initExt struct {
+	AgentTask string `json:"agent_task_param"`
+	Key       string `json:"model_item_key"`
+	Effort    string `json:"reasoning_effort"`
+	Mode      string `json:"mode_id"`
+}
+
+type aggregate struct {
+	ConversationMode string `json:"conversation_mode"`
+	Mode             string `json:"mode_id"`
+	Key              string `json:"model_item_key"`
+	AgentMode        string `json:"agent_mode"`
+	Effort           string `json:"reasoning_effort"`
+	ProviderID       string `json:"provider_id"`
+}
+
+type ext struct {
+	Task         string `json:"general_task_param"`
+	Effort       string `json:"use_deep_think"`
+	AgentMode    string `json:"agent_mode"`
+	IsFinish     string `json:"is_finish"`
+	FirstMet     string `json:"sub_conv_firstmet_type"`
+	CollectionID string `json:"collection_id"`
+	Credits      string `json:"commerce_credit_config_enable"`
+	InitOption   string `json:"conversation_init_option,omitzero"`
+}
+
+// body has every field that the service's own page sends. With fewer, a message has
+// been seen to land in another conversation.
+func (r *Request) body(now time.Time) *body {
+	var b body
+	b.Meta.LocalID, b.Meta.BotID = fmt.Sprintf("local_%d_%d", now.UnixMilli(), rand.Uint32()), doubaoaccount.BotID
+
+	message := &b.Messages[0]
+	message.ID = uuid.NewString()
+	message.Blocks[0].Type, message.Blocks[0].ID, message.Blocks[0].Content.Text.Text = textBlock, uuid.NewString(), r.Prompt
+
+	task, effort := r.task(message.ID), strconv.Itoa(r.Model.Effort)
+	o := &b.Option
+	*o = option{
+		CreatedMillis: now.UnixMilli(), AgentMode: 1, Effort: r.Model.Effort, UniqueKey: uuid.NewString(),
+		EventOptions: jsonx.Value(`{"support_chunk_delta":true}`), LazyFetch: true, Task: jsonx.Marshal(task),
+		Aggregate: aggregate{Mode: workMode, Key: r.Model.Key, AgentMode: "1", Effort: effort, ProviderID: r.Model.ProviderID},
+	}
+	o.Recovery.CreatedSeconds = now.Unix()
+	o.Model.Key, o.Model.Effort, o.Model.Extra.Window = r.Model.Key, r.Model.Effort, "256000"
+	if r.Model.ProviderID != "" {
+		o.Model.Extra.Type, o.Model.Extra.ProviderID = "custom", r.Model.ProviderID
+	}
+	b.Ext = ext{Task: string(o.Task), Effort: effort, AgentMode: "1", IsFinish: "1", FirstMet: "1", Credits: "0"}
+
+	if cursor := r.Cursor; cursor != nil {
+		b.Meta.ConversationID, b.Meta.SectionID, b.Meta.Index = cursor.ConversationID, cursor.sectionID, &cursor.index
+		return &b
+	}
+	b.Ext.InitOption = `{"project_id":"","need_ack_conversation":true}`
+	o.Create, o.InitOption = true, jsonx.Value(b.Ext.InitOption)
+	o.InitExt = initExt{AgentTask: string(jsonx.Marshal(task.Agent)), Key: r.Model.Key, Effort: effort, Mode: workMode}
+	return &b
+}
+
+func (r *Request) conversationID() string { return cmp.Or(r.Cursor, &Cursor{}).ConversationID }
