@@ -38,6 +38,9 @@ func TestClientsEditAFile(t *testing.T) {
 					t.Errorf("the client printed %q, want %q in it", output, lastWords)
 				}
 				wantReadEditRead(t, upstream.Conversations())
+				if upstream.wantOneExchange != nil {
+					upstream.wantOneExchange(t)
+				}
 				check(t, gateway.Stop()) // so that the last request has been logged
 				wantCleanLog(t, server, upstream)
 			})

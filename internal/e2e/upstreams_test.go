@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/sim"
+	"github.com/xadapter/x-adapter/internal/sim/doubaosim"
 	"github.com/xadapter/x-adapter/internal/sim/openaisim"
 	"github.com/xadapter/x-adapter/internal/sim/simnet"
 	"github.com/xadapter/x-adapter/internal/sim/traesim"
@@ -18,6 +19,9 @@ type upstream struct {
 	*sim.Recorder
 	model   string   // the id that clients ask for
 	secrets []string // what must never be shown
+	// wantOneExchange, for a provider that keeps state, checks that the tool calls
+	// did not make it start over.
+	wantOneExchange func(*testing.T)
 }
 
 // providers are the ways to give a home a model, each as a user would.
@@ -27,6 +31,7 @@ var providers = []struct {
 }{
 	{"declared", declareEndpoint},
 	{"trae", importTrae},
+	{"doubao", storeDoubaoLogin},
 }
 
 func declareEndpoint(t *testing.T, h *home, script sim.Script) upstream {
@@ -36,7 +41,7 @@ func declareEndpoint(t *testing.T, h *home, script sim.Script) upstream {
 	server := httptest.NewServer(endpoint)
 	t.Cleanup(server.Close)
 	check(t, h.Declare("mock", server.URL+"/v1", key))
-	return watch(t, upstream{&endpoint.Recorder, "mock-" + openaisim.Model, []string{key}})
+	return watch(t, upstream{&endpoint.Recorder, "mock-" + openaisim.Model, []string{key}, nil})
 }
 
 func importTrae(t *testing.T, h *home, script sim.Script) upstream {
@@ -57,7 +62,33 @@ func importTrae(t *testing.T, h *home, script sim.Script) upstream {
 	check(t, account.WriteStorage(storage))
 	h.run(t, ".", h.Binary, "trae", "import", "--realm", "global", "--storage", storage)
 	model := "trae-global-" + traesim.DefaultModels()[0].ConfigName
-	return watch(t, upstream{&trae.Recorder, model, []string{account.AccessToken, account.RefreshToken}})
+	return watch(t, upstream{&trae.Recorder, model, []string{account.AccessToken, account.RefreshToken}, nil})
+}
+
+func storeDoubaoLogin(t *testing.T, h *home, script sim.Script) upstream {
+	t.Helper()
+	doubao := doubaosim.New(script)
+	server := httptest.NewServer(doubao)
+	t.Cleanup(server.Close)
+	t.Cleanup(doubao.Close)
+	h.Env = append(h.Env, "DOUBAO_BASE_URL="+server.URL)
+	check(t, h.Write(doubaosim.ConfigFile, doubao.Account().Config()))
+
+	return watch(t, upstream{&doubao.Recorder, "doubao-work-auto", []string{"FAKE-SESSION"}, func(t *testing.T) {
+		t.Helper()
+		var withTools int
+		for _, completion := range doubao.Completions() {
+			if len(completion.Tools) > 0 {
+				withTools++
+			}
+			if !completion.First {
+				t.Errorf("a title request and the task shared the conversation %s", completion.Conversation)
+			}
+		}
+		if withTools != 1 {
+			t.Errorf("the tool exchange took %d completions, want 1", withTools)
+		}
+	}})
 }
 
 // watch fails the test for each request that the simulator refused, even if
