@@ -178,7 +178,11 @@ func (w *world) misdirect(c *session) {
 		}
 	}
 	id := rapid.SampledFrom(append(ids, "made-up")).Draw(w.t, "id")
-	r := w.ask(c.name, weatherTool(), c.history[0], say(providers.Assistant, "", providers.Part{Kind: providers.CallPart, CallID: id}), resultOf(id, "misdirected"))
+	request := []providers.Message{c.history[0], say(providers.Assistant, "", providers.Part{Kind: providers.CallPart, CallID: id}), resultOf(id, "misdirected")}
+	if len(c.results) > 0 && rapid.Bool().Draw(w.t, "beside a result that it has sent before") {
+		request = append(request, c.history[len(c.history)-1])
+	}
+	r := w.ask(c.name, weatherTool(), request...)
 	synctest.Wait()
 	if !slices.Contains([]string{"tool_output_mismatch", "previous_response_unavailable", "doubao_tool_turn_expired"}, r.ending) || r.text != "" {
 		w.t.Fatalf("%s: a result for %s got %+v", c.name, id, r)
@@ -281,7 +285,16 @@ func TestToolTurnsInAnyOrder(t *testing.T) {
 				"other": func(t *rapid.T) {
 					w.call(w.pick(serviceCanAct), rapid.SampledFrom([]string{"x_adapter_wait", "unknown"}).Draw(t, "tool"))
 				},
-				"answer":    func(*rapid.T) { w.answer(w.pick((*session).owesResult)) },
+				"answer": func(*rapid.T) { w.answer(w.pick((*session).owesResult)) },
+				"dawdle": func(t *rapid.T) {
+					c := w.pick(func(c *session) bool { return c.owesResult() && serviceCanAct(c) })
+					w.pass(41 * time.Second)
+					for range rapid.IntRange(0, 2).Draw(t, "waits") {
+						if serviceCanAct(c) {
+							w.call(c, "x_adapter_wait")
+						}
+					}
+				},
 				"misdirect": func(*rapid.T) { w.misdirect(w.pick(anyone)) },
 				"sleep": func(t *rapid.T) {
 					w.pass(rapid.SampledFrom([]time.Duration{time.Second, 41 * time.Second, 41 * time.Second, 5 * time.Minute}).Draw(t, "time"))
