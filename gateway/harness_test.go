@@ -44,7 +44,7 @@ type fake struct {
 func newFake(id string) *fake {
 	return &fake{
 		id:          id,
-		description: providers.Description{Name: strings.ToUpper(id)},
+		description: providers.Description{Name: strings.ToUpper(id), Off: providers.OffBut("it is a fake")},
 		list: func(context.Context) ([]providers.Model, error) {
 			return []providers.Model{{ID: "m", DisplayName: "M"}}, nil
 		},

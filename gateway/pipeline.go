@@ -41,6 +41,9 @@ func (g *Gateway) generate(x *exchange) (err error) {
 	if x.route, err = x.set.Resolve(x.r.Context(), req.ModelName); err != nil {
 		return err
 	}
+	if reason := x.route.Model.Unsupported; reason != "" {
+		return &providers.Error{Kind: providers.KindUnsupported, Code: "unsupported_model", Param: "model", Message: x.route.ID + " is unsupported, because " + reason}
+	}
 	if err := next.continueOn(x.route.Provider.ID); err != nil {
 		return err
 	}

@@ -38,6 +38,11 @@ type Model struct {
 	// A request in that protocol keeps its Extra fields and Opaque parts.
 	Protocol Protocol
 
+	Cost Cost
+	// Unsupported is set for a model that is listed but cannot be called. It is the
+	// rest of the sentence "unsupported, because …".
+	Unsupported string
+
 	// Load is how busy the model is, in percent.
 	Load *float64
 	// Quota is any JSON value and Metadata a JSON object. Both are shown in model
@@ -46,12 +51,22 @@ type Model struct {
 	Metadata json.RawMessage
 }
 
+// Cost compares models. It is zero when nothing is known, which is not "free".
+type Cost struct {
+	// Multiplier is relative to a typical model; 0 is free, and nil unknown.
+	Multiplier *float64
+	// Source says where the figure comes from.
+	Source string
+}
+
 // CatalogQuery asks for the models of one realm.
 type CatalogQuery struct {
 	// Realm is empty for a provider without realms.
 	Realm string
 	// Refresh discards whatever the provider has cached.
 	Refresh bool
+	// Key is as in Request.
+	Key int
 }
 
 // Catalog is the answer to a CatalogQuery. Callers do not modify it.

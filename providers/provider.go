@@ -5,6 +5,8 @@ package providers
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"iter"
 	"time"
 )
@@ -57,6 +59,13 @@ type Description struct {
 	// The ID of each model in a realm starts with the realm and a hyphen.
 	Realms []string
 
+	// Off gives, for each capability that is off, the rest of the sentence
+	// "unsupported, because …". Every other one must be implemented.
+	Off map[Capability]string
+	// Keys are the Fingerprints of the user's API keys. The gateway chooses among
+	// them, and names its choice by index. An Implicit provider has none.
+	Keys []string
+
 	// SerialCalls says that a reply holds at most one tool call.
 	SerialCalls bool
 	// HostedTools says that the upstream runs tools such as web search itself,
@@ -66,6 +75,12 @@ type Description struct {
 	HostedToolCode string
 
 	Timeouts Timeouts
+}
+
+// Fingerprint is how an API key is shown and stored. It reveals no part of the key.
+func Fingerprint(key string) string {
+	digest := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(digest[:4])
 }
 
 // Timeouts are the limits that the gateway holds a stream to. Any event but

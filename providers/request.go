@@ -13,6 +13,8 @@ import "encoding/json"
 // is kept only when the client spoke Model.Protocol.
 type Request struct {
 	Model Model
+	// Key is the API key to use, as an index into Description.Keys.
+	Key int
 	// Messages is the whole conversation, instructions included.
 	Messages []Message
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/daemon"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/builtin"
@@ -55,7 +56,7 @@ func (a *app) providers() (*catalog.Set, error) {
 	cfg, err := a.config()
 	if err == nil && a.set == nil {
 		a.host.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-		a.host.Transient = true
+		a.host.Transient, a.host.ReadOnly = true, daemon.Owned(cfg.RuntimeDir)
 		a.set, err = a.host.Open(cfg)
 	}
 	return a.set, err

@@ -6,11 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"net/http"
+	"path/filepath"
 	"sync"
 
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/keypool"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -27,8 +30,11 @@ type Host struct {
 	Observer Observer
 	// Transient is set by a process that runs one command.
 	Transient bool
+	// ReadOnly leaves the files under <data>/state to the gateway that is running.
+	ReadOnly bool
 
 	states map[string]*providers.State
+	keys   *keypool.Store
 }
 
 // Set is the providers of one configuration. It is safe for concurrent use.
@@ -45,6 +51,9 @@ type Entry struct {
 	ID string
 	providers.Provider
 	Description providers.Description
+	// Keys and Upkeep are nil for an implicit provider, which is one account.
+	Keys   *keypool.Pool
+	Upkeep *config.Upkeep
 
 	realms []*realm
 	stop   context.CancelFunc
@@ -95,12 +104,40 @@ func (h *Host) openEntry(set *Set, declared config.Provider) (*Entry, error) {
 		return nil, config.Invalid(fmt.Sprintf("%s: [providers.%s] %v", set.Config.File, declared.ID, err), "")
 	}
 
+	if err := providers.Verify(provider); err != nil {
+		refusal := &providers.Error{Kind: providers.KindUnknown, Code: "invalid_provider", Message: fmt.Sprintf("the provider %s is refused: %v", declared.ID, err)}
+		return nil, errors.Join(refusal, provider.Close())
+	}
+
 	alive, stop := context.WithCancel(context.Background())
 	entry := &Entry{ID: declared.ID, Provider: provider, Description: provider.Describe(), stop: stop}
+	if upkeep := declared.Upkeep; upkeep != nil {
+		if h.keys == nil {
+			h.keys = keypool.NewStore(filepath.Join(set.Config.DataDir, "state", "keys.json"), h.Log, h.ReadOnly)
+		}
+		policy := keypool.Policy{PerMinute: upkeep.RatePerMinute, RoundRobin: upkeep.KeyOrder == "round-robin"}
+		entry.Keys, entry.Upkeep = h.keys.Pool(entry.ID, entry.Description.Keys, policy), upkeep
+	}
 	for _, name := range entry.Realms() {
 		entry.realms = append(entry.realms, &realm{entry: entry, name: name, alive: alive, observer: h.Observer})
 	}
 	return entry, nil
+}
+
+// Stream is the provider's, with the choice of a key.
+func (e *Entry) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
+	if e.Keys == nil {
+		return e.Provider.Stream(ctx, req)
+	}
+	return e.Keys.Stream(ctx, e.Provider, req)
+}
+
+// Models is the provider's, with the choice of a key.
+func (e *Entry) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
+	if e.Keys == nil {
+		return e.Provider.Models(ctx, query)
+	}
+	return e.Keys.Models(ctx, e.Provider, query)
 }
 
 // Realms names the provider's catalogs. The only one of a provider without realms is "".

@@ -92,6 +92,8 @@ type Provider struct {
 	ID       string
 	Factory  providers.Factory
 	Settings any
+	// Upkeep is nil for an implicit provider.
+	Upkeep *Upkeep
 }
 
 const mebibyte = 1 << 20

@@ -235,7 +235,7 @@ func (l *loader) checkProvider(c checker, id string, given any) (table, error) {
 				continue
 			}
 			if types = append(types, strconv.Quote(factory.Type)); factory.Type == typ {
-				l.cfg.Providers = append(l.cfg.Providers, Provider{ID: id, Factory: factory, Settings: factory.Defaults()})
+				l.cfg.Providers = append(l.cfg.Providers, Provider{ID: id, Factory: factory, Settings: factory.Defaults(), Upkeep: defaultUpkeep()})
 			}
 		}
 		if provider = l.provider(id); provider == nil {
@@ -244,7 +244,11 @@ func (l *loader) checkProvider(c checker, id string, given any) (table, error) {
 	} else if typ != "" && typ != id {
 		return nil, c.fault(at, "is the name of a built-in provider", "give yours another name")
 	}
-	return c.checkStruct(at, fieldsOf(reflect.TypeOf(provider.Settings).Elem()), values)
+	fields := map[string]field{}
+	for _, settings := range provider.structs() {
+		maps.Copy(fields, fieldsOf(reflect.TypeOf(settings).Elem()))
+	}
+	return c.checkStruct(at, fields, values)
 }
 
 // decode fills the settings structs, and checks what no single key shows.
@@ -255,8 +259,10 @@ func (l *loader) decode() error {
 		return fmt.Errorf("decode settings: %w", err)
 	}
 	for _, provider := range cfg.Providers {
-		if err := l.merged.UnmarshalWithConf("providers"+separator+provider.ID, provider.Settings, conf); err != nil {
-			return fmt.Errorf("decode settings of %s: %w", provider.ID, err)
+		for _, settings := range provider.structs() {
+			if err := l.merged.UnmarshalWithConf("providers"+separator+provider.ID, settings, conf); err != nil {
+				return fmt.Errorf("decode settings of %s: %w", provider.ID, err)
+			}
 		}
 	}
 	cfg.DataDir = cmp.Or(cfg.DataDir, dataDir)

@@ -29,7 +29,9 @@ func (c *Config) Settings() []Setting {
 		if !provider.Factory.Implicit {
 			settings = append(settings, Setting{at.with("type").String(), provider.Factory.Type, c.File})
 		}
-		settings = append(settings, c.describe(at, reflect.ValueOf(provider.Settings), false)...)
+		for _, part := range provider.structs() {
+			settings = append(settings, c.describe(at, reflect.ValueOf(part), false)...)
+		}
 	}
 	return settings
 }

@@ -116,7 +116,9 @@ func (s *scripted) factory(id string) providers.Factory {
 	return factory
 }
 
-func (*scripted) Describe() providers.Description { return providers.Description{Name: "Scripted"} }
+func (*scripted) Describe() providers.Description {
+	return providers.Description{Name: "Scripted", Off: providers.OffBut("it is a script")}
+}
 
 func (*scripted) Close() error { return nil }
 

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +24,7 @@ import (
 type Settings struct {
 	BaseURL    string            `setting:"base_url"`
 	APIKey     string            `setting:"api_key,secret"`
+	APIKeys    []string          `setting:"api_keys,secret"`
 	APIKeyFile string            `setting:"api_key_file,path"`
 	Headers    map[string]string `setting:"headers,secret"`
 
@@ -50,8 +52,10 @@ func Defaults() Settings {
 // Endpoint is a checked Settings.
 type Endpoint struct {
 	upstream.Service
-	Key string
+	// KeyHeader carries the key as it is. If it is empty, the key is a Bearer token.
+	KeyHeader string
 
+	keys     []string
 	settings Settings
 	base     *url.URL
 }
@@ -69,41 +73,49 @@ func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
 	}
 
 	e := &Endpoint{Service: upstream.Service{Name: env.ID, HTTP: env.HTTP}, settings: s, base: base}
-	if e.Key, err = readKey(s); err != nil {
+	if e.keys, err = readKeys(s); err != nil {
 		return nil, err
 	}
 	password, _ := base.User.Password()
-	e.Secrets = []string{e.Key, password}
+	e.Secrets = append([]string{password}, e.keys...)
 	for name, value := range s.Headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			return nil, fmt.Errorf("headers.%q is not a valid HTTP header", name)
 		}
 		e.Secrets = append(e.Secrets, value)
 	}
-	if e.Key != "" && base.Scheme == "http" && base.Hostname() != "localhost" && !net.ParseIP(base.Hostname()).IsLoopback() {
+	if len(e.keys) > 0 && base.Scheme == "http" && base.Hostname() != "localhost" && !net.ParseIP(base.Hostname()).IsLoopback() {
 		env.Log.Warn("the API key travels in clear, since base_url is http and not on this machine")
 	}
 	return e, nil
 }
 
-func readKey(s Settings) (string, error) {
-	key := s.APIKey
+// readKeys takes the keys from whichever one of the three settings is given. A file holds one a line.
+func readKeys(s Settings) (keys []string, err error) {
+	given := slices.DeleteFunc([]bool{s.APIKey != "", len(s.APIKeys) > 0, s.APIKeyFile != ""}, func(set bool) bool { return !set })
+	if len(given) > 1 {
+		return nil, errors.New("more than one of api_key, api_keys and api_key_file is set; keep one")
+	}
+	listed := append([]string{s.APIKey}, s.APIKeys...)
 	if s.APIKeyFile != "" {
-		if key != "" {
-			return "", errors.New("api_key and api_key_file are both set; keep one")
-		}
 		data, err := textfile.Read(s.APIKeyFile)
 		if err != nil {
-			return "", fmt.Errorf("api_key_file: %w", err)
+			return nil, fmt.Errorf("api_key_file: %w", err)
 		}
-		if key = strings.TrimSpace(string(data)); key == "" {
-			return "", fmt.Errorf("api_key_file %s is empty", s.APIKeyFile)
+		listed = strings.Split(string(data), "\n")
+	}
+	for _, key := range listed {
+		if key = strings.TrimSpace(key); strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return nil, errors.New("an API key holds a space, a line break or a character outside ASCII; give the key alone")
+		}
+		if key != "" && !slices.Contains(keys, key) {
+			keys = append(keys, key)
 		}
 	}
-	if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", errors.New("the API key holds a space, a line break or a character outside ASCII; give the key alone")
+	if len(keys) == 0 && len(given) > 0 {
+		return nil, errors.New("api_keys or api_key_file holds no key")
 	}
-	return key, nil
+	return keys, nil
 }
 
 // Host returns the endpoint's host name.
@@ -115,9 +127,16 @@ func (e *Endpoint) URL(path string) string { return e.base.JoinPath(path).String
 // MaxEventBytes is the limit on one event of a stream.
 func (e *Endpoint) MaxEventBytes() int { return e.settings.MaxSSEEventBytes }
 
-// Header returns the headers of a request, apart from the key.
-func (e *Endpoint) Header(accept string) http.Header {
+// Header returns the headers of a request with the key of this index.
+func (e *Endpoint) Header(accept string, key int) http.Header {
 	header := http.Header{"Content-Type": {"application/json"}, "Accept": {accept}, "User-Agent": {"x-adapter/" + version.Number}}
+	switch {
+	case key >= len(e.keys):
+	case e.KeyHeader != "":
+		header.Set(e.KeyHeader, e.keys[key])
+	default:
+		header.Set("Authorization", "Bearer "+e.keys[key])
+	}
 	for name, value := range e.settings.Headers {
 		header.Set(name, value)
 	}
@@ -126,7 +145,13 @@ func (e *Endpoint) Header(accept string) http.Header {
 
 // Description describes a declared provider.
 func (e *Endpoint) Description(docURL string) providers.Description {
+	var fingerprints []string
+	for _, key := range e.keys {
+		fingerprints = append(fingerprints, providers.Fingerprint(key))
+	}
 	return providers.Description{
+		Keys:           fingerprints,
+		Off:            providers.OffBut("Chat Completions has no route for it"),
 		Name:           e.Name,
 		DocURL:         docURL,
 		CredentialHint: "set api_key or api_key_file under [providers." + e.Name + "]",

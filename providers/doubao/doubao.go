@@ -101,6 +101,7 @@ func (p *provider) Describe() providers.Description {
 		Name:           "Doubao Work",
 		DocURL:         "https://github.com/xadapter/x-adapter/blob/main/docs/doubao.md",
 		CredentialHint: "run: x-adapter doubao login",
+		Off:            providers.OffBut("x-adapter uses this account for replies only, and leaves its billing and rewards to Doubao's own site", providers.CanValidate),
 		SerialCalls:    true,
 		Timeouts:       providers.Timeouts{FirstEvent: idle, Idle: idle},
 	}
@@ -112,6 +113,14 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 		return providers.Catalog{}, err
 	}
 	return p.catalog.models(ctx, client, query.Refresh)
+}
+
+func (p *provider) Validate(ctx context.Context, _ int) error {
+	client, err := p.account.Client()
+	if err != nil {
+		return err
+	}
+	return client.Check(ctx)
 }
 
 func (p *provider) Login(string) (providers.Login, error) { return p.account.Login() }

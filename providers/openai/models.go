@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
@@ -36,14 +35,14 @@ type listedModel struct {
 	} `json:"architecture"`
 }
 
-func (p *provider) Models(ctx context.Context, _ providers.CatalogQuery) (providers.Catalog, error) {
-	return p.Catalog(providers.ChatCompletions, func() ([]providers.Model, error) { return p.list(ctx) })
+func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
+	return p.Catalog(providers.ChatCompletions, func() ([]providers.Model, error) { return p.list(ctx, query.Key) })
 }
 
-func (p *provider) list(ctx context.Context) ([]providers.Model, error) {
+func (p *provider) list(ctx context.Context, key int) ([]providers.Model, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	resp, err := p.Do(ctx, p.URL("models"), p.header("application/json"), nil)
+	resp, err := p.Do(ctx, p.URL("models"), p.Header("application/json", key), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -71,19 +70,10 @@ func (p *provider) list(ctx context.Context) ([]providers.Model, error) {
 		models[i] = providers.Model{
 			ID:              listed.ID,
 			DisplayName:     jsonx.Text(listed.Name),
-			ContextWindow:   cmp.Or(count(listed.ContextLength), count(listed.ContextWindow), count(listed.MaxModelLen), count(listed.Meta.Context)),
-			MaxOutputTokens: count(listed.TopProvider.MaxOutput),
+			ContextWindow:   cmp.Or(upstream.Count(listed.ContextLength), upstream.Count(listed.ContextWindow), upstream.Count(listed.MaxModelLen), upstream.Count(listed.Meta.Context)),
+			MaxOutputTokens: upstream.Count(listed.TopProvider.MaxOutput),
 			Images:          len(listed.Architecture.Inputs) == 0 || slices.Contains(listed.Architecture.Inputs, "image"),
 		}
 	}
 	return models, nil
-}
-
-// count reads a number of tokens. Anything else is zero.
-func count(value jsonx.Value) int {
-	n, err := strconv.ParseFloat(jsonx.Text(value), 64)
-	if err != nil || !(n > 0 && n < 1<<40) {
-		return 0
-	}
-	return int(n)
 }

@@ -5,6 +5,7 @@ package trae
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -121,6 +122,7 @@ func (p *provider) Describe() providers.Description {
 		DocURL:         "https://github.com/xadapter/x-adapter/blob/main/docs/trae.md",
 		CredentialHint: "sign in to the Trae app, then run: " + traeaccount.Global.ImportCommand() + " (or --realm cn)",
 		Realms:         []string{string(traeaccount.Global), string(traeaccount.CN)},
+		Off:            providers.OffBut("x-adapter uses this account for replies only, and leaves its billing and rewards to the Trae app", providers.CanValidate),
 		HostedToolCode: "unsupported_hosted_search",
 		Timeouts: providers.Timeouts{
 			FirstEvent:  limit(p.settings.FirstEventTimeout, "first_event_timeout", "trae_chat_first_event_timeout"),
@@ -139,6 +141,23 @@ func (p *provider) Login(name string) (providers.Login, error) {
 	login := providers.Login{Configured: !traeaccount.IsSignedOut(err), Expires: stored.Tokens.RefreshExpiresAt.Time()}
 	login.Stored, _ = time.Parse(time.RFC3339, stored.UpdatedAt) // zero if the file does not say
 	return login, err
+}
+
+// Validate lists the models of each realm that is signed in, which renews a token that is due.
+func (p *provider) Validate(ctx context.Context, _ int) error {
+	var signedOut error
+	validated := false
+	for _, name := range p.Describe().Realms {
+		_, err := p.Models(ctx, providers.CatalogQuery{Realm: name, Refresh: true})
+		if err != nil && !traeaccount.IsSignedOut(err) {
+			return err
+		}
+		signedOut, validated = cmp.Or(signedOut, err), validated || err == nil
+	}
+	if validated {
+		return nil
+	}
+	return signedOut
 }
 
 func (p *provider) Account(name string) (*traeaccount.Account, error) {

@@ -1,4 +1,4 @@
-package openai
+package chatapi
 
 import (
 	"bytes"
@@ -20,9 +20,10 @@ import (
 // before the reply counts as ended, with or without usage.
 const usageWait = 2 * time.Second
 
-func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
+// Stream implements the method of providers.Provider.
+func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
 	return upstream.Stream(func(emit upstream.Emit) error {
-		t := translation{Request: req, settings: &p.settings}
+		t := translation{Request: req, dialect: &c.dialect}
 		body := jsonx.Marshal(t.request())
 		if !emit.Dropped(t.dropped) {
 			return nil
@@ -30,50 +31,50 @@ func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2
 
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		resp, err := p.Do(ctx, p.URL("chat/completions"), p.header("text/event-stream"), body)
+		resp, err := c.Do(ctx, c.URL(c.path), c.Header("text/event-stream", req.Key), body)
 		if err != nil {
 			return err
 		}
 		defer resp.Body.Close()
 		if resp.StatusCode != http.StatusOK {
-			return p.refusal(upstream.ReadComplaint(resp))
+			return c.refusal(upstream.ReadComplaint(resp))
 		}
-		return p.relay(&reply{provider: p, calls: upstream.Calls{Offered: req.Tools}}, resp.Body, cancel, emit)
+		return c.relay(&reply{client: c, calls: upstream.Calls{Offered: req.Tools}}, resp.Body, cancel, emit)
 	})
 }
 
 // relay goes by the first byte of the reply, since servers mislabel it.
-func (p *provider) relay(r *reply, body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
+func (c *Client) relay(r *reply, body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
 	first, body, err := upstream.FirstByte(body)
 	switch {
 	case err != nil:
-		return p.Broken(err)
+		return c.Broken(err)
 	case first == '<':
-		failure := p.Invalid("a web page in place of a completion")
+		failure := c.Invalid("a web page in place of a completion")
 		failure.Hint = "check base_url, and any proxy on the way"
 		return failure
 	case first == '{', first == '[':
-		return p.relayWhole(r, body, emit)
+		return c.relayWhole(r, body, emit)
 	default:
-		return p.relayStream(r, body, cancel, emit)
+		return c.relayStream(r, body, cancel, emit)
 	}
 }
 
-func (p *provider) relayWhole(r *reply, body io.Reader, emit upstream.Emit) error {
-	data, err := p.ReadAll(body, p.MaxEventBytes())
+func (c *Client) relayWhole(r *reply, body io.Reader, emit upstream.Emit) error {
+	data, err := c.ReadAll(body, c.MaxEventBytes())
 	if err != nil {
 		return err
 	}
 	if data[0] == '[' { // Gemini's errors
-		return p.refusal(upstream.ParseComplaint(data))
+		return c.refusal(upstream.ParseComplaint(data))
 	}
 	events, err := r.read(data)
 	if err != nil {
 		return err
 	}
 	if !r.sawChoice {
-		failure := p.Invalid("a reply without choices")
-		failure.Detail = p.Quote(upstream.ParseComplaint(data).Message)
+		failure := c.Invalid("a reply without choices")
+		failure.Detail = c.Quote(upstream.ParseComplaint(data).Message)
 		return failure
 	}
 	if !emit.Batch(events, true) {
@@ -82,12 +83,12 @@ func (p *provider) relayWhole(r *reply, body io.Reader, emit upstream.Emit) erro
 	return r.finish(emit)
 }
 
-func (p *provider) relayStream(r *reply, body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
+func (c *Client) relayStream(r *reply, body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
 	giveUp := time.AfterFunc(usageWait, cancel)
 	giveUp.Stop()
 	defer giveUp.Stop()
 
-	for event, err := range sse.Events(body, p.MaxEventBytes()) {
+	for event, err := range sse.Events(body, c.MaxEventBytes()) {
 		if r.reason != "" {
 			giveUp.Stop()
 		}
@@ -96,15 +97,15 @@ func (p *provider) relayStream(r *reply, body io.Reader, cancel context.CancelFu
 		case err != nil && r.complete():
 			return r.finish(emit)
 		case err != nil:
-			return p.Broken(err)
+			return c.Broken(err)
 		case string(data) == "[DONE]":
 			if r.reason == "" && (!r.sawContent || r.calls.Cut()) {
-				return p.Broken(nil)
+				return c.Broken(nil)
 			}
 			upstream.Drain(body, cancel)
 			return r.finish(emit)
 		case string(event.Name) == "error":
-			return p.refusal(upstream.ParseComplaint(data))
+			return c.refusal(upstream.ParseComplaint(data))
 		}
 		events, err := r.read(data)
 		if err != nil {
@@ -118,20 +119,20 @@ func (p *provider) relayStream(r *reply, body io.Reader, cancel context.CancelFu
 		}
 	}
 	if r.reason == "" {
-		return p.Broken(nil)
+		return c.Broken(nil)
 	}
 	return r.finish(emit)
 }
 
 // refusal adds the remedy for refusals that a setting cures.
-func (p *provider) refusal(complaint upstream.Complaint) *providers.Error {
-	failure := p.Refusal(complaint)
+func (c *Client) refusal(complaint upstream.Complaint) *providers.Error {
+	failure := c.Refusal(complaint)
 	if failure.Hint != "" {
 		return failure
 	}
 	said := strings.ToLower(complaint.Message)
 	for _, cure := range []struct{ words, setting string }{
-		{"max_completion_tokens", `max_tokens_field = "` + cmp.Or(map[string]string{"max_tokens": "max_completion_tokens"}[p.settings.MaxTokensField], "max_tokens") + `"`},
+		{"max_completion_tokens", `max_tokens_field = "` + cmp.Or(map[string]string{"max_tokens": "max_completion_tokens"}[c.dialect.MaxTokensField], "max_tokens") + `"`},
 		{"max_tokens", "max_output_tokens to the model's limit"},
 		{"system message must be at the beginning", `late_system_role = "user"`},
 		{"reasoning_content", "send_reasoning = false"},
@@ -139,7 +140,7 @@ func (p *provider) refusal(complaint upstream.Complaint) *providers.Error {
 		{"does not support thinking", "send_effort = false"},
 	} {
 		if strings.Contains(said, cure.words) {
-			failure.Hint = "try setting " + cure.setting + " under [providers." + p.Name + "]"
+			failure.Hint = "try setting " + cure.setting + " under [providers." + c.Name + "]"
 			break
 		}
 	}

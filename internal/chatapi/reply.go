@@ -1,4 +1,4 @@
-package openai
+package chatapi
 
 import (
 	"cmp"
@@ -65,7 +65,7 @@ type usage struct {
 
 // reply turns the chunks of one completion into events.
 type reply struct {
-	provider *provider
+	client *Client
 
 	text, reasoning upstream.TextDeltas
 	calls           upstream.Calls
@@ -91,26 +91,26 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 	var c chunk
 	if err := jsonx.Unmarshal(data, &c); err != nil {
 		if jsonx.EndsEarly(err) {
-			return nil, r.provider.Broken(io.ErrUnexpectedEOF)
+			return nil, r.client.Broken(io.ErrUnexpectedEOF)
 		}
-		return nil, r.provider.Invalid("a chunk in which " + jsonx.Explain(err).Error())
+		return nil, r.client.Invalid("a chunk in which " + jsonx.Explain(err).Error())
 	}
 	if isError(c.Error) || c.Choices == nil && c.Usage == nil && jsonx.Text(c.Message) != "" {
-		return nil, r.provider.refusal(upstream.ParseComplaint(data))
+		return nil, r.client.refusal(upstream.ParseComplaint(data))
 	}
 	if len(c.Choices) > 0 {
 		first := &c.Choices[0]
 		if isError(first.Error) || first.Finish == "error" {
-			return nil, r.provider.refusal(upstream.ParseComplaint(first.Error))
+			return nil, r.client.refusal(upstream.ParseComplaint(first.Error))
 		}
 		r.addChoice(first)
 		c.Usage = cmp.Or(c.Usage, first.Usage)
 	}
 	r.goingOn = len(r.events) > 0
 	r.sawContent = r.sawContent || r.goingOn
-	if u := c.Usage; u != nil && count(u.Input)+count(u.Output) > 0 {
+	if u := c.Usage; u != nil && upstream.Count(u.Input)+upstream.Count(u.Output) > 0 {
 		r.usage = &providers.Usage{
-			Input: count(u.Input), Output: count(u.Output),
+			Input: upstream.Count(u.Input), Output: upstream.Count(u.Output),
 			CacheRead:  cmp.Or(reported(u.InputDetails.Cached), reported(u.CacheHits), reported(u.Cached)),
 			CacheWrite: reported(u.InputDetails.Written),
 			Reasoning:  reported(u.OutputDetails.Reasoning),
@@ -127,7 +127,7 @@ func reported(value jsonx.Value) *int {
 	if jsonx.Present(value) == nil {
 		return nil
 	}
-	return new(count(value))
+	return new(upstream.Count(value))
 }
 
 func (r *reply) addChoice(c *choice) {
@@ -197,10 +197,10 @@ func (r *reply) finish(emit upstream.Emit) error {
 	case "content_filter", "safety", "sensitive":
 		end.Reason = providers.ContentFilter
 	case "abort", "insufficient_system_resource", "network_error":
-		return r.provider.Broken(nil)
+		return r.client.Broken(nil)
 	default:
 		if r.calls.Nameless() {
-			return r.provider.Invalid("a tool call without a name")
+			return r.client.Invalid("a tool call without a name")
 		}
 		if r.calls.Cut() {
 			end.Reason = providers.Length // a client must not run half a call

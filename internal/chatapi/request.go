@@ -1,4 +1,4 @@
-package openai
+package chatapi
 
 import (
 	"cmp"
@@ -89,8 +89,8 @@ type responseFormat struct {
 // translation builds one request, and notes what it leaves out.
 type translation struct {
 	*providers.Request
-	settings *settings
-	dropped  []string
+	dialect *Dialect
+	dropped []string
 }
 
 func (t *translation) drop(name string) {
@@ -121,7 +121,7 @@ func (t *translation) request() *request {
 		limit = most
 		t.drop("max_tokens_above_model_limit")
 	}
-	if t.settings.MaxTokensField == "max_tokens" {
+	if t.dialect.MaxTokensField == "max_tokens" {
 		out.MaxTokens = limit
 	} else {
 		out.MaxCompletionTokens = limit
@@ -141,7 +141,7 @@ func (t *translation) request() *request {
 
 func (t *translation) effort() string {
 	switch {
-	case t.Effort != "" && !t.settings.SendEffort:
+	case t.Effort != "" && !t.dialect.SendEffort:
 		t.drop("reasoning_effort")
 		return ""
 	case t.Protocol == providers.AnthropicMessages && (t.Effort == "xhigh" || t.Effort == "max"):
@@ -187,12 +187,12 @@ func (t *translation) messages() []message {
 		turn, out := &turns[i], &messages[i]
 		*out = message{Role: turn.Role, CallID: turn.CallID, Extra: jsonx.Value(turn.Extra)}
 		if i > 0 && turn.Role == providers.System {
-			out.Role = providers.Role(t.settings.LateSystemRole)
+			out.Role = providers.Role(t.dialect.LateSystemRole)
 		}
 		if len(turn.Parts) > 0 || len(turn.Calls) == 0 {
 			out.Content = t.content(turn)
 		}
-		if t.settings.SendReasoning {
+		if t.dialect.SendReasoning {
 			out.Reasoning = turn.Reasoning
 		} else if turn.Reasoning != "" {
 			t.drop("reasoning")
