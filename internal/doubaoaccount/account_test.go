@@ -58,6 +58,7 @@ func TestOpensTheNodeToolsFile(t *testing.T) {
 		"BOM":            "\uFEFF" + plain,
 		"CRLF":           strings.ReplaceAll(plain, "\n", "\r\n"),
 		"padded cookies": strings.Replace(plain, sampleCookie, " "+sampleCookie+`\n`, 1),
+		"no-break space": strings.ReplaceAll(plain, "; ", ";\u00a0"),
 		"foreign keys":   strings.Replace(plain, `"aid"`, `"msToken": "x", "fp": "", "web_platform": 1, "aid"`, 1),
 	} {
 		account := newAccount(t, doubaoaccount.Settings{}, nil)

@@ -107,6 +107,7 @@ func TestFailedReplies(t *testing.T) {
 			mislabelled, err := signedIn(t, answering(c.status, "text/event-stream", c.body)).Open(t.Context(), request)
 			if err == nil {
 				_, err = io.ReadAll(mislabelled)
+				err = client.Broken(err)
 			}
 			wantError(t, err, c.code, c.want)
 		})

@@ -55,6 +55,7 @@ func (a *Account) Credential() (Credential, error) {
 			return Credential{}, err
 		}
 	}
+	credential.Cookie = strings.ReplaceAll(credential.Cookie, ";\u00a0", "; ") // as pasted from a web page
 	credential.UserAgent = strings.TrimSpace(credential.UserAgent)
 	if !httpguts.ValidHeaderFieldValue(credential.Cookie + credential.UserAgent) {
 		return Credential{}, credential.invalid("the cookie or the user agent for " + serviceName + " holds a line break or a control character")

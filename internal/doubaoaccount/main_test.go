@@ -68,7 +68,7 @@ func answering(status int, contentType, body string) http.HandlerFunc {
 }
 
 // wantError also holds err to the package's promise: a remedy, and no cookie.
-func wantError(t *testing.T, err error, code string, status int) *providers.Error {
+func wantError(t *testing.T, err error, code string, status int) providers.Error {
 	t.Helper()
 	failure, ok := errors.AsType[*providers.Error](err)
 	if !ok || failure.Code != code || failure.HTTPStatus() != status || failure.Hint == "" {
@@ -77,7 +77,7 @@ func wantError(t *testing.T, err error, code string, status int) *providers.Erro
 	if text := failure.Explain(); strings.Contains(text, "FAKE-SESSION") || strings.Contains(text, "TTWID") {
 		t.Errorf("a cookie is in %q", text)
 	}
-	return failure
+	return *failure
 }
 
 func wantJSON(t *testing.T, got, want []byte) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/upstream"
+	"github.com/xadapter/x-adapter/providers"
 )
 
 // Open starts an event stream, which only ctx limits. A failing status, or JSON or
@@ -15,10 +16,10 @@ import (
 //
 // For a reply that is labelled as an event stream, Open returns with the headers,
 // since the first event may be far off. If the label turns out to be false, the
-// first Read returns the *providers.Error.
+// first Read returns the *providers.Error, which Broken passes on.
 func (c *Client) Open(ctx context.Context, req Request) (io.ReadCloser, error) {
 	// A compressed stream may be held back until it ends.
-	resp, err := c.send(ctx, req, http.Header{"Accept": {"text/event-stream"}, "Accept-Encoding": {"identity"}}) //nolint:bodyclose // the caller closes it
+	resp, err := c.send(ctx, req, http.Header{"Accept": {"text/event-stream"}, "Accept-Encoding": {"identity"}})
 	if err != nil {
 		return nil, err
 	}
@@ -30,6 +31,15 @@ func (c *Client) Open(ctx context.Context, req Request) (io.ReadCloser, error) {
 		}
 	}
 	return events, nil
+}
+
+// Broken is the error for a stream that ended early. The cause is the error of
+// the reader, or nil if the connection closed in good order.
+func (c *Client) Broken(cause error) *providers.Error {
+	if explained, ok := errors.AsType[*providers.Error](cause); ok {
+		return explained
+	}
+	return c.Service.Broken(cause)
 }
 
 // stream is a reply that has yet to prove to be events.
