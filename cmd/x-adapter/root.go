@@ -35,6 +35,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON on a terminal too")
 	root.AddCommand(
 		a.traeCommand(),
+		a.doubaoCommand(),
 		a.serveCommand(),
 		a.daemonCommand(),
 		a.startCommand(),

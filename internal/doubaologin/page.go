@@ -47,10 +47,13 @@ func (b *browser) open(address string) error {
 		return err
 	}
 	result, err := chromedp.Call(b.ctx, page.Navigate, page.NavigateParams{URL: address})
-	if err == nil && result.ErrorText != "" {
-		err = errors.New(result.ErrorText)
+	if err != nil {
+		return err
 	}
-	return err
+	if result.ErrorText != "" {
+		return errors.New(result.ErrorText)
+	}
+	return nil
 }
 
 // sitePage looks at every tab on the site, and prefers one that is signed in and
