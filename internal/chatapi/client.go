@@ -25,8 +25,9 @@ func DefaultDialect() Dialect {
 // Client is one Chat Completions route.
 type Client struct {
 	*endpoint.Endpoint
-	path    string
-	dialect Dialect
+	path       string
+	dialect    Dialect
+	signatures signatures
 }
 
 // New returns the client for a path under the endpoint's base_url.

@@ -39,9 +39,10 @@ type delta struct {
 }
 
 type callDelta struct {
-	Index    *int        `json:"index"`
-	ID       jsonx.Value `json:"id"`
-	Function function    `json:"function"`
+	Index     *int        `json:"index"`
+	ID        jsonx.Value `json:"id"`
+	Function  function    `json:"function"`
+	Signature jsonx.Value `json:"extra_content"`
 }
 
 type function struct {
@@ -152,9 +153,11 @@ func (r *reply) addChoice(c *choice) {
 		d.Calls = []callDelta{{Function: *d.LegacyCall}}
 	}
 	for _, call := range d.Calls {
+		from := len(r.events)
 		r.events = r.calls.Add(r.events, upstream.CallDelta{
 			Index: call.Index, ID: jsonx.Text(call.ID), Name: call.Function.Name, Arguments: call.Function.Arguments,
 		})
+		r.client.signatures.keep(r.events[from:], call.Signature)
 	}
 	if c.Finish != "" && c.Finish != "null" {
 		r.reason = strings.ToLower(c.Finish)

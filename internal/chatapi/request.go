@@ -1,6 +1,7 @@
 package chatapi
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -73,7 +74,8 @@ type tool struct {
 		Strict      *bool       `json:"strict,omitzero"`
 		Arguments   string      `json:"arguments,omitzero"`
 	} `json:"function"`
-	Extra jsonx.Value `json:",embed"`
+	Signature jsonx.Value `json:"extra_content,omitzero"`
+	Extra     jsonx.Value `json:",embed"`
 }
 
 type responseFormat struct {
@@ -89,8 +91,9 @@ type responseFormat struct {
 // translation builds one request, and notes what it leaves out.
 type translation struct {
 	*providers.Request
-	dialect *Dialect
-	dropped []string
+	dialect    *Dialect
+	signatures *signatures
+	dropped    []string
 }
 
 func (t *translation) drop(name string) {
@@ -200,6 +203,9 @@ func (t *translation) messages() []message {
 		for _, call := range turn.Calls {
 			made := tool{ID: call.CallID, Type: "function", Extra: jsonx.Value(call.Extra)}
 			made.Function.Name, made.Function.Arguments = call.Name, t.arguments(call.Text)
+			if !bytes.Contains(call.Extra, []byte(`"extra_content":`)) { // the client may have it from elsewhere
+				made.Signature = t.signatures.of(call.CallID)
+			}
 			out.Calls = append(out.Calls, made)
 		}
 	}
