@@ -67,6 +67,9 @@ func TestVariablesKeepTheirUnitsAndWords(t *testing.T) {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}
 	cfg = mustLoad(t, home, "", map[string]string{"SSE_HEARTBEAT_INTERVAL": "5", "X_ADAPTER_SSE_HEARTBEAT_INTERVAL_MS": "0"}, 0)
+	if more := mustLoad(t, home, "", map[string]string{"X_ADAPTER_MAX_IMAGE_BYTES": "-1", "X_ADAPTER_DOUBAO_MODEL": "work-pro"}, 0); more.Limits.ImageBytes != 0 || more.DefaultModel != "doubao-work-pro" {
+		t.Errorf("image limit %d, default model %s", more.Limits.ImageBytes, more.DefaultModel)
+	}
 	if cfg.Server.KeepAliveInterval != 0 {
 		t.Errorf("the prefixed variable lost: %v", cfg.Server.KeepAliveInterval)
 	}

@@ -197,10 +197,10 @@ func (c checker) convert(f field, value any) (converted any, want string) {
 		return c.duration(text)
 	case f.typ.Kind() == reflect.Int:
 		n, err := strconv.Atoi(text)
-		if err != nil || n < 0 {
+		if inFile := c.dir != ""; err != nil || n < 0 && inFile { // in the Node tool's variables, -1 is another 0
 			return nil, "a whole number, 0 or more"
 		}
-		return n, ""
+		return max(n, 0), ""
 	case f.typ.Kind() == reflect.Float64:
 		n, err := strconv.ParseFloat(text, 64)
 		if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
