@@ -1,8 +1,10 @@
 // Package endpoint is what providers declared in the configuration have in
-// common: an address, a key, a list of models and the limits on a stream.
+// common: an address, keys, a list of models, the limits on a stream, and the
+// routes for quota, check-in and tasks.
 package endpoint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -32,6 +34,8 @@ type Settings struct {
 	ModelSettings `setting:",squash"`
 	Model         map[string]ModelSettings `setting:"model"`
 
+	Paths `setting:",squash"`
+
 	FirstEventTimeout time.Duration `setting:"first_event_timeout"`
 	IdleTimeout       time.Duration `setting:"idle_timeout"`
 	MaxDuration       time.Duration `setting:"max_duration"`
@@ -54,17 +58,20 @@ type Endpoint struct {
 	upstream.Service
 	// KeyHeader carries the key as it is. If it is empty, the key is a Bearer token.
 	KeyHeader string
+	// Reclassify, if it is set, corrects a failure by the service's own codes.
+	Reclassify func(upstream.Complaint, *providers.Error)
 
 	keys     []string
 	settings Settings
 	base     *url.URL
+	routes   routes
 }
 
 // Open checks the settings. A base_url that ends in route, as in the examples of
 // a vendor's manual, is cut back to the base.
 func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
 	base, err := url.Parse(s.BaseURL)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+	if err != nil || !IsHTTP(base) {
 		return nil, errors.New(`base_url must be an http or https URL, such as "http://127.0.0.1:11434/v1"`)
 	}
 	base.Path, base.RawPath = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), route), ""
@@ -84,10 +91,22 @@ func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
 		}
 		e.Secrets = append(e.Secrets, value)
 	}
-	if len(e.keys) > 0 && base.Scheme == "http" && base.Hostname() != "localhost" && !net.ParseIP(base.Hostname()).IsLoopback() {
+	if len(e.keys) > 0 && isExposed(base) {
 		env.Log.Warn("the API key travels in clear, since base_url is http and not on this machine")
 	}
+	if err := errors.Join(e.resolvePaths(env), s.checkCosts()); err != nil {
+		return nil, err
+	}
 	return e, nil
+}
+
+// IsHTTP reports whether address is a full http or https URL.
+func IsHTTP(address *url.URL) bool {
+	return address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+}
+
+func isExposed(address *url.URL) bool {
+	return address.Scheme == "http" && address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback()
 }
 
 // readKeys takes the keys from whichever one of the three settings is given. A file holds one a line.
@@ -143,7 +162,7 @@ func (e *Endpoint) Header(accept string, key int) http.Header {
 	return header
 }
 
-// Description describes a declared provider.
+// Description describes a declared provider, which must implement providers.Validator itself.
 func (e *Endpoint) Description(docURL string) providers.Description {
 	var fingerprints []string
 	for _, key := range e.keys {
@@ -151,7 +170,7 @@ func (e *Endpoint) Description(docURL string) providers.Description {
 	}
 	return providers.Description{
 		Keys:           fingerprints,
-		Off:            providers.OffBut("Chat Completions has no route for it"),
+		Off:            e.off(),
 		Name:           e.Name,
 		DocURL:         docURL,
 		CredentialHint: "set api_key or api_key_file under [providers." + e.Name + "]",
@@ -166,6 +185,9 @@ func (e *Endpoint) Description(docURL string) providers.Description {
 // Refusal classifies a complaint, and names the setting that may cure it.
 func (e *Endpoint) Refusal(complaint upstream.Complaint) *providers.Error {
 	failure := e.Failure(complaint)
+	if e.Reclassify != nil {
+		e.Reclassify(complaint, failure)
+	}
 	section := "[providers." + e.Name + "]"
 	switch {
 	case failure.Kind == providers.KindAuth:
@@ -174,7 +196,8 @@ func (e *Endpoint) Refusal(complaint upstream.Complaint) *providers.Error {
 		failure.Code = "insufficient_quota" // Codex and Pi stop retrying at this code
 	case failure.Kind == providers.KindNotFound:
 		// To a client, a 404 means that the gateway lacks the model, and some hide its message.
-		failure.Status, failure.Hint = http.StatusBadGateway, "check base_url, which usually ends in /v1, and models under "+section
+		failure.Status = http.StatusBadGateway
+		failure.Hint = cmp.Or(failure.Hint, "check base_url, which usually ends in /v1, and models under "+section)
 	case complaint.Status/100 == 3:
 		failure.Hint = "redirects are not followed: set base_url under " + section + " to the final address"
 	}

@@ -2,6 +2,8 @@ package endpoint
 
 import (
 	"cmp"
+	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -10,15 +12,25 @@ import (
 
 // ModelSettings are facts about models that the user knows better than the endpoint.
 type ModelSettings struct {
-	ContextWindow   int   `setting:"context_window"`
-	MaxOutputTokens int   `setting:"max_output_tokens"`
-	Images          *bool `setting:"images"`
+	ContextWindow   int      `setting:"context_window"`
+	MaxOutputTokens int      `setting:"max_output_tokens"`
+	Images          *bool    `setting:"images"`
+	CostMultiplier  *float64 `setting:"cost_multiplier"`
+}
+
+func (s Settings) checkCosts() error {
+	for _, model := range append(slices.Collect(maps.Values(s.Model)), s.ModelSettings) {
+		if model.CostMultiplier != nil && !isMultiplier(*model.CostMultiplier) {
+			return errors.New("cost_multiplier must be a number of 0 or more")
+		}
+	}
+	return nil
 }
 
 const catalogLife = 5 * time.Minute
 
 // Catalog returns the configured models, or else those that ask finds, with the
-// user's facts laid over the endpoint's.
+// user's facts laid over the endpoint's. protocol is for a model that names none.
 func (e *Endpoint) Catalog(protocol providers.Protocol, ask func() ([]providers.Model, error)) (providers.Catalog, error) {
 	catalog := providers.Catalog{FromCache: len(e.settings.Models) > 0, ValidFor: catalogLife}
 	var found []providers.Model
@@ -41,7 +53,8 @@ func (e *Endpoint) Catalog(protocol providers.Protocol, ask func() ([]providers.
 		model.ContextWindow = cmp.Or(own.ContextWindow, all.ContextWindow, model.ContextWindow)
 		model.MaxOutputTokens = cmp.Or(own.MaxOutputTokens, all.MaxOutputTokens, model.MaxOutputTokens)
 		model.Images = *cmp.Or(own.Images, all.Images, &model.Images)
-		model.Documents, model.Protocol = model.Images, protocol
+		model.Documents, model.Protocol = model.Images, cmp.Or(model.Protocol, protocol)
+		model.Cost = cmp.Or(RatioCost(cmp.Or(own.CostMultiplier, all.CostMultiplier), "configuration"), model.Cost)
 		catalog.Models = append(catalog.Models, model)
 	}
 	if len(catalog.Models) == 0 {

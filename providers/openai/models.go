@@ -5,19 +5,14 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"time"
 
+	"github.com/xadapter/x-adapter/internal/endpoint"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 )
 
-const (
-	listTimeout  = 20 * time.Second
-	maxListBytes = 32 << 20
-)
-
-// listedModel has each server's spelling of the context window.
+// listedModel has each server's spelling of the context window and the cost.
 type listedModel struct {
 	ID            string      `json:"id"`
 	Name          jsonx.Value `json:"name"`
@@ -33,35 +28,65 @@ type listedModel struct {
 	Architecture struct {
 		Inputs []string `json:"input_modalities"`
 	} `json:"architecture"`
+	Multiplier jsonx.Value `json:"multiplier"`
+	ModelRatio jsonx.Value `json:"model_ratio"`
+	Pricing    struct {
+		Prompt     jsonx.Value `json:"prompt"`
+		Completion jsonx.Value `json:"completion"`
+	} `json:"pricing"` // OpenRouter, in US dollars per token
+}
+
+func (m listedModel) cost() providers.Cost {
+	perMillion := func(price jsonx.Value) *float64 {
+		if perToken := endpoint.Number(price); perToken != nil {
+			return new(*perToken * 1e6)
+		}
+		return nil
+	}
+	return cmp.Or(
+		endpoint.RatioCost(cmp.Or(endpoint.Number(m.Multiplier), endpoint.Number(m.ModelRatio)), "upstream ratio"),
+		endpoint.PriceCost(perMillion(m.Pricing.Prompt), perMillion(m.Pricing.Completion), "upstream prices"),
+	)
 }
 
 func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
-	return p.Catalog(providers.ChatCompletions, func() ([]providers.Model, error) { return p.list(ctx, query.Key) })
+	return p.Catalog(providers.ChatCompletions, func() ([]providers.Model, error) {
+		body, _, err := p.fetchList(ctx, query.Key)
+		if err != nil {
+			return nil, err
+		}
+		return p.readList(body)
+	})
 }
 
-func (p *provider) list(ctx context.Context, key int) ([]providers.Model, error) {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	resp, err := p.Do(ctx, p.URL("models"), p.Header("application/json", key), nil)
-	if err != nil {
-		return nil, err
+// Validate asks for the model list, the one route that every such server has for free.
+func (p *provider) Validate(ctx context.Context, key int) error {
+	body, status, err := p.fetchList(ctx, key)
+	if status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented {
+		return endpoint.Unsupported(p.Name + " has no model list to try a key on")
 	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return nil, p.Refusal(upstream.ReadComplaint(resp))
+	if err == nil {
+		_, err = p.readList(body)
 	}
-	body, err := p.ReadAll(resp.Body, maxListBytes)
-	if err != nil {
-		return nil, err
-	}
+	return err
+}
 
+func (p *provider) fetchList(ctx context.Context, key int) (body []byte, status int, err error) {
+	return p.Fetch(ctx, p.URL("models"), p.Header("application/json", key), nil)
+}
+
+func (p *provider) readList(body []byte) ([]providers.Model, error) {
 	var list struct {
-		Data []jsonx.Value `json:"data"`
+		Data  []jsonx.Value `json:"data"`
+		Error jsonx.Value   `json:"error"`
 	}
 	if jsonx.Unmarshal(body, &list) != nil && jsonx.Unmarshal(body, &list.Data) != nil {
 		failure := p.Invalid("something other than a model list")
 		failure.Hint = "check base_url, which usually ends in /v1, or " + p.ModelsHint()
 		return nil, failure
+	}
+	if jsonx.Present(list.Error) != nil {
+		return nil, p.Refusal(upstream.ParseComplaint(body))
 	}
 	models := make([]providers.Model, len(list.Data))
 	for i, row := range list.Data {
@@ -73,6 +98,7 @@ func (p *provider) list(ctx context.Context, key int) ([]providers.Model, error)
 			ContextWindow:   cmp.Or(upstream.Count(listed.ContextLength), upstream.Count(listed.ContextWindow), upstream.Count(listed.MaxModelLen), upstream.Count(listed.Meta.Context)),
 			MaxOutputTokens: upstream.Count(listed.TopProvider.MaxOutput),
 			Images:          len(listed.Architecture.Inputs) == 0 || slices.Contains(listed.Architecture.Inputs, "image"),
+			Cost:            listed.cost(),
 		}
 	}
 	return models, nil
