@@ -1,0 +1,146 @@
+package messagesapi
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// The ways in which a model thinks, for Traits.Thinking.
+const (
+	Adaptive   = "adaptive" // by an effort level
+	Budgeted   = "enabled"  // by a number of tokens
+	NoThinking = "none"
+)
+
+const minBudget = 1024
+
+// Traits are what a catalog knows of a model's dialect. They travel in Model.Metadata.
+type Traits struct {
+	// Thinking is guessed from the model's name if it is empty.
+	Thinking string `json:"thinking_type,omitzero"`
+	// NoSchemas says that the model cannot be held to an output schema.
+	NoSchemas bool `json:"no_output_schemas,omitzero"`
+}
+
+// beforeAdaptive matches Claude up to 4.5. Later models refuse or deprecate a budget.
+var beforeAdaptive = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`claude-(3|[a-z]+-(3|4([.-][0-5])?($|[^-.\d]|-\D|-\d{8})))`)
+})
+
+func traitsOf(model *providers.Model) (traits Traits) {
+	_ = jsonx.Unmarshal(model.Metadata, &traits) // no metadata, no traits
+	if traits.Thinking == "" {
+		traits.Thinking = Budgeted // which the imitations know
+		if strings.Contains(model.ID, "claude-") && !beforeAdaptive().MatchString(model.ID) {
+			traits.Thinking = Adaptive
+		}
+	}
+	return traits
+}
+
+type thinking struct {
+	Type    string      `json:"type"`
+	Budget  int         `json:"budget_tokens,omitzero"`
+	Display string      `json:"display,omitzero"`
+	Extra   jsonx.Value `json:",embed"`
+}
+
+// addThinking comes last, since the rest of the request decides whether the API allows it.
+func (t *translation) addThinking(out *request) {
+	if t.native() {
+		t.keepThinking(out)
+		return
+	}
+	if t.Effort == "" || t.Effort == "none" {
+		return
+	}
+	budget := min(budgetFor(t.Effort), out.MaxTokens*3/4) // the answer needs room too
+	switch {
+	case t.traits.Thinking == NoThinking, out.forbidsThinking():
+		t.drop("reasoning_effort")
+	case t.traits.Thinking == Adaptive:
+		out.Thinking, out.Output.Effort = jsonx.Marshal(thinking{Type: Adaptive, Display: "summarized"}), t.level()
+	case budget < minBudget, out.continuesUnsignedTurn():
+		t.drop("reasoning_effort")
+	default:
+		out.Thinking = jsonx.Marshal(thinking{Type: Budgeted, Budget: budget})
+	}
+}
+
+// keepThinking changes a client's own object only where the gateway has made it
+// invalid, by lowering max_tokens or by leaving out another provider's reasoning.
+func (t *translation) keepThinking(out *request) {
+	var own thinking
+	_ = jsonx.Unmarshal(t.Thinking, &own) // the upstream judges an odd one
+	out.Thinking = jsonx.Value(t.Thinking)
+
+	// An effort that the gateway may have derived from the object is not the client's to send.
+	if derived := own.Type == Budgeted || own.Type == Adaptive && t.Effort == "xhigh"; !derived && t.Effort != "" && t.Effort != "none" {
+		out.Output.Effort = t.level()
+	}
+	if own.Type != Budgeted {
+		return
+	}
+	if out.MaxTokens < t.MaxOutputTokens && own.Budget >= out.MaxTokens {
+		own.Budget = max(out.MaxTokens*3/4, minBudget)
+		out.Thinking = jsonx.Marshal(own)
+		t.drop("thinking_budget")
+	}
+	if out.continuesUnsignedTurn() || out.MaxTokens <= minBudget && out.MaxTokens < t.MaxOutputTokens {
+		out.Thinking = nil
+		t.drop("thinking")
+	}
+}
+
+func budgetFor(effort string) int {
+	switch effort {
+	case "minimal":
+		return minBudget
+	case "low":
+		return 2048
+	case "medium":
+		return 8192
+	case "high":
+		return 16_384
+	default:
+		return 32_768
+	}
+}
+
+// level returns the client's effort, or the nearest that the model is known to take.
+func (t *translation) level() string {
+	levels := t.Model.ReasoningLevels
+	switch {
+	case t.Effort == "minimal":
+		return "low"
+	case slices.Contains(levels, t.Effort), len(levels) == 0 && t.native():
+		return t.Effort
+	case t.Effort == "xhigh", t.Effort == "max":
+		t.drop("effort_above_model_limit")
+		return "high"
+	default:
+		return t.Effort
+	}
+}
+
+// forbidsThinking is true of a forced tool, of sampling, and of an answer that the client has begun.
+func (r *request) forbidsThinking() bool {
+	return r.ToolChoice.Type == "any" || r.ToolChoice.Type == "tool" ||
+		r.Temperature != nil && *r.Temperature != 1 || r.TopP != nil && *r.TopP < 0.95 || r.TopK != nil ||
+		r.Messages[len(r.Messages)-1].Role == providers.Assistant
+}
+
+// continuesUnsignedTurn reports whether the model is amid tool calls that began
+// without thinking. A budget is refused then, until the user speaks again.
+func (r *request) continuesUnsignedTurn() bool {
+	opening := ""
+	for i := len(r.Messages) - 1; i > 0 && r.Messages[i].Content[0].Type == "tool_result"; i -= 2 {
+		opening = r.Messages[i-1].Content[0].Type
+	}
+	return opening != "" && opening != "thinking" && opening != "redacted_thinking"
+}
