@@ -43,6 +43,10 @@ func listProviders(x *exchange) error {
 }
 
 func (g *Gateway) listModels(x *exchange) error {
+	selection, err := modellist.ParseSelection(x.r.URL.Query())
+	if err != nil {
+		return refuse(http.StatusBadRequest, "invalid_query", err.Error(), "the parameters are sort=cost, free=true and max_cost=N")
+	}
 	x.stage = "route"
 	listing := x.set.List(x.r.Context(), catalog.ListOptions{})
 	if failure := catalog.Unavailable(listing.Providers); failure != nil {
@@ -53,7 +57,8 @@ func (g *Gateway) listModels(x *exchange) error {
 	if err != nil {
 		g.log.Warn("no model is hidden", "error", providers.AsError(err).Error())
 	}
-	list := modellist.List{Routes: slices.DeleteFunc(listing.Routes, hidden.Hides), Default: x.cfg.DefaultModel}
+	offered := slices.DeleteFunc(listing.Routes, func(route catalog.Route) bool { return hidden.Hides(route) || route.Model.Unsupported != "" })
+	list := modellist.List{Routes: selection.Apply(offered), Default: x.cfg.DefaultModel}
 
 	switch agent := strings.ToLower(x.r.UserAgent()); {
 	case strings.Contains(agent, "codex"):

@@ -70,6 +70,34 @@ func TestModelListSpeaksEachDialect(t *testing.T) {
 	}
 }
 
+func TestModelListByCost(t *testing.T) {
+	priced := func(id string, multiplier float64) providers.Model {
+		return providers.Model{ID: id, Cost: providers.Cost{Multiplier: &multiplier, Source: "a list"}}
+	}
+	retired := priced("retired", 0)
+	retired.Unsupported = "it is retired"
+	r := start(t, "", listing("p", providers.Model{ID: "a-free"}, priced("b", 2), priced("d", 0.42), priced("c", 0.42), priced("e", 0), retired))
+	for query, want := range map[string][]string{
+		"":                       {"p-a-free", "p-b", "p-c", "p-d", "p-e"},
+		"sort=cost":              {"p-e", "p-c", "p-d", "p-b", "p-a-free"},
+		"free":                   {"p-e"},
+		"free=true&max_cost=5":   {"p-e"},
+		"free=false&max_cost=.5": {"p-c", "p-d", "p-e"},
+	} {
+		if got := ids(t, r.get("/v1/models?"+query).wantOK(t).body, "data", "id"); !reflect.DeepEqual(got, want) {
+			t.Errorf("?%s: %v, want %v", query, got, want)
+		}
+	}
+	for _, query := range []string{"sort=name", "free=maybe", "max_cost=-1", "max_cost=NaN"} {
+		r.get("/v1/models?"+query).wantError(t, http.StatusBadRequest, "invalid_query")
+	}
+	body := r.get("/v1/models").wantOK(t).body
+	wantIn(t, body, `"cost":{"label":"unknown","multiplier":null}`)
+	wantIn(t, body, `"cost":{"label":"×0.42","multiplier":0.42,"source":"a list"}`)
+	wantIn(t, body, `"cost":{"label":"free","multiplier":0,"source":"a list"}`)
+	r.post(chatPath, hello(chatPath, "p-retired")).wantError(t, http.StatusBadRequest, "unsupported_model")
+}
+
 func TestHidingAppliesAtOnceAndOnlyToLists(t *testing.T) {
 	r := start(t, "", listing("p", providers.Model{ID: "a"}, providers.Model{ID: "b"}), newFake("q"))
 	for file, want := range map[string][]string{

@@ -14,27 +14,30 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/wire/modellist"
 )
 
 // listedModel is one model in the output of `models --json`.
 type listedModel struct {
-	ID           string      `json:"id"`
-	Provider     string      `json:"provider"`
-	UpstreamID   string      `json:"upstreamId"`
-	ConfigName   string      `json:"configName"`
-	ModelName    string      `json:"modelName"`
-	DisplayName  string      `json:"displayName"`
-	IsDefault    bool        `json:"isDefault"`
-	MaxInput     int         `json:"maxInputTokens,omitzero"`
-	MaxOutput    int         `json:"maxOutputTokens,omitzero"`
-	Window       int         `json:"contextWindowTokens,omitzero"`
-	Load         *float64    `json:"modelLoad,omitzero"`
-	Quota        jsonx.Value `json:"quota,omitempty"`
-	Levels       []string    `json:"supportedReasoningLevels,omitempty"`
-	DefaultLevel string      `json:"defaultReasoningLevel,omitzero"`
-	Inputs       []string    `json:"inputModalities"`
-	Metadata     jsonx.Value `json:"metadata,omitempty"`
-	Hidden       *bool       `json:"hidden,omitzero"`
+	ID           string         `json:"id"`
+	Provider     string         `json:"provider"`
+	UpstreamID   string         `json:"upstreamId"`
+	ConfigName   string         `json:"configName"`
+	ModelName    string         `json:"modelName"`
+	DisplayName  string         `json:"displayName"`
+	IsDefault    bool           `json:"isDefault"`
+	MaxInput     int            `json:"maxInputTokens,omitzero"`
+	MaxOutput    int            `json:"maxOutputTokens,omitzero"`
+	Window       int            `json:"contextWindowTokens,omitzero"`
+	Load         *float64       `json:"modelLoad,omitzero"`
+	Quota        jsonx.Value    `json:"quota,omitempty"`
+	Levels       []string       `json:"supportedReasoningLevels,omitempty"`
+	DefaultLevel string         `json:"defaultReasoningLevel,omitzero"`
+	Inputs       []string       `json:"inputModalities"`
+	Metadata     jsonx.Value    `json:"metadata,omitempty"`
+	Cost         modellist.Cost `json:"cost"`
+	Unsupported  string         `json:"unsupported,omitzero"`
+	Hidden       *bool          `json:"hidden,omitzero"`
 }
 
 type modelList struct {
@@ -44,13 +47,18 @@ type modelList struct {
 
 // modelsCommand lists the models of one provider, or of all if provider is empty.
 func (a *app) modelsCommand(provider string) *cobra.Command {
-	var all bool
+	var all, free bool
+	var sort, maxCost string
 	cmd := &cobra.Command{
 		Use:   "models",
 		Short: "List the models that can be called",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			list, err := a.listModels(cmd.Context(), provider, all)
+			selection, err := modellist.NewSelection(sort, free, maxCost)
+			if err != nil {
+				return misuse(cmd, err.Error())
+			}
+			list, err := a.listModels(cmd.Context(), provider, all, selection)
 			if err != nil {
 				return err
 			}
@@ -66,6 +74,9 @@ func (a *app) modelsCommand(provider string) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "include hidden models")
+	cmd.Flags().StringVar(&sort, "sort", "", "with \"cost\" as the `order`, list free models first and those of unknown cost last")
+	cmd.Flags().BoolVar(&free, "free", false, "list only models that are known to be free")
+	cmd.Flags().StringVar(&maxCost, "max-cost", "", "list only models whose cost multiplier is known and at most `N`")
 	cmd.AddCommand(a.refreshCommand(provider))
 	if provider == "" {
 		cmd.AddCommand(a.hideCommands(hiddenModels())...)
@@ -73,7 +84,7 @@ func (a *app) modelsCommand(provider string) *cobra.Command {
 	return cmd
 }
 
-func (a *app) listModels(ctx context.Context, provider string, all bool) (modelList, error) {
+func (a *app) listModels(ctx context.Context, provider string, all bool, selection modellist.Selection) (modelList, error) {
 	set, err := a.providers()
 	if err != nil {
 		return modelList{}, err
@@ -84,7 +95,7 @@ func (a *app) listModels(ctx context.Context, provider string, all bool) (modelL
 	}
 	listing := set.List(ctx, catalog.ListOptions{Provider: provider, Complete: true})
 	list := modelList{Providers: listing.Providers}
-	for _, route := range listing.Routes {
+	for _, route := range selection.Apply(listing.Routes) {
 		model := route.Model
 		listed := listedModel{
 			ID: route.ID, Provider: route.Provider.ID, UpstreamID: model.ID,
@@ -92,7 +103,7 @@ func (a *app) listModels(ctx context.Context, provider string, all bool) (modelL
 			IsDefault: route.ID == set.Config.DefaultModel,
 			MaxInput:  model.MaxInputTokens, MaxOutput: model.MaxOutputTokens, Window: cmp.Or(model.ContextWindow, model.MaxInputTokens),
 			Load: model.Load, Quota: jsonx.Value(model.Quota), Levels: model.ReasoningLevels, DefaultLevel: model.DefaultReasoningLevel,
-			Inputs: route.Inputs(), Metadata: jsonx.Value(model.Metadata),
+			Inputs: route.Inputs(), Metadata: jsonx.Value(model.Metadata), Cost: modellist.CostOf(model.Cost), Unsupported: model.Unsupported,
 		}
 		if all {
 			listed.Hidden = new(hidden.Hides(route))
@@ -111,7 +122,17 @@ func (m listedModel) notes() (notes []string) {
 	if m.Hidden != nil && *m.Hidden {
 		notes = append(notes, "hidden")
 	}
+	if m.Unsupported != "" {
+		notes = append(notes, "unsupported, because "+cell(m.Unsupported))
+	}
 	return notes
+}
+
+func (m listedModel) cost() string {
+	if m.Cost.Source == "" {
+		return m.Cost.Label
+	}
+	return m.Cost.Label + " (" + cell(m.Cost.Source) + ")"
 }
 
 // cell keeps an upstream's name within one column of one line.
@@ -137,10 +158,10 @@ func (l modelList) writeTable(w io.Writer) {
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	defer table.Flush()
-	fmt.Fprintln(table, "MODEL\tNAME\tCONTEXT\tOUTPUT\tINPUT\t")
+	fmt.Fprintln(table, "MODEL\tNAME\tCONTEXT\tOUTPUT\tINPUT\tCOST\t")
 	for _, m := range l.Models {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-			cell(m.ID), cell(m.DisplayName), known(m.Window), known(m.MaxOutput), strings.Join(m.Inputs, ", "), strings.Join(m.notes(), " "))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			cell(m.ID), cell(m.DisplayName), known(m.Window), known(m.MaxOutput), strings.Join(m.Inputs, ", "), m.cost(), strings.Join(m.notes(), " "))
 	}
 }
 

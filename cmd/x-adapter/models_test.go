@@ -63,6 +63,26 @@ func TestEachProviderHasAModelsCommand(t *testing.T) {
 	h.fails(t, "invalid_config", "a", "models", "--all")
 }
 
+func TestModelsByCost(t *testing.T) {
+	h := newHome(t)
+	h.write(t, tomlFile, listing("p", "a", "b", "c", "d")+"model.b.cost_multiplier = 2\nmodel.c.cost_multiplier = 0.42\nmodel.d.cost_multiplier = 0\n")
+	h.wantModels(t, "models --sort cost", "p-d", "p-c", "p-b", "p-a")
+	h.wantModels(t, "p models --max-cost 0.42", "p-c", "p-d")
+	if got := h.ok(t, "models", "--free"); got != "p-d\td\n" {
+		t.Errorf("models --free = %q", got)
+	}
+	h.fails(t, "invalid_usage", "models", "--sort", "name")
+	h.fails(t, "invalid_usage", "models", "--max-cost", "cheap")
+
+	list := parse[modelList](t, h.ok(t, "--json", "models"))
+	list.Models[0].Unsupported = "it is retired"
+	var table strings.Builder
+	list.writeTable(&table)
+	for _, want := range []string{"unsupported, because it is retired", "×0.42 (configuration)", "×2 (configuration)", "free (configuration)"} {
+		wantText(t, table.String(), want)
+	}
+}
+
 func TestAnUpstreamsNameCannotDriveTheTerminal(t *testing.T) {
 	h := newHome(t)
 	h.declareSimulator(t).Inject(openaisim.ModelsPath, sim.Status(200, `{"data":[{"id":"m","name":"a\u001b[2J\tb\nc"}]}`))

@@ -146,9 +146,15 @@ func (e *Endpoint) URL(path string) string { return e.base.JoinPath(path).String
 // MaxEventBytes is the limit on one event of a stream.
 func (e *Endpoint) MaxEventBytes() int { return e.settings.MaxSSEEventBytes }
 
+// PublicHeader returns the headers of a request that carries nothing of the user's.
+func PublicHeader(accept string) http.Header {
+	return http.Header{"Accept": {accept}, "User-Agent": {"x-adapter/" + version.Number}}
+}
+
 // Header returns the headers of a request with the key of this index.
 func (e *Endpoint) Header(accept string, key int) http.Header {
-	header := http.Header{"Content-Type": {"application/json"}, "Accept": {accept}, "User-Agent": {"x-adapter/" + version.Number}}
+	header := PublicHeader(accept)
+	header.Set("Content-Type", "application/json")
 	switch {
 	case key >= len(e.keys):
 	case e.KeyHeader != "":

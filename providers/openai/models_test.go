@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/wire/modellist"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/openai"
 )
@@ -123,6 +125,56 @@ func TestBadSettingsAreRefusedAtOpen(t *testing.T) {
 	} {
 		if _, err := declare(t, keys); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.toml: [providers.e]") {
 			t.Errorf("%q: %v, want %s", keys, err, want)
+		}
+	}
+}
+
+func TestCostsComeFromTheUserThenARatioThenPrices(t *testing.T) {
+	address := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"data":[
+			{"id":"a","pricing":{"prompt":"0.00000015","completion":"0.0000005"}},
+			{"id":"b","pricing":{"prompt":"0","completion":"0"}},
+			{"id":"c","pricing":{"prompt":"0.000000001","completion":"0"}},
+			{"id":"d","pricing":{"prompt":"-1","completion":"-1"}},
+			{"id":"e","pricing":{"prompt":"0"}},
+			{"id":"f","model_ratio":2.5,"pricing":{"prompt":"0","completion":"0"}},
+			{"id":"g","multiplier":9},
+			{"id":"h:free"}]}`)
+	})
+	var got []string
+	for _, route := range mustDeclare(t, "base_url = '"+address+"'\nmodel.g.cost_multiplier = 0").List(t.Context(), catalog.ListOptions{}).Routes {
+		cost := modellist.CostOf(route.Model.Cost)
+		got = append(got, strings.TrimSpace(cost.Label+" "+cost.Source))
+	}
+	want := []string{"×0.42 upstream prices", "free upstream prices", "×0.01 upstream prices", "unknown", "unknown", "×2.5 upstream ratio", "free configuration", "unknown"}
+	if !slices.Equal(got, want) {
+		t.Errorf("costs = %q, want %q", got, want)
+	}
+}
+
+func TestValidateAsksForTheListEvenWhenModelsAreConfigured(t *testing.T) {
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.Header.Get("Authorization") {
+		case "Bearer good":
+			fmt.Fprint(w, `{"data":[]}`)
+		case "Bearer listless":
+			http.NotFound(w, r)
+		case "Bearer page":
+			fmt.Fprint(w, "<html>")
+		case "Bearer masked":
+			fmt.Fprint(w, `{"error":{"message":"Invalid API key"}}`)
+		default:
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
+	set := mustDeclare(t, "base_url = '"+address+"'\nmodels = ['m']\napi_keys = ['good', 'bad', 'listless', 'page', 'masked']")
+	for key, want := range []providers.ErrorKind{"", providers.KindAuth, providers.KindUnsupported, providers.KindServer, providers.KindAuth} {
+		var got providers.ErrorKind
+		if err := set.Entries[0].Provider.(providers.Validator).Validate(t.Context(), key); err != nil {
+			got = providers.AsError(err).Kind
+		}
+		if got != want {
+			t.Errorf("key %d: kind %q, want %q", key, got, want)
 		}
 	}
 }

@@ -26,6 +26,7 @@ type common struct {
 	Hot         *float64    `json:"hot"`
 	Quota       jsonx.Value `json:"quota"`
 	Inputs      []string    `json:"input_modalities"`
+	Cost        Cost        `json:"cost"`
 }
 
 func (l List) common(route catalog.Route) common {
@@ -33,6 +34,7 @@ func (l List) common(route catalog.Route) common {
 	return common{
 		Provider: route.Provider.ID, UpstreamID: model.ID, IsDefault: route.ID == l.Default,
 		Load: model.Load, LoadPercent: model.Load, Hot: model.Load, Quota: jsonx.Value(model.Quota), Inputs: route.Inputs(),
+		Cost: CostOf(model.Cost),
 	}
 }
 
