@@ -26,6 +26,7 @@ type field struct {
 	typ          reflect.Type
 	secret, path bool
 	oneOf        []string
+	shortest     string // of a Schedule's intervals
 }
 
 func fieldsOf(settings reflect.Type) map[string]field {
@@ -34,11 +35,12 @@ func fieldsOf(settings reflect.Type) map[string]field {
 		options := strings.Split(f.Tag.Get("setting"), ",")
 		if name := options[0]; name != "" && name != "-" {
 			fields[name] = field{
-				index:  f.Index,
-				typ:    f.Type,
-				secret: slices.Contains(options[1:], "secret"),
-				path:   slices.Contains(options[1:], "path"),
-				oneOf:  strings.Fields(f.Tag.Get("oneof")),
+				index:    f.Index,
+				typ:      f.Type,
+				secret:   slices.Contains(options[1:], "secret"),
+				path:     slices.Contains(options[1:], "path"),
+				oneOf:    strings.Fields(f.Tag.Get("oneof")),
+				shortest: f.Tag.Get("shortest"),
 			}
 		}
 	}
@@ -195,6 +197,8 @@ func (c checker) convert(f field, value any) (converted any, want string) {
 	switch {
 	case f.typ == reflect.TypeFor[time.Duration]():
 		return c.duration(text)
+	case f.typ == reflect.TypeFor[Schedule]():
+		return checkSchedule(text, f.shortest)
 	case f.typ.Kind() == reflect.Int:
 		n, err := strconv.Atoi(text)
 		if inFile := c.dir != ""; err != nil || n < 0 && inFile { // in the Node tool's variables, -1 is another 0
