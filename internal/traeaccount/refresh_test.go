@@ -218,6 +218,25 @@ func TestATokenThatTheDiskRefusesServesFromMemoryAndIsSavedLater(t *testing.T) {
 	})
 }
 
+func TestALateSaveKeepsAnAccessTokenThatCameWithoutARefreshToken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var account *Account
+		account, _ = renewable(t, func([]byte) (int, string) {
+			_ = os.Remove(account.Path())
+			_ = os.MkdirAll(account.Path()+"/in-the-way", 0o700)
+			return 200, `{"Token":"FAKE-access-token-2"}`
+		})
+		if _, err := account.Refresh(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		_ = os.RemoveAll(account.Path())
+		write(t, account.Path(), read(t, "testdata/auth.json"))
+		if err := account.upkeep.Vault.Close(); err != nil || !strings.Contains(read(t, account.Path()), "FAKE-access-token-2") {
+			t.Errorf("the token was lost: %v", err)
+		}
+	})
+}
+
 func TestClosingWaitsForAnExchangeWhoseCallerHasLeft(t *testing.T) {
 	v := refreshVector(t)
 	synctest.Test(t, func(t *testing.T) {

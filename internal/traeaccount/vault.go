@@ -114,7 +114,7 @@ func (a *Account) keep(next Credentials, spent string, unlock func()) {
 	a.upkeep.Log.Error("the renewed sign-in is only in memory; do not stop x-adapter before it is saved", "error", err.Error())
 	a.upkeep.Vault.running.Go(func() {
 		defer unlock()
-		err := a.saveInTheEnd()
+		err := a.saveInTheEnd(next, spent)
 		a.remember(func(m *memo) {
 			m.unsaved = nil
 			a.upkeep.Vault.lost = errors.Join(a.upkeep.Vault.lost, err)
@@ -125,20 +125,17 @@ func (a *Account) keep(next Credentials, spent string, unlock func()) {
 	})
 }
 
-func (a *Account) saveInTheEnd() error {
+func (a *Account) saveInTheEnd(next Credentials, spent string) error {
 	var giveUp time.Time
 	for {
 		time.Sleep(saveEvery)
 		if giveUp.IsZero() && a.upkeep.Vault.closing.Err() != nil {
 			giveUp = time.Now().Add(LastSaveWait)
 		}
-		next, err := a.Load()
-		if stored, readErr := a.read(); readErr == nil && stored.Tokens.RefreshToken == next.Tokens.RefreshToken {
+		if stored, err := a.read(); err == nil && stored.Tokens.RefreshToken != spent {
 			return nil // the Node tool, which knows nothing of the lock, has stored another sign-in
 		}
-		if err == nil {
-			err = a.save(next)
-		}
+		err := a.save(next)
 		if err == nil {
 			return nil
 		}
