@@ -126,10 +126,10 @@ func (l *launch) sandbox(ctx context.Context) (_ *completion.Sandbox, err error)
 // start sends the message. The turn belongs to no request from here on: its streams
 // stay open while the client runs a tool.
 func (l *launch) start() *liveTurn {
-	t := &liveTurn{conversation: l.claim.conversation, session: l.namedSession()}
+	t := &liveTurn{conversation: l.claim.conversation, session: l.namedSession(), model: l.req.Model.ID}
 	inHistory := l.history.callIDs()
 	t.Turn = turn.Start(l.state.alive, turn.Options{
-		Wait: l.settings.ToolWait, Limit: l.settings.ToolLimit, MaxBuffered: l.settings.MaxBufferedBytes,
+		Wait: l.settings.ToolWait, Limit: l.settings.ToolLimit, MaxBuffered: l.settings.MaxBufferedBytes, Log: l.env.Log,
 		MustCall: l.tools != nil && l.req.ToolChoice.Mode == providers.ToolRequired, WaitTool: bridge.WaitTool,
 		NameCall: func(id string) string { return l.state.nameCall(t, id, inHistory) },
 	})
@@ -156,6 +156,7 @@ func (l *launch) converse(t *liveTurn) {
 		wait := l.state.hub.Open(link)
 		defer wait()
 	}
+	defer t.Recover() // before the wait, which lasts as long as the turn
 	if t.Context().Err() != nil {
 		return
 	}

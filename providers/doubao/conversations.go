@@ -88,7 +88,10 @@ func (cs *conversations) take(ctx context.Context, w want) (*claim, *turn.Turn, 
 		cs.mu.Unlock()
 
 		if running != nil && running.Parked() {
-			return nil, running, nil
+			if len(unseen) == 0 || unseen[0].resultOf == "" {
+				return nil, running, nil
+			}
+			running.Fail(movedOn()) // the history has its result, with another's reply after it
 		}
 		select {
 		case <-busy:

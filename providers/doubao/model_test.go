@@ -197,15 +197,14 @@ func (w *world) end(c *session) {
 }
 
 func (w *world) check(c *session) {
-	var heard string
-	var got []string
+	var texts, got []string
 	for _, r := range c.responses {
-		heard += r.text
+		texts = append(texts, r.text)
 		for _, call := range r.calls {
 			got = append(got, call.Text)
 		}
 	}
-	ending, cut := c.last().ending, c.hungUp || c.mayExpire()
+	heard, ending, cut := strings.Join(texts, ""), c.last().ending, c.hungUp || c.mayExpire()
 	switch {
 	case !slices.Equal(got, c.due) && (!cut || !slices.Equal(got, c.due[:len(c.due)-1])):
 		w.t.Fatalf("%s got the calls %q, want %q", c.name, got, c.due)

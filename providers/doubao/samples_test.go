@@ -84,6 +84,7 @@ func TestStreamsBeyondTheSamples(t *testing.T) {
 		"a delta after a tool's block":    {opening("1", `{"block_id":"t","content":{"grep_block":{}}}`) + delta("x") + end("3"), "||stop"},
 		"reasoning known by its icon":     {opening("1", `{"content":{"text_block":{"text":"r","icon_url":"/Deep_Think.png"}}}`) + delta("s") + end("3"), "rs||stop"},
 		"a character split across deltas": {delta(`\ud83c`) + delta(`\udf0a`) + event("CHUNK_DELTA", "nonsense") + end("3"), "|🌊|stop"},
+		"a brief that names no message":   {delta("x") + opening("1", a) + opening("2", a) + event("SSE_REPLY_END", `{"end_type":1,"msg_finish_attr":{"brief":"ab"}}`), "|xaab|stop"},
 		"a question for the page":         {opening("1", `{"content":{"interaction_ask_block":{"status":1}}}`), "||doubao_interaction_required"},
 	} {
 		eachWay(t, name, func(t *testing.T, s *service) {

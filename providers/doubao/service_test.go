@@ -42,6 +42,7 @@ func sampleText(t tester, name string) string {
 type stream struct {
 	ctx     context.Context
 	request string
+	header  http.Header
 	chunks  chan string
 	rest    string
 	closed  atomic.Bool
@@ -74,6 +75,8 @@ type service struct {
 	t         tester
 	oneByte   bool
 	onChannel func(*stream)
+	// panicOn is the last element of a path that the transport panics for.
+	panicOn string
 
 	provider  providers.Provider
 	model     providers.Model
@@ -134,13 +137,16 @@ func (s *service) Write(line []byte) (int, error) {
 func (s *service) RoundTrip(req *http.Request) (*http.Response, error) {
 	data, _ := io.ReadAll(req.Body)
 	name := path.Base(req.URL.Path)
+	if name == s.panicOn {
+		panic("a bug")
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.bodies[name] = append(s.bodies[name], string(data))
 	resp := &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}}
 
 	if name == "completion" || name == "chunk_stream" {
-		open := &stream{ctx: req.Context(), request: string(data), chunks: make(chan string, 1000)}
+		open := &stream{ctx: req.Context(), request: string(data), header: req.Header, chunks: make(chan string, 1000)}
 		open.end = sync.OnceFunc(func() { close(open.chunks) })
 		if s.streams[name] = append(s.streams[name], open); name == "chunk_stream" {
 			s.onChannel(open)
@@ -186,7 +192,7 @@ func (s *service) opened(name string) []*stream {
 func (s *service) latest(name string) *stream { return s.opened(name)[len(s.opened(name))-1] }
 
 // sandbox returns what a completion has registered.
-func (c *stream) sandbox() (id, workspace string) {
+func (s *stream) sandbox() (id, workspace string) {
 	var body struct {
 		Option struct {
 			Task struct {
@@ -197,7 +203,7 @@ func (c *stream) sandbox() (id, workspace string) {
 			} `json:"general_task_param"`
 		}
 	}
-	_ = json.Unmarshal([]byte(c.request), &body)
+	_ = json.Unmarshal([]byte(s.request), &body)
 	return body.Option.Task.Client.ID, body.Option.Task.Client.Workspace
 }
 

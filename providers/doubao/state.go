@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -46,6 +47,7 @@ type liveTurn struct {
 	conversation *conversation
 	// session is the one that the client named, or empty.
 	session string
+	model   string
 	callIDs []string
 }
 
@@ -92,6 +94,13 @@ func (s *state) owner(results []turn.Result, session string) (_ *liveTurn, cause
 		}
 	}
 	return nil, cause
+}
+
+// answersLastCall takes a turn that owner has returned.
+func (s *state) answersLastCall(t *liveTurn, results []turn.Result) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(results, func(r turn.Result) bool { return r.CallID == t.callIDs[len(t.callIDs)-1] })
 }
 
 func (s *state) retire(t *liveTurn, cause error) {

@@ -49,8 +49,10 @@ func (x *exchange) run(ctx context.Context) error {
 	}
 
 	if results, note, userSpoke := x.history.answers(); len(results) > 0 {
-		if err := x.resume(ctx, results, note); !errors.Is(err, turn.ErrGone) || !userSpoke {
-			return err
+		if !userSpoke || !x.leaveTurn(results, tools) {
+			if err := x.resume(ctx, results, note); !errors.Is(err, turn.ErrGone) || !userSpoke {
+				return err
+			}
 		}
 		x.want.fresh = true // the user has moved on, so a restart does not block the session for good
 	}
@@ -80,6 +82,29 @@ func (x *exchange) namedSession() string {
 	return x.req.Session
 }
 
+// leaveTurn reports whether the user's words beside these results are not for their live
+// turn. A compaction request offers no tools, and a turn cannot change its model.
+func (x *exchange) leaveTurn(results []turn.Result, tools *bridge.Tools) bool {
+	owner, _ := x.state.owner(results, x.namedSession())
+	switch {
+	case owner == nil:
+		return false
+	case !x.state.answersLastCall(owner, results): // an aside, or the client never got that call
+		return true
+	case tools != nil && owner.model == x.req.Model.ID:
+		return false
+	case owner.Parked():
+		owner.Fail(movedOn())
+		owner.Wait()
+	}
+	return true
+}
+
+// movedOn ends a parked turn whose result has gone elsewhere, and so will never come.
+func movedOn() error {
+	return &providers.Error{Kind: providers.KindConflict, Code: "previous_response_unavailable", Message: "the client has gone on without this turn"}
+}
+
 // resume hands results to their turn. If that has ended, the error is a turn.ErrGone.
 func (x *exchange) resume(ctx context.Context, results []turn.Result, note string) error {
 	owner, cause := x.state.owner(results, x.namedSession())
@@ -101,7 +126,7 @@ func (x *exchange) resume(ctx context.Context, results []turn.Result, note strin
 	}
 	if failure, ok := errors.AsType[*providers.Error](cause); ok && failure.Code == turn.CodeExpired {
 		gone.Code, gone.Message, gone.Hint = failure.Code, failure.Message, failure.Hint
-	} else if ok {
+	} else if ok && failure.Code != gone.Code {
 		gone.Message = "the turn that made this tool call has failed with " + failure.Code
 	}
 	return gone

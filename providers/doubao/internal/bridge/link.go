@@ -50,8 +50,12 @@ func (h *Hub) Open(l *Link) (wait func()) {
 
 	ctx, heard := l.Turn.Context(), make(chan struct{})
 	var running sync.WaitGroup
-	running.Go(func() { l.Turn.Fail(l.listen(ctx, sync.OnceFunc(func() { close(heard) }))) })
 	running.Go(func() {
+		defer l.Turn.Recover()
+		l.Turn.Fail(l.listen(ctx, sync.OnceFunc(func() { close(heard) })))
+	})
+	running.Go(func() {
+		defer l.Turn.Recover()
 		defer h.links.Delete(l.Sandbox.ID)
 		l.Turn.Fail(l.uploadInOrder(ctx))
 	})

@@ -28,7 +28,7 @@ func FindCursor(ctx context.Context, client *doubaoaccount.Client, conversationI
 				Index   jsonx.Value `json:"index_in_conv"`
 				Section jsonx.Value `json:"section_id"`
 			} `json:"messages"`
-		} `json:"pull_singe_chain_downlink_body"` //nolint:misspell // the service's spelling
+		} `json:"pull_singe_chain_downlink_body"` // the service's spelling
 	}
 	if err := client.IM(ctx, "/im/chain/single", 3100, conversationID, "pull_singe_chain_uplink_body", query, &reply); err != nil {
 		return nil, err

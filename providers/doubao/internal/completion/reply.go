@@ -88,12 +88,12 @@ func (r *reply) message(id string) *message {
 		r.messages = map[string]*message{}
 	}
 	switch {
-	case r.messages[id] != nil && id != "":
+	case r.messages[id] != nil:
 		r.current = r.messages[id]
 	case r.current == nil || id != "" && r.current.id != "":
 		r.current = &message{blocks: map[string]*block{}}
 	}
-	if r.current.id == "" { // text can come before its message is named
+	if r.current.id == "" && id != "" { // text can come before its message is named
 		r.current.id, r.messages[id] = id, r.current
 	}
 	return r.current

@@ -6,6 +6,9 @@ package turn
 import (
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +35,7 @@ type Options struct {
 	WaitTool string
 	// NameCall returns the ID under which the client gets a call. It must not block.
 	NameCall func(serviceID string) string
+	Log      *slog.Logger
 }
 
 // CallKind says what the service's call asks for.
@@ -75,6 +79,7 @@ type Outcome struct {
 type Turn struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
+	log    *slog.Logger
 
 	outputs chan []providers.Event
 	inbox   chan func(*machine)
@@ -88,7 +93,7 @@ type Turn struct {
 
 // Start begins a turn, which fails when ctx ends.
 func Start(ctx context.Context, options Options) *Turn {
-	t := &Turn{outputs: make(chan []providers.Event), inbox: make(chan func(*machine)), done: make(chan struct{})}
+	t := &Turn{log: options.Log, outputs: make(chan []providers.Event), inbox: make(chan func(*machine)), done: make(chan struct{})}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	go t.own(newMachine(options))
 	return t
@@ -165,6 +170,15 @@ func (t *Turn) End() { t.tell((*machine).onReplyEnd) }
 
 // Fail ends the turn with err, unless it has ended. It does not block.
 func (t *Turn) Fail(err error) { t.cancel(err) }
+
+// Recover is deferred to make a panic the failure of this turn alone. No HTTP server
+// is above the goroutines that read the service's streams.
+func (t *Turn) Recover() {
+	if cause := recover(); cause != nil {
+		t.log.Error("panic", "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack())) // its value could hold a prompt
+		t.Fail(&providers.Error{Kind: providers.KindUnknown, Code: "internal_error", Message: "x-adapter hit a bug", Hint: "please report it, with the log's panic line"})
+	}
+}
 
 // Parked reports whether the client owes a result.
 func (t *Turn) Parked() bool { return t.parked.Load() }
