@@ -5,6 +5,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao"
 	"github.com/xadapter/x-adapter/providers/openai"
+	"github.com/xadapter/x-adapter/providers/opencode"
 	"github.com/xadapter/x-adapter/providers/trae"
 )
 
@@ -14,5 +15,6 @@ func Factories() []providers.Factory {
 		trae.Factory(),
 		doubao.Factory(),
 		openai.Factory(),
+		opencode.Factory(),
 	}
 }

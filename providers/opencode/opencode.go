@@ -1,0 +1,95 @@
+// Package opencode serves OpenCode's inference service with an API key. The
+// service offers each family of models in one protocol, on a route of its own.
+package opencode
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"log/slog"
+	"net/url"
+	"sync/atomic"
+
+	"github.com/xadapter/x-adapter/internal/chatapi"
+	"github.com/xadapter/x-adapter/internal/endpoint"
+	"github.com/xadapter/x-adapter/internal/messagesapi"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// The routes under base_url.
+const (
+	chatPath     = "inference/openai/v1/chat/completions"
+	messagesPath = "inference/anthropic/v1/messages"
+	modelsPath   = "inference/v1/models"
+	configPath   = "console/api/v2/config"
+	budgetsPath  = "console/api/v1/budgets/members"
+)
+
+type settings struct {
+	endpoint.Settings `setting:",squash"`
+	PricingURL        string `setting:"pricing_url"`
+}
+
+func defaults() settings {
+	s := settings{Settings: endpoint.Defaults(), PricingURL: "https://models.dev/api.json"}
+	s.BaseURL = "https://opencode.ai"
+	return s
+}
+
+// Factory makes the providers declared with type = "opencode".
+func Factory() providers.Factory { return providers.NewFactory("opencode", defaults, open) }
+
+type provider struct {
+	remote   *endpoint.Endpoint
+	chat     *chatapi.Client
+	messages *messagesapi.Client
+	log      *slog.Logger
+
+	models     []string
+	pricingURL string
+	prices     atomic.Pointer[priceList]
+}
+
+func open(env providers.Env, s settings) (providers.Provider, error) {
+	if s.Paths != (endpoint.Paths{}) {
+		return nil, errors.New(`type = "opencode" takes none of the *_path keys: its budgets are built in, and it has no check-in or tasks`)
+	}
+	if address, err := url.Parse(s.PricingURL); s.PricingURL != "" && (err != nil || !endpoint.IsHTTP(address)) {
+		return nil, errors.New("pricing_url must be an http or https URL, or empty to do without prices")
+	}
+	p := &provider{log: env.Log, models: s.Models, pricingURL: s.PricingURL}
+	s.Models = nil // the endpoint would list them bare, and they need their families and prices too
+
+	var err error
+	if p.remote, err = endpoint.Open(env, s.Settings, "/"+chatPath); err != nil {
+		return nil, err
+	}
+	p.remote.Reclassify = reclassify
+	p.chat = chatapi.New(p.remote, chatPath, chatapi.DefaultDialect())
+	p.messages = messagesapi.New(p.remote, messagesPath)
+	return p, nil
+}
+
+func (p *provider) Describe() providers.Description {
+	d := p.remote.Description("https://opencode.ai/docs")
+	d.Off = map[providers.Capability]string{
+		providers.CanCheckIn: "OpenCode has no daily check-in",
+		providers.CanTasks:   "OpenCode has no rewarded tasks",
+	}
+	return d
+}
+
+func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
+	switch familyProtocol(req.Model.ID) {
+	case providers.AnthropicMessages:
+		return p.messages.Stream(ctx, req)
+	case providers.Responses:
+		return func(yield func(providers.Event, error) bool) {
+			yield(providers.Event{}, endpoint.Unsupported(needsResponses))
+		}
+	default:
+		return p.chat.Stream(ctx, req)
+	}
+}
+
+func (p *provider) Close() error { return nil }
