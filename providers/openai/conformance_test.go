@@ -15,13 +15,22 @@ func TestConformance(t *testing.T) {
 	providertest.Run(t, func(t *testing.T, env providers.Env, url string) providertest.Subject {
 		set := Factory().Defaults().(*settings)
 		set.BaseURL, set.APIKey = url+"/v1", key
+		set.QuotaPath, set.CheckInPath = "quota", "checkin"
+		set.TasksPath, set.TaskClaimPath, set.TaskStatusPath = "tasks", "tasks/{taskId}/claim", "tasks/{taskId}"
+		relay := http.NewServeMux()
+		relay.Handle("/", openaisim.New(conformanceModel, key))
+		relay.Handle("GET /v1/quota", sim.Status(200, `{"remaining":12}`))
+		relay.Handle("POST /v1/checkin", sim.Status(200, `{"success":true,"credits":5}`))
+		relay.Handle("GET /v1/tasks", sim.Status(200, `[{"id":"daily","title":"Say hello"}]`))
+		relay.Handle("POST /v1/tasks/daily/claim", sim.Status(200, `{"success":true}`))
+		relay.Handle("GET /v1/tasks/daily", sim.Status(200, `{"done":true}`))
 		p, err := Factory().Open(env, set)
 		if err != nil {
 			t.Fatal(err)
 		}
 		return providertest.Subject{
 			Provider: p,
-			Upstream: openaisim.New(conformanceModel, key),
+			Upstream: relay,
 			TurnPath: openaisim.ChatPath,
 			Begin:    sim.Stream(`data: {"choices":[{"index":0,"delta":{"content":"It is"}}]}` + "\n\n"),
 			Refusals: map[providers.ErrorKind][]http.HandlerFunc{
