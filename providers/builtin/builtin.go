@@ -3,6 +3,7 @@ package builtin
 
 import (
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/anthropic"
 	"github.com/xadapter/x-adapter/providers/doubao"
 	"github.com/xadapter/x-adapter/providers/openai"
 	"github.com/xadapter/x-adapter/providers/opencode"
@@ -15,6 +16,7 @@ func Factories() []providers.Factory {
 		trae.Factory(),
 		doubao.Factory(),
 		openai.Factory(),
+		anthropic.Factory(),
 		opencode.Factory(),
 	}
 }
