@@ -95,6 +95,10 @@ func TestAnthropicUpstreamGetsWhatItTakes(t *testing.T) {
 		},
 		"any JSON":       {chatAPI, `"response_format":{"type":"json_object"}`, "system.#", `1`, "response_format"},
 		"derived effort": {messagesAPI, `"thinking":{"type":"adaptive"}`, "[thinking.type,output_config]", `["adaptive"]`, ""},
+		"adaptive for an older model": {
+			messagesAPI, older + `"max_tokens":4000,"thinking":{"type":"adaptive"},"output_config":{"effort":"low"}`,
+			"[thinking,output_config]", `[{"type":"enabled","budget_tokens":2048}]`, "adaptive_thinking",
+		},
 		"lowered budget": {
 			messagesAPI, `"max_tokens":32000,"thinking":{"type":"enabled","budget_tokens":31999}`,
 			"thinking.budget_tokens", `15000`, "max_tokens_above_model_limit thinking_budget",

@@ -25,6 +25,9 @@ type Traits struct {
 	Thinking string `json:"thinking_type,omitzero"`
 	// NoSchemas says that the model cannot be held to an output schema.
 	NoSchemas bool `json:"no_output_schemas,omitzero"`
+
+	// assumed says that neither the catalog nor the name tells how the model thinks.
+	assumed bool
 }
 
 // beforeAdaptive matches Claude up to 4.5. Later models refuse or deprecate a budget.
@@ -34,11 +37,14 @@ var beforeAdaptive = sync.OnceValue(func() *regexp.Regexp {
 
 func traitsOf(model *providers.Model) (traits Traits) {
 	_ = jsonx.Unmarshal(model.Metadata, &traits) // no metadata, no traits
-	if traits.Thinking == "" {
-		traits.Thinking = Budgeted // which the imitations know
-		if strings.Contains(model.ID, "claude-") && !beforeAdaptive().MatchString(model.ID) {
-			traits.Thinking = Adaptive
-		}
+	switch {
+	case traits.Thinking != "":
+	case !strings.Contains(model.ID, "claude-"):
+		traits.Thinking, traits.assumed = Budgeted, true // which the imitations know
+	case beforeAdaptive().MatchString(model.ID):
+		traits.Thinking = Budgeted
+	default:
+		traits.Thinking = Adaptive
 	}
 	return traits
 }
@@ -52,10 +58,21 @@ type thinking struct {
 
 // addThinking comes last, since the rest of the request decides whether the API allows it.
 func (t *translation) addThinking(out *request) {
-	if t.native() {
-		t.keepThinking(out)
-		return
+	var own thinking
+	_ = jsonx.Unmarshal(t.Thinking, &own) // the upstream judges an odd one
+	switch {
+	case own.Type == Adaptive && t.traits.Thinking != Adaptive && !t.traits.assumed:
+		// Claude Code asks this of any model whose name it does not know, and ours have a prefix.
+		t.drop("adaptive_thinking")
+		t.thinkByEffort(out)
+	case t.native():
+		t.keepThinking(out, own)
+	default:
+		t.thinkByEffort(out)
 	}
+}
+
+func (t *translation) thinkByEffort(out *request) {
 	if t.Effort == "" || t.Effort == "none" {
 		return
 	}
@@ -74,9 +91,7 @@ func (t *translation) addThinking(out *request) {
 
 // keepThinking changes a client's own object only where the gateway has made it
 // invalid, by lowering max_tokens or by leaving out another provider's reasoning.
-func (t *translation) keepThinking(out *request) {
-	var own thinking
-	_ = jsonx.Unmarshal(t.Thinking, &own) // the upstream judges an odd one
+func (t *translation) keepThinking(out *request, own thinking) {
 	out.Thinking = jsonx.Value(t.Thinking)
 
 	// An effort that the gateway may have derived from the object is not the client's to send.
