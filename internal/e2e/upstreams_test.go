@@ -3,11 +3,13 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http/httptest"
 	"path/filepath"
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/sim"
+	"github.com/xadapter/x-adapter/internal/sim/anthropicsim"
 	"github.com/xadapter/x-adapter/internal/sim/doubaosim"
 	"github.com/xadapter/x-adapter/internal/sim/openaisim"
 	"github.com/xadapter/x-adapter/internal/sim/simnet"
@@ -30,6 +32,7 @@ var providers = []struct {
 	setUp func(*testing.T, *home, sim.Script) upstream
 }{
 	{"declared", declareEndpoint},
+	{"anthropic", declareAnthropic},
 	{"trae", importTrae},
 	{"doubao", storeDoubaoLogin},
 }
@@ -42,6 +45,16 @@ func declareEndpoint(t *testing.T, h *home, script sim.Script) upstream {
 	t.Cleanup(server.Close)
 	check(t, h.Declare("mock", server.URL+"/v1", key))
 	return watch(t, upstream{&endpoint.Recorder, "mock-" + openaisim.Model, []string{key}, nil})
+}
+
+func declareAnthropic(t *testing.T, h *home, script sim.Script) upstream {
+	t.Helper()
+	const key = "sk-ant-FAKE-upstream-key"
+	endpoint := anthropicsim.New(script, key)
+	server := httptest.NewServer(endpoint)
+	t.Cleanup(server.Close)
+	check(t, h.Write(".x-adapter/config.toml", fmt.Sprintf("[providers.mock]\ntype = 'anthropic'\nbase_url = %q\napi_key = %q\n", server.URL, key)))
+	return watch(t, upstream{&endpoint.Recorder, "mock-" + anthropicsim.Model, []string{key}, nil})
 }
 
 func importTrae(t *testing.T, h *home, script sim.Script) upstream {

@@ -31,7 +31,7 @@ const (
 	MaxOutputTokens = 20_000
 )
 
-// Redacted, as the Reasoning of a reply, is sent as a redacted_thinking block.
+// Redacted is the Reasoning of a reply that is sent as a redacted_thinking block.
 const Redacted = "(redacted)"
 
 // Server is the API, as an http.Handler.
