@@ -75,6 +75,9 @@ func (a *Account) Refresh(ctx context.Context) (Credentials, error) {
 }
 
 func (a *Account) rotate(ctx context.Context, stale string, heldSince time.Time) (Credentials, error) {
+	if current, err := a.Load(); err != nil || current.Tokens.AccessToken != stale {
+		return current, err // a latecomer must not displace the rotation of a newer token
+	}
 	var r *rotation
 	a.remember(func(m *memo) {
 		if r = m.rotation; r != nil && r.stale == stale && r.answers(heldSince) {
@@ -115,17 +118,11 @@ func (r *rotation) answers(heldSince time.Time) bool {
 	default:
 		return true
 	}
-	if r.err == nil {
-		return false // the file has the newest
-	}
-	return heldSince.Before(r.ended) || providers.AsError(r.err).Code == codeExpired && time.Since(r.ended) < refusalStands
+	return heldSince.Before(r.ended) || r.err != nil && providers.AsError(r.err).Code == codeExpired && time.Since(r.ended) < refusalStands
 }
 
 // replace does the work of a rotation, under the lock that other processes take too.
 func (a *Account) replace(stale string) (Credentials, error) {
-	if current, err := a.Load(); err != nil || current.Tokens.AccessToken != stale {
-		return current, err
-	}
 	unlock, err := a.lock(a.upkeep.Vault.closing)
 	if err != nil {
 		return Credentials{}, err

@@ -138,6 +138,9 @@ func TestAFailureIsSharedAndARefusalIsRemembered(t *testing.T) {
 			for range 3 { // requests that were under way, and learn of the refusal one by one
 				_, err := account.Renew(t.Context(), early)
 				wantCode(t, err, c.code)
+				if _, err := account.Renew(t.Context(), Access{tokens: Tokens{AccessToken: "older still"}}); err != nil {
+					t.Error(err)
+				}
 			}
 			host.wantExchanges(t, 1)
 			_, err := account.Renew(t.Context(), access(t, account))
