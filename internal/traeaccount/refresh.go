@@ -75,8 +75,8 @@ func (a *Account) Refresh(ctx context.Context) (Credentials, error) {
 }
 
 func (a *Account) rotate(ctx context.Context, stale string, heldSince time.Time) (Credentials, error) {
-	if current, err := a.Load(); err != nil || current.Tokens.AccessToken != stale {
-		return current, err // a latecomer must not displace the rotation of a newer token
+	if current, err := a.Load(); err == nil && current.Tokens.AccessToken != stale {
+		return current, nil // a latecomer must not displace the rotation of a newer token
 	}
 	var r *rotation
 	a.remember(func(m *memo) {
