@@ -43,6 +43,7 @@ func (r *realm) look(maxAge time.Duration, refresh bool) (l *lookup, reused bool
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !refresh {
+		r.entry.used.Store(true)
 		if last := r.last; last != nil && last.err == nil && time.Since(last.started) < min(maxAge, last.catalog.ValidFor) {
 			return last, true
 		}
@@ -76,7 +77,7 @@ func (r *realm) run(l *lookup, refresh bool) {
 	if r.running != l {
 		return // a refresh has overtaken it
 	}
-	if err != nil && !refresh && r.last != nil && r.last.catalog.ValidFor > 0 {
+	if err != nil && r.last != nil && r.last.catalog.ValidFor > 0 {
 		l.catalog = r.last.catalog // a failing list need not stop a model that still answers
 	}
 	r.running, r.last = nil, l

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/keypool"
@@ -58,6 +59,7 @@ type Entry struct {
 	realms []*realm
 	stop   context.CancelFunc
 	loads  sync.WaitGroup
+	used   atomic.Bool
 }
 
 // Open opens the providers of cfg. Calls must not overlap.
@@ -139,6 +141,9 @@ func (e *Entry) Models(ctx context.Context, query providers.CatalogQuery) (provi
 	}
 	return e.Keys.Models(ctx, e.Provider, query)
 }
+
+// TakeUsed reports whether a request or a list has read the catalog since the last call.
+func (e *Entry) TakeUsed() bool { return e.used.Swap(false) }
 
 // Realms names the provider's catalogs. The only one of a provider without realms is "".
 func (e *Entry) Realms() []string {
