@@ -1,0 +1,103 @@
+package upkeep
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"slices"
+
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const notOffered = "this key is not offered the task"
+
+func (k *Keeper) checkIn(ctx context.Context, key key, force bool) Result {
+	return k.claim(ctx, key, "", force, key.entry.Provider.(providers.CheckInClaimer).CheckIn)
+}
+
+func (k *Keeper) claimTask(ctx context.Context, key key, task providers.Task) Result {
+	return k.claim(ctx, key, task.ID, false, func(ctx context.Context, index int) (providers.Reward, error) {
+		return key.entry.Provider.(providers.TaskRunner).ClaimTask(ctx, index, task)
+	})
+}
+
+// claimByID lists the tasks first, since a claim carries its task's parameters.
+func (k *Keeper) claimByID(ctx context.Context, key key, taskID string) Result {
+	if earlier := barring(k.ledger.read(), key.claimOf(taskID), k.now()); earlier != nil {
+		return alreadySent(earlier) // the upstream may no longer list it
+	}
+	listed := key.tasks(ctx)
+	if listed.Outcome != OK {
+		return listed
+	}
+	i := slices.IndexFunc(listed.Tasks, func(task providers.Task) bool { return task.ID == taskID })
+	if i < 0 {
+		return Result{Outcome: Skipped, Message: notOffered}
+	}
+	return k.claimTask(ctx, key, listed.Tasks[i])
+}
+
+func (k key) claimOf(taskID string) Claim {
+	return Claim{Provider: k.entry.ID, Key: k.fingerprint, Task: taskID}
+}
+
+// claim sends at most once a day. The record is written first, so that a crash can
+// lose a reward but not repeat a claim.
+func (k *Keeper) claim(ctx context.Context, key key, taskID string, force bool, send func(context.Context, int) (providers.Reward, error)) Result {
+	claim := key.claimOf(taskID)
+	if earlier := barring(k.ledger.read(), claim, k.now()); earlier != nil && !force {
+		return alreadySent(earlier) // without taking a turn from the key's requests
+	}
+	if err := key.wait(ctx); err != nil {
+		return resultOf(err)
+	}
+	if earlier, err := k.ledger.begin(ctx, &claim, force); err != nil {
+		return resultOf(err)
+	} else if earlier != nil {
+		return alreadySent(earlier)
+	}
+
+	reward, err := call(ctx, key, send)
+	if err == nil {
+		claim.Verdict, claim.Credits = Accepted, reward.Credits
+		k.ledger.end(ctx, claim)
+		return Result{Outcome: OK, Reward: &reward}
+	}
+	failure := *providers.AsError(err)
+	if claim.Code = failure.Code; refused(&failure) {
+		claim.Verdict = Refused
+	} else if failure.Hint = "it may have counted, so it is not sent again today"; taskID == "" {
+		failure.Hint += " without --force"
+	}
+	k.ledger.end(ctx, claim)
+	return resultOf(&failure)
+}
+
+func alreadySent(earlier *Claim) Result {
+	message := "already sent today, at " + earlier.At.Format("15:04 UTC")
+	if earlier.Verdict == Unconfirmed {
+		message += ", and not confirmed"
+	}
+	return Result{Outcome: Skipped, Message: message}
+}
+
+// refused reports whether a failure proves that the upstream did not accept the
+// claim. A timeout, a broken connection or a 5xx may come after it did.
+func refused(failure *providers.Error) bool {
+	switch failure.Kind {
+	case providers.KindAuth, providers.KindForbidden, providers.KindQuota, providers.KindRateLimit,
+		providers.KindBadRequest, providers.KindNotFound, providers.KindUnsupported:
+		return true
+	default:
+		return neverSent(failure)
+	}
+}
+
+func neverSent(err error) bool {
+	if cause, ok := errors.AsType[*net.OpError](err); ok && (cause.Op == "dial" || cause.Op == "proxyconnect") {
+		return true
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return untrusted
+}

@@ -1,0 +1,81 @@
+package upkeep
+
+import (
+	"context"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// The jobs, by their names in the configuration.
+const (
+	quotaJob   = "quota"
+	catalogJob = "catalog"
+	probeJob   = "probe"
+	checkInJob = "checkin"
+	tasksJob   = "tasks"
+)
+
+// job is one scheduled activity of one declared provider.
+type job struct {
+	entry    *catalog.Entry
+	name     string
+	schedule config.Schedule
+	// firstDelay is how long a job with an interval waits if it has never run.
+	firstDelay time.Duration
+}
+
+func (j job) key() string { return j.entry.ID + "/" + j.name }
+
+// jobsOf leaves out what is off or unsupported, and every provider that is not declared.
+func jobsOf(set *catalog.Set) (jobs []job) {
+	for _, entry := range set.Entries {
+		if entry.Upkeep == nil {
+			continue
+		}
+		add := func(name string, schedule config.Schedule, firstDelay time.Duration, supported bool) {
+			if supported && schedule != config.Off {
+				jobs = append(jobs, job{entry, name, schedule, firstDelay})
+			}
+		}
+		wanted := entry.Upkeep.Jobs
+		add(quotaJob, wanted.Quota, time.Minute, can(entry, providers.CanQuota))
+		add(catalogJob, wanted.Catalog, 15*time.Second, true)
+		add(probeJob, wanted.Probe, 2*time.Minute, can(entry, providers.CanQuota) || can(entry, providers.CanValidate))
+		add(checkInJob, wanted.CheckIn, time.Minute, can(entry, providers.CanCheckIn))
+		add(tasksJob, wanted.Tasks, wanted.Tasks.Interval()/4+90*time.Second, can(entry, providers.CanTasks))
+	}
+	return jobs
+}
+
+// perform runs a job once. It returns no results if there was nothing to do.
+func (k *Keeper) perform(ctx context.Context, set *catalog.Set, j job) []Result {
+	entry := j.entry
+	switch j.name {
+	case quotaJob:
+		return each(keysOf(entry), 0, func(key key) Result { return key.quota(ctx) })
+	case probeJob:
+		return each(pooled(entry, entry.Keys.DueForProbe()), 0, func(key key) Result { return key.probe(ctx) })
+	case checkInJob:
+		return each(keysOf(entry), 0, func(key key) Result { return k.checkIn(ctx, key, false) })
+	case tasksJob:
+		return each(keysOf(entry), entry.Upkeep.Jobs.TaskConcurrency, func(key key) Result { return k.claimAll(ctx, j, key) })
+	default:
+		return refreshIfUsed(ctx, set, entry)
+	}
+}
+
+func refreshIfUsed(ctx context.Context, set *catalog.Set, entry *catalog.Entry) []Result {
+	if !entry.TakeUsed() {
+		return nil
+	}
+	listing := set.List(ctx, catalog.ListOptions{Provider: entry.ID, Refresh: true, Complete: true})
+	if fault := listing.Providers[0].LastError; fault != nil { // its message may quote the upstream
+		return []Result{resultOf(&providers.Error{
+			Code: fault.Code, Message: "the model list could not be renewed", Hint: "for the cause, run: x-adapter models refresh",
+		})}
+	}
+	return []Result{{Outcome: OK}}
+}

@@ -1,0 +1,155 @@
+package upkeep
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/keypool"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// callTimeout is a backstop for one call of a capability.
+const callTimeout = time.Minute
+
+// account stands for the fingerprint where a provider is one account.
+const account = "account"
+
+// key is one credential of one provider.
+type key struct {
+	entry       *catalog.Entry
+	index       int
+	fingerprint string
+}
+
+func keysOf(entry *catalog.Entry) []key {
+	if entry.Keys == nil {
+		return []key{{entry, 0, account}}
+	}
+	return pooled(entry, entry.Keys.Keys())
+}
+
+func pooled(entry *catalog.Entry, some []keypool.Key) (keys []key) {
+	for _, one := range some {
+		keys = append(keys, key{entry, one.Index, one.Fingerprint})
+	}
+	return keys
+}
+
+// each acts on at most limit keys at once, or on all if limit is zero.
+func each(keys []key, limit int, act func(key) Result) []Result {
+	results := make([]Result, len(keys))
+	var group errgroup.Group
+	if limit > 0 {
+		group.SetLimit(limit)
+	}
+	for i, key := range keys {
+		group.Go(func() error {
+			results[i] = act(key)
+			results[i].Key = key.fingerprint
+			return nil
+		})
+	}
+	_ = group.Wait() // failures are in the results
+	return results
+}
+
+// wait returns when the key's rate limit allows a call.
+func (k key) wait(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return &providers.Error{Code: "interrupted", Message: "the operation was interrupted", Hint: "try again", Err: err}
+	}
+	if k.entry.Keys == nil {
+		return nil
+	}
+	return k.entry.Keys.Wait(ctx, k.index)
+}
+
+// ask calls a capability's method when it is the key's turn.
+func ask[T any](ctx context.Context, k key, method func(context.Context, int) (T, error)) (answer T, err error) {
+	if err := k.wait(ctx); err != nil {
+		return answer, err
+	}
+	return call(ctx, k, method)
+}
+
+func call[T any](ctx context.Context, k key, method func(context.Context, int) (T, error)) (answer T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	defer func() {
+		if cause := recover(); cause != nil { // nothing above this goroutine would catch it
+			err = fmt.Errorf("it panicked: %v", cause)
+		}
+	}()
+	if answer, err = method(ctx, k.index); err != nil && ctx.Err() == context.DeadlineExceeded {
+		err = &providers.Error{Kind: providers.KindTimeout, Code: "upstream_timeout", Message: k.entry.Description.Name + " did not answer in time", Err: err}
+	}
+	return answer, err
+}
+
+// validate tells judge what the upstream said, if it was asked.
+func (k key) validate(ctx context.Context, judge func(*keypool.Pool, int, error)) Result {
+	if err := k.wait(ctx); err != nil {
+		return resultOf(err)
+	}
+	_, err := call(ctx, k, func(ctx context.Context, index int) (struct{}, error) {
+		return struct{}{}, k.entry.Provider.(providers.Validator).Validate(ctx, index)
+	})
+	if k.entry.Keys != nil {
+		judge(k.entry.Keys, k.index, err)
+	}
+	return resultOf(err)
+}
+
+// quota never demotes a key: one that may generate is often barred from billing.
+func (k key) quota(ctx context.Context) Result {
+	quota, err := ask(ctx, k, k.entry.Provider.(providers.QuotaReporter).Quota)
+	if err != nil {
+		return resultOf(err)
+	}
+	if k.entry.Keys != nil {
+		k.entry.Keys.SetQuota(k.index, quota)
+	}
+	return Result{Outcome: OK, Quota: &quota}
+}
+
+// probe prefers a known quota, since a key that has run out still validates.
+func (k key) probe(ctx context.Context) Result {
+	result := Result{Outcome: Skipped}
+	if can(k.entry, providers.CanQuota) {
+		result = k.quota(ctx)
+		if quota := result.Quota; quota != nil && (quota.Unlimited || quota.Remaining != nil) {
+			var spent error
+			if !quota.Unlimited && *quota.Remaining <= 0 {
+				spent = &providers.Error{Kind: providers.KindQuota, Code: "quota_spent", Message: "the key has no quota left"}
+			}
+			k.entry.Keys.Probed(k.index, spent)
+			return resultOf(spent)
+		}
+	}
+	if can(k.entry, providers.CanValidate) {
+		return k.validate(ctx, (*keypool.Pool).Probed)
+	}
+	return result
+}
+
+func (k key) tasks(ctx context.Context) Result {
+	tasks, err := ask(ctx, k, k.entry.Provider.(providers.TaskRunner).Tasks)
+	if err != nil {
+		return resultOf(err)
+	}
+	return Result{Outcome: OK, Tasks: append([]providers.Task{}, tasks...)}
+}
+
+func (k key) taskStatus(ctx context.Context, taskID string) Result {
+	status, err := ask(ctx, k, func(ctx context.Context, index int) (providers.TaskStatus, error) {
+		return k.entry.Provider.(providers.TaskRunner).TaskStatus(ctx, index, taskID)
+	})
+	if err != nil {
+		return resultOf(err)
+	}
+	return Result{Outcome: OK, Status: &status}
+}
