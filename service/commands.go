@@ -10,6 +10,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/control"
 	"github.com/xadapter/x-adapter/internal/daemon"
+	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/internal/version"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -52,20 +53,57 @@ func (p *process) Status() control.Daemon {
 // Shutdown implements control.Gateway.
 func (p *process) Shutdown() { p.end(stopReason("control")) }
 
-// Refresh implements control.Gateway.
-func (p *process) Refresh(ctx context.Context, provider string) ([]catalog.Status, error) {
+// withProviders runs a command on the providers in force, under a context that the shutdown ends.
+func withProviders[T any](ctx context.Context, p *process, command func(context.Context, *catalog.Set) (T, error)) (result T, err error) {
 	now, done := p.borrow()
 	defer done()
 	switch {
 	case now.set == nil && now.fault != nil:
-		return nil, now.fault
+		return result, now.fault
 	case now.set == nil:
-		return nil, shuttingDown()
-	case provider != "" && now.set.Entry(provider) == nil:
-		return nil, &providers.Error{Code: "provider_not_found", Message: fmt.Sprintf("the running gateway has no provider %q", provider), Hint: "run: x-adapter reload"}
+		return result, shuttingDown()
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.alive, cancel)()
-	return now.set.List(ctx, catalog.ListOptions{Provider: provider, Refresh: true, Complete: true}).Providers, nil
+	return command(ctx, now.set)
+}
+
+// Refresh implements control.Gateway.
+func (p *process) Refresh(ctx context.Context, provider string) ([]catalog.Status, error) {
+	return withProviders(ctx, p, func(ctx context.Context, set *catalog.Set) ([]catalog.Status, error) {
+		if provider != "" && set.Entry(provider) == nil {
+			return nil, &providers.Error{Code: "provider_not_found", Message: fmt.Sprintf("the running gateway has no provider %q", provider), Hint: "run: x-adapter reload"}
+		}
+		return set.List(ctx, catalog.ListOptions{Provider: provider, Refresh: true, Complete: true}).Providers, nil
+	})
+}
+
+// Providers implements control.Gateway.
+func (p *process) Providers() (*upkeep.Listing, error) {
+	return withProviders(p.alive, p, func(_ context.Context, set *catalog.Set) (*upkeep.Listing, error) {
+		return upkeep.List(set), nil
+	})
+}
+
+// Operate implements control.Gateway.
+func (p *process) Operate(ctx context.Context, req upkeep.Request) (*upkeep.Report, error) {
+	return withProviders(ctx, p, func(ctx context.Context, set *catalog.Set) (*upkeep.Report, error) {
+		return p.keeper.Do(ctx, set, req)
+	})
+}
+
+// Jobs implements control.Gateway.
+func (p *process) Jobs(resume string) (*upkeep.Agenda, error) {
+	return withProviders(p.alive, p, func(_ context.Context, set *catalog.Set) (*upkeep.Agenda, error) {
+		return p.keeper.Agenda(set, resume)
+	})
+}
+
+// runJobs returns once the shutdown has interrupted the jobs that were running.
+func (p *process) runJobs() {
+	p.keeper.Run(p.alive, func() (*catalog.Set, func()) {
+		now, done := p.borrow()
+		return now.set, done
+	})
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/daemon"
 	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/internal/metrics"
+	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -41,6 +42,7 @@ type process struct {
 	logFile    logfile.Writer
 	metrics    *metrics.Metrics
 	gateway    *gateway.Gateway
+	keeper     *upkeep.Keeper
 	server     *server
 	release    []func() // in reverse, once all else has ended
 
@@ -80,6 +82,8 @@ func (p *process) Start(kardianos.Service) (err error) {
 	p.began, p.runtimeDir, p.now.cfg = time.Now(), cfg.RuntimeDir, cfg
 	p.openLog(cfg)
 	p.metrics = metrics.New()
+	p.keeper = upkeep.New(upkeep.Options{DataDir: cfg.DataDir, Log: p.log})
+	p.metrics.TrackJobs(p.keeper)
 	p.gateway = gateway.New(p.log, p.metrics)
 	p.host = catalog.Host{Log: p.log, Observer: p.metrics}
 	if p.server, err = listen(inherited, cfg.Server.Address(), p.gateway, p.log); err != nil {
@@ -103,6 +107,7 @@ func (p *process) Start(kardianos.Service) (err error) {
 	})
 	p.background.Go(func() { p.watchFile(seen) })
 	p.background.Go(p.feedWatchdog)
+	p.background.Go(p.runJobs)
 	p.announce()
 	return nil
 }

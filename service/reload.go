@@ -22,7 +22,7 @@ type settings struct {
 	cfg *config.Config
 	// set is nil until a sound configuration has been read.
 	set *catalog.Set
-	// commands counts the control commands that are using set.
+	// commands counts the control commands and jobs that are using set.
 	commands *sync.WaitGroup
 	// fault is why the file was last refused.
 	fault *providers.Error
@@ -76,6 +76,7 @@ func (p *process) apply() error {
 	p.now = settings{cfg: set.Config, set: set, commands: &sync.WaitGroup{}}
 	p.logFile.Configure(set.Config.Log)
 	earlierRequests := p.gateway.Use(set)
+	p.keeper.Wake()
 	if previous.set != nil {
 		p.background.Go(func() {
 			earlierRequests()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -44,6 +45,25 @@ func (c Client) Refresh(ctx context.Context, provider string) (*Refreshed, error
 // Reload has the gateway read its configuration again.
 func (c Client) Reload(ctx context.Context) (*Reloaded, error) {
 	return call[Reloaded](ctx, c, 10*time.Second, request{Command: commandReload})
+}
+
+// Providers lists what each provider can do, and its keys.
+func (c Client) Providers(ctx context.Context) (*upkeep.Listing, error) {
+	return call[upkeep.Listing](ctx, c, 10*time.Second, request{Command: commandList})
+}
+
+// Operate has the gateway act on every key of a provider.
+func (c Client) Operate(ctx context.Context, operation upkeep.Request) (*upkeep.Report, error) {
+	req := request{Command: commandOperate}
+	req.Args.Request = operation
+	return call[upkeep.Report](ctx, c, operateTimeout+10*time.Second, req)
+}
+
+// Jobs lists the scheduled jobs, after resuming the one named, if any.
+func (c Client) Jobs(ctx context.Context, resume string) (*upkeep.Agenda, error) {
+	req := request{Command: commandJobs}
+	req.Args.Resume = resume
+	return call[upkeep.Agenda](ctx, c, 10*time.Second, req)
 }
 
 func call[T any](ctx context.Context, c Client, timeout time.Duration, req request) (*T, error) {

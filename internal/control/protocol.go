@@ -13,6 +13,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/upkeep"
 )
 
 const (
@@ -20,12 +21,16 @@ const (
 	commandShutdown = "daemon.shutdown"
 	commandRefresh  = "providers.refresh"
 	commandReload   = "config.reload"
+	commandList     = "providers.list"
+	commandOperate  = "providers.operate"
+	commandJobs     = "providers.jobs"
 )
 
 type request struct {
 	Command string `json:"command"`
 	Args    struct {
-		Provider string `json:"provider,omitzero"`
+		upkeep.Request `json:",embed"`
+		Resume         string `json:"resume,omitzero"`
 	} `json:"args"`
 }
 

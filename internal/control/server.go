@@ -12,12 +12,15 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
 const (
 	// refreshTimeout is under the 10 s that the Node tool waits. A slower catalog goes on loading.
 	refreshTimeout = 9 * time.Second
+	// operateTimeout leaves room for two calls, and for the rate limit before each.
+	operateTimeout = 4 * time.Minute
 	idleTimeout    = time.Minute
 )
 
@@ -28,6 +31,9 @@ type Gateway interface {
 	Shutdown()
 	Refresh(ctx context.Context, provider string) ([]catalog.Status, error)
 	Reload() (ConfigState, error)
+	Providers() (*upkeep.Listing, error)
+	Operate(ctx context.Context, req upkeep.Request) (*upkeep.Report, error)
+	Jobs(resume string) (*upkeep.Agenda, error)
 }
 
 // Listen serves the control socket until stop is called. The caller holds the
@@ -107,6 +113,14 @@ func obey(ctx context.Context, line []byte, gateway Gateway) (result any, err er
 	case commandReload:
 		state, err := gateway.Reload()
 		return Reloaded{Reloaded: true, Config: state}, err
+	case commandList:
+		return gateway.Providers()
+	case commandOperate:
+		ctx, cancel := context.WithTimeout(ctx, operateTimeout)
+		defer cancel()
+		return gateway.Operate(ctx, req.Args.Request)
+	case commandJobs:
+		return gateway.Jobs(req.Args.Resume)
 	default:
 		return nil, &providers.Error{Code: "unknown_command", Message: "there is no such command"}
 	}
