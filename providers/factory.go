@@ -25,6 +25,7 @@ type Factory struct {
 // ints, floats, time.Durations, pointers to those, string slices, string-keyed
 // maps and further structs. The option "secret" masks a value when it is shown,
 // "path" expands a leading ~, and "squash" lifts the keys of an embedded struct.
+// A further tag `oneof:"a b"` limits a string to those words.
 //
 // If closing can take long, as when it waits for a token rotation, give S a method
 // CloseTimeout() time.Duration, and the process is not killed before that has passed.

@@ -31,8 +31,10 @@ type Request struct {
 	Format          Format
 
 	// Effort is the client's word: none, minimal, low, medium, high, xhigh, max,
-	// or empty. From a Messages client it may be derived from Thinking.
+	// or empty.
 	Effort string
+	// EffortImplied says that the client gave no word, and Effort is derived from Thinking.
+	EffortImplied bool
 	// Thinking is a Messages client's own thinking object.
 	Thinking json.RawMessage
 

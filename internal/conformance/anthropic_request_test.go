@@ -95,6 +95,10 @@ func TestAnthropicUpstreamGetsWhatItTakes(t *testing.T) {
 		},
 		"any JSON":       {chatAPI, `"response_format":{"type":"json_object"}`, "system.#", `1`, "response_format"},
 		"derived effort": {messagesAPI, `"thinking":{"type":"adaptive"}`, "[thinking.type,output_config]", `["adaptive"]`, ""},
+		"an effort beside a budget": {
+			messagesAPI, `"max_tokens":4000,"thinking":{"type":"enabled","budget_tokens":2000},"output_config":{"effort":"low"}`,
+			"[thinking.type,output_config.effort]", `["enabled","low"]`, "",
+		},
 		"adaptive for an older model": {
 			messagesAPI, older + `"max_tokens":4000,"thinking":{"type":"adaptive"},"output_config":{"effort":"low"}`,
 			"[thinking,output_config]", `[{"type":"enabled","budget_tokens":2048}]`, "adaptive_thinking",

@@ -74,9 +74,6 @@ func TestAnthropicUpstreamGetsItsThinkingBack(t *testing.T) {
 	} {
 		for _, thought := range []string{"I need f (函数).\n", anthropicsim.Redacted} {
 			for _, stream := range []bool{false, true} {
-				if stream && c.name == responsesAPI.name && thought == anthropicsim.Redacted {
-					continue // readResponseStream wants a delta in every item, and redacted thinking has no text
-				}
 				t.Run(fmt.Sprintf("%s/%.6s/stream=%t", c.name, thought, stream), func(t *testing.T) {
 					g, upstream := beforeAnthropic(t, func(sim.Conversation) sim.Reply {
 						return sim.Reply{Reasoning: thought, Calls: []sim.Call{{Name: "f", Arguments: "{}"}}}

@@ -105,6 +105,9 @@ func readResponseStream(t *testing.T, events []ssestream.Event) answer {
 		switch {
 		case kind == "output_item.done":
 			grammar := itemGrammars[event.Item.Type]
+			if deltas.Len() == 0 && event.Item.EncryptedContent != "" { // redacted thinking has no text
+				grammar.events = strings.Replace(grammar.events, " reasoning_summary_text.delta", "", 1)
+			}
 			must(t, strings.Join(slices.Compact(seen), " ") == grammar.events, "a %s came as %v", event.Item.Type, seen)
 			must(t, gjson.Get(event.Item.RawJSON(), grammar.value).Str == deltas.String(), "%s differs from the deltas %q", raw.Data, &deltas)
 			done, seen, itemID = append(done, event.Item.RawJSON()), nil, ""

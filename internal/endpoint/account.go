@@ -155,7 +155,7 @@ func saysFailed(reply jsonx.Value) bool {
 				return true
 			}
 		case "code":
-			if !isOneOf(word, "0", `""`, "null", "true", "ok", "success") {
+			if !isOneOf(word, "0", "200", `""`, "null", "true", "ok", "success") {
 				return true
 			}
 		case "error":

@@ -87,6 +87,7 @@ func TestQuota(t *testing.T) {
 	const unknown = `{"remaining":null,"used":null,"total":null,"unknown":"`
 	check(t, func(e *endpoint.Endpoint) string { return outcome(e.Quota(t.Context(), 1)) }, []exchange{
 		{200, `{"success":true,"quota":1,"data":{"balance":"7.5","used_quota":2.5}}`, `{"remaining":7.5,"used":2.5,"total":10}`},
+		{200, `{"code":200,"remaining":1}`, `{"remaining":1,"used":null,"total":null}`},
 		{200, "\uFEFF" + `{"code":0,"error":null,"remaining":0}`, `{"remaining":0,"used":null,"total":null}`},
 		{200, `{"user":{"points":3}}`, `{"remaining":3,`},
 		{200, `{"data":{"unlimited":true,"quota":0}}`, `{"remaining":null,"used":null,"total":null,"unlimited":true}`},

@@ -94,8 +94,7 @@ func (t *translation) thinkByEffort(out *request) {
 func (t *translation) keepThinking(out *request, own thinking) {
 	out.Thinking = jsonx.Value(t.Thinking)
 
-	// An effort that the gateway may have derived from the object is not the client's to send.
-	if derived := own.Type == Budgeted || own.Type == Adaptive && t.Effort == "xhigh"; !derived && t.Effort != "" && t.Effort != "none" {
+	if !t.EffortImplied && t.Effort != "" && t.Effort != "none" {
 		out.Output.Effort = t.level()
 	}
 	if own.Type != Budgeted {

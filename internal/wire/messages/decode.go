@@ -196,6 +196,7 @@ func (in *request) readOptions(out *wire.Request) error {
 		return err
 	}
 	out.SetEffort(in.OutputConfig.Effort, in.Effort, implied)
+	out.EffortImplied = implied != "" && cmp.Or(in.OutputConfig.Effort, in.Effort) == ""
 	if f := cmp.Or(in.OutputConfig.Format, in.OutputFormat); f != nil {
 		out.Format, err = f.Format(f.Type, "output_config.format.type", "output_config.format.schema")
 	}
