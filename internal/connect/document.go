@@ -1,0 +1,203 @@
+package connect
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const byteOrderMark = "\uFEFF"
+
+// key is the way to a value, from the top of a file.
+type key []string
+
+func (k key) child(names ...string) key { return slices.Concat(k, names) }
+func (k key) parent() key               { return k[:len(k)-1] }
+func (k key) within(outer key) bool {
+	return len(k) >= len(outer) && slices.Equal(k[:len(outer)], outer)
+}
+func (k key) String() string { return strings.Join(k, ".") }
+
+// tree is a file as its parser decodes it.
+type tree = map[string]any
+
+// syntax edits the text of one file format in place. Values are source text, and
+// every method but decode is given text that decodes.
+type syntax interface {
+	// decode fails with a syntaxError.
+	decode(text string) (tree, error)
+	// source returns the value of a key as it is written, or "".
+	source(text string, at key) string
+	set(text string, at key, value string) (string, error)
+	remove(text string, at key) string
+}
+
+// syntaxError is the line of a fault. The parser's own words may quote a secret.
+type syntaxError int
+
+func (line syntaxError) Error() string { return fmt.Sprintf("line %d", int(line)) }
+
+// document is a client's file, and the edits to it that are not yet written.
+type document struct {
+	path   string
+	syntax syntax
+	// exists, mode and onDisk describe the file as it was read.
+	exists bool
+	mode   fs.FileMode
+	onDisk string
+
+	bom, text string
+	tree      tree
+}
+
+// open reads a file. One that is missing is an empty document.
+func open(path string) (*document, error) {
+	doc := &document{path: path, syntax: jsonSyntax{}, mode: 0o600}
+	format := "a JSON object"
+	if filepath.Ext(path) == ".toml" {
+		doc.syntax, format = tomlSyntax{}, "TOML"
+	}
+	info, err := os.Stat(path)
+	if err == nil {
+		var data []byte
+		data, err = os.ReadFile(path) // not textfile.Read: every byte has to be written back
+		doc.exists, doc.mode, doc.onDisk = true, info.Mode().Perm(), string(data)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, &providers.Error{Code: "client_config_unreadable", Message: err.Error(), Hint: "check that it is a file, and yours", Err: err}
+	}
+	if err := doc.load(doc.onDisk); err != nil {
+		hint := "mend that line; nothing was changed"
+		if strings.Contains(doc.onDisk, "\x00") {
+			hint = "save it as UTF-8; nothing was changed"
+		}
+		return nil, &providers.Error{Code: "client_config_invalid", Message: fmt.Sprintf("%s is not %s, at %v", path, format, err), Hint: hint}
+	}
+	return doc, nil
+}
+
+func (d *document) load(content string) (err error) {
+	d.text = strings.TrimPrefix(content, byteOrderMark)
+	d.bom = content[:len(content)-len(d.text)]
+	d.tree, err = d.syntax.decode(d.text)
+	return err
+}
+
+func (d *document) content() string { return d.bom + d.text }
+
+// blank reports whether the document holds neither a key nor a comment.
+func (d *document) blank() bool { return strings.Trim(d.text, "{}"+whitespace) == "" }
+
+func (d *document) source(at key) string { return d.syntax.source(d.text, at) }
+
+func (d *document) stringAt(at key) string {
+	value, _ := lookup(d.tree, at)
+	text, _ := value.(string)
+	return text
+}
+
+// put gives a key a value, or removes it if value is empty, and reports whether that
+// made a difference. The edit counts only if, parsed again, nothing else has changed.
+func (d *document) put(at key, value string) (changed bool, err error) {
+	var edited string
+	if value == "" {
+		edited = d.syntax.remove(d.text, at)
+	} else if edited, err = d.syntax.set(d.text, at, value); err != nil {
+		return false, d.refusal(at, err)
+	}
+	after, err := d.syntax.decode(edited)
+	if err != nil || !same(without(d.tree, at), without(after, at)) || d.syntax.source(edited, at) != value {
+		return false, d.refusal(at, errors.New("the edit would disturb other settings"))
+	}
+	old, had := lookup(d.tree, at)
+	if now, has := lookup(after, at); had == has && same(old, now) {
+		return false, nil // the user's spelling of the same value stays
+	}
+	d.text, d.tree = edited, after
+	return true, nil
+}
+
+// holds reports whether a key has this value, however it is spelled.
+func (d *document) holds(at key, value string) bool {
+	trial := *d
+	changed, err := trial.put(at, value)
+	return err == nil && !changed
+}
+
+func (d *document) refusal(at key, cause error) error {
+	return &providers.Error{
+		Code:    "client_config_unsupported",
+		Message: fmt.Sprintf("cannot change %s in %s: %v", at, d.path, cause),
+		Hint:    "rewrite or remove that part of the file; nothing was changed",
+	}
+}
+
+func lookup(value any, at key) (_ any, found bool) {
+	for _, name := range at {
+		table, _ := value.(tree)
+		if value, found = table[name]; !found {
+			return nil, false
+		}
+	}
+	return value, true
+}
+
+// without copies a tree, less one key and the parents that this leaves empty.
+func without(table tree, at key) tree {
+	rest := tree{}
+	for name, value := range table {
+		if name != at[0] {
+			rest[name] = value
+		} else if inner, ok := value.(tree); ok && len(at) > 1 {
+			if inner = without(inner, at[1:]); len(inner) > 0 {
+				rest[name] = inner
+			}
+		}
+	}
+	return rest
+}
+
+// same is reflect.DeepEqual, but for TOML's nan, which that finds unequal to itself.
+func same(a, b any) bool { return fmt.Sprintf("%#v", a) == fmt.Sprintf("%#v", b) }
+
+// quote writes a string as both JSON and TOML read it. TOML forbids a bare DEL, and
+// OpenCode expands {env:…} and {file:…} before it parses.
+func quote(text string) string {
+	escape := strings.NewReplacer("\x7f", `\u007f`, "{", `\u007b`)
+	return escape.Replace(string(jsonx.AppendString(nil, text)))
+}
+
+const whitespace = " \t\r\n"
+
+func newline(text string) string {
+	if strings.Contains(text, "\r\n") {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+func lineStart(text string, offset int) int { return strings.LastIndexByte(text[:offset], '\n') + 1 }
+
+// lineEnd returns the offset after the line's newline, or the end of the text.
+func lineEnd(text string, offset int) int {
+	if n := strings.IndexByte(text[offset:], '\n'); n >= 0 {
+		return offset + n + 1
+	}
+	return len(text)
+}
+
+func restOfLineIsBlank(text string, offset int) bool {
+	return strings.TrimSpace(text[offset:lineEnd(text, offset)]) == ""
+}
+
+func indentAt(text string, offset int) string {
+	line := text[lineStart(text, offset):offset]
+	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+}
