@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,12 +45,14 @@ type exchange struct {
 	failureDetail []catalog.Status
 }
 
-// probe serves a route that programs poll. It needs no token and is not logged.
-func (g *Gateway) probe(handle func(*exchange) error) http.HandlerFunc {
+// probe serves a route that programs poll. It is not logged, and needs no token
+// unless one of its steps asks for that.
+func (g *Gateway) probe(steps ...func(*exchange) error) http.HandlerFunc {
+	steps = slices.Insert(steps, 0, guardOrigin)
 	return func(w http.ResponseWriter, r *http.Request) {
 		x, leave := g.begin(w, r)
 		defer leave()
-		_ = g.run(x, guardOrigin, handle) // the client has been told
+		_ = g.run(x, steps...) // the client has been told
 	}
 }
 

@@ -1,6 +1,6 @@
-// Package gateway is the HTTP API: the guards, the model lists, and the one
-// pipeline that serves Chat Completions, Responses and Messages. Programs run it
-// through package service.
+// Package gateway is the HTTP API: the guards, the model lists, the status page,
+// and the one pipeline that serves Chat Completions, Responses and Messages.
+// Programs run it through package service.
 package gateway
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/metrics"
+	"github.com/xadapter/x-adapter/internal/statuspage"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/internal/wire/chat"
 	"github.com/xadapter/x-adapter/internal/wire/messages"
@@ -27,6 +28,7 @@ import (
 type Gateway struct {
 	log     *slog.Logger
 	metrics *metrics.Metrics
+	page    *statuspage.Page
 	router  chi.Router
 	history history
 	bodies  sync.Pool
@@ -51,8 +53,8 @@ type protocol struct {
 }
 
 // New returns a gateway that answers 503 until Use is called.
-func New(log *slog.Logger, m *metrics.Metrics) *Gateway {
-	g := &Gateway{log: log, metrics: m, router: chi.NewRouter()}
+func New(log *slog.Logger, m *metrics.Metrics, page *statuspage.Page) *Gateway {
+	g := &Gateway{log: log, metrics: m, page: page, router: chi.NewRouter()}
 	g.Refuse(&providers.Error{Code: "starting", Message: "x-adapter is starting"})
 
 	chatAPI := &protocol{providers.ChatCompletions, "chat", chat.Decode}
@@ -77,6 +79,7 @@ func New(log *slog.Logger, m *metrics.Metrics) *Gateway {
 		r.Post(path, g.api(responsesAPI, g.generate))
 		r.Get(path, g.api(nil, refuseWebSocket))
 	}
+	g.routePage(r)
 	r.NotFound(g.api(nil, refuseRoute))
 	r.MethodNotAllowed(g.api(nil, g.refuseMethod))
 	return g

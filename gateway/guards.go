@@ -90,13 +90,21 @@ func guardToken(x *exchange) error {
 		"send the value of server.client_token as a Bearer token or as x-api-key")
 }
 
-// readRequest reads and decodes the body. The buffer is free again afterwards,
-// since nothing that is decoded points into it.
-func (g *Gateway) readRequest(x *exchange, decode func([]byte) (*wire.Request, error)) (err error) {
+// guardJSON also keeps out HTML forms, which cannot send this type.
+func guardJSON(x *exchange) error {
 	mediaType, _, _ := mime.ParseMediaType(x.r.Header.Get("Content-Type"))
 	isJSON := mediaType == "application/json" || strings.HasPrefix(mediaType, "application/") && strings.HasSuffix(mediaType, "+json")
 	if encoding := x.r.Header.Get("Content-Encoding"); !isJSON || encoding != "" && encoding != "identity" {
 		return refuse(http.StatusUnsupportedMediaType, "unsupported_content_type", "the body must be uncompressed JSON", "send Content-Type: application/json")
+	}
+	return nil
+}
+
+// readRequest reads and decodes the body. The buffer is free again afterwards,
+// since nothing that is decoded points into it.
+func (g *Gateway) readRequest(x *exchange, decode func([]byte) (*wire.Request, error)) (err error) {
+	if err := guardJSON(x); err != nil {
+		return err
 	}
 
 	body, ok := g.bodies.Get().(*bytes.Buffer)

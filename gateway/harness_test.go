@@ -21,8 +21,11 @@ import (
 	"github.com/xadapter/x-adapter/gateway"
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/control"
 	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/internal/metrics"
+	"github.com/xadapter/x-adapter/internal/statuspage"
+	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -164,7 +167,8 @@ func build(t *testing.T, toml string, fakes ...*fake) *rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = set.Close() })
-	r.gateway = gateway.New(log, counters)
+	page := statuspage.New(upkeep.New(upkeep.Options{DataDir: r.dir, Log: log}), func() control.ConfigState { return control.ConfigState{} })
+	r.gateway = gateway.New(log, counters, page)
 	r.gateway.Use(set)
 	return r
 }

@@ -24,6 +24,7 @@ func (g *Gateway) record(x *exchange, failure *providers.Error) {
 	outcome := x.outcome(failure)
 	if x.protocol != nil {
 		g.metrics.Count(outcome)
+		g.page.Record(x.forPage(outcome, failure))
 	}
 	if x.turn != nil && outcome.Status != statusClientClosed {
 		x.route.Report(failure)

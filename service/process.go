@@ -23,6 +23,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/daemon"
 	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/internal/metrics"
+	"github.com/xadapter/x-adapter/internal/statuspage"
 	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -84,7 +85,7 @@ func (p *process) Start(kardianos.Service) (err error) {
 	p.metrics = metrics.New()
 	p.keeper = upkeep.New(upkeep.Options{DataDir: cfg.DataDir, Log: p.log})
 	p.metrics.TrackJobs(p.keeper)
-	p.gateway = gateway.New(p.log, p.metrics)
+	p.gateway = gateway.New(p.log, p.metrics, statuspage.New(p.keeper, func() control.ConfigState { return p.configState(p.settings()) }))
 	p.host = catalog.Host{Log: p.log, Observer: p.metrics}
 	if p.server, err = listen(inherited, cfg.Server.Address(), p.gateway, p.log); err != nil {
 		return err

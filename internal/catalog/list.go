@@ -81,6 +81,23 @@ func (s *Set) List(ctx context.Context, options ListOptions) Listing {
 	return listing
 }
 
+// Known returns the models of the latest lists, sorted by ID, and calls no upstream.
+// listed is false while no list has come, so that none is not taken for an empty one.
+func (e *Entry) Known() (routes []Route, listed bool) {
+	for _, r := range e.realms {
+		l := r.known()
+		if login, _ := r.login(); l == nil || !login.Configured {
+			continue
+		}
+		listed = listed || l.err == nil || len(l.catalog.Models) > 0
+		for _, model := range l.catalog.Models {
+			routes = append(routes, r.route(model))
+		}
+	}
+	slices.SortFunc(routes, func(a, b Route) int { return cmp.Compare(a.ID, b.ID) })
+	return routes, listed
+}
+
 func (l *lookup) await(ctx context.Context) bool {
 	select {
 	case <-l.done:

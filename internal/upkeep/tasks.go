@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -52,6 +53,56 @@ func (k *Keeper) claimAll(ctx context.Context, j job, key key) Result {
 		}
 	}
 	return result
+}
+
+// RunTasks claims, by hand, the tasks that the job would, whether or not that is on
+// or paused. The report has a result for each key and task, with that task in Tasks.
+func (k *Keeper) RunTasks(ctx context.Context, set *catalog.Set, provider string) (*Report, error) {
+	report, err := k.Do(ctx, set, Request{Provider: provider, Capability: providers.CanTasks})
+	if err != nil || !report.Supported {
+		return report, err
+	}
+	entry, lists := set.Entry(report.Provider), report.Keys
+	var kinds []string
+	if entry.Upkeep != nil {
+		kinds = entry.Upkeep.Jobs.TaskKinds
+	}
+	report.Keys = nil
+	for i, key := range keysOf(entry) {
+		list := lists[i]
+		list.Tasks = slices.DeleteFunc(list.Tasks, func(task providers.Task) bool { return !wanted(task, kinds) })
+		if len(list.Tasks) > 0 {
+			report.Keys = append(report.Keys, k.claimEach(ctx, key, list.Tasks)...)
+			continue
+		}
+		if list.Outcome == OK {
+			list.Outcome, list.Message = Skipped, "no task to claim"
+		}
+		report.Keys = append(report.Keys, list)
+	}
+	return report, nil
+}
+
+// claimEach gives up where the job would: after too many claims, or too many failures in a row.
+func (k *Keeper) claimEach(ctx context.Context, key key, tasks []providers.Task) (results []Result) {
+	sent, failures := 0, 0
+	for _, task := range tasks {
+		result := k.claimTask(ctx, key, task)
+		result.Key, result.Tasks = key.fingerprint, []providers.Task{task}
+		results = append(results, result)
+		switch result.Outcome {
+		case OK:
+			failures = 0
+		case Failed:
+			failures++
+		case Skipped:
+			continue
+		}
+		if sent++; sent == claimsPerRun || failures == keyPausesAt || ctx.Err() != nil {
+			break
+		}
+	}
+	return results
 }
 
 // wanted is false for a task without an ID, which the ledger would take for the check-in.
