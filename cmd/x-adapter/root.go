@@ -49,6 +49,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.providerCommand(),
 		a.configCommand(),
 		a.logsCommand(),
+		a.usageCommand(),
 		versionCommand(),
 	)
 	return root
