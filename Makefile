@@ -1,7 +1,7 @@
 # .ci/run installs the programs that a machine lacks into .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build run demo test e2e lint help
+.PHONY: build run demo test e2e lint lint-scripts help
 
 build: ## Build bin/x-adapter
 	CGO_ENABLED=0 go build -trimpath -o bin/x-adapter ./cmd/x-adapter
@@ -25,7 +25,7 @@ e2e: ## Drive the built binary with real clients and systemd (Linux; ARGS='-run 
 	go test -tags e2e -count=1 -timeout 30m ./internal/e2e $(ARGS)
 
 # env makes the lookup use the PATH set above, which make itself may ignore.
-lint: ## Run go vet and golangci-lint, and build and vet for macOS
+lint: lint-scripts ## Run go vet, golangci-lint, tsc and Biome, and build and vet for macOS
 	go vet -tags e2e ./...
 	for arch in amd64 arm64; do \
 		export CGO_ENABLED=0 GOOS=darwin GOARCH=$$arch; \
@@ -34,6 +34,15 @@ lint: ## Run go vet and golangci-lint, and build and vet for macOS
 	@command -v golangci-lint >/dev/null || { \
 		echo "golangci-lint 2 is missing: https://golangci-lint.run/docs/welcome/install/" >&2; exit 1; }
 	env golangci-lint run ./...
+
+# Each directory with a tsconfig.json is checked. The Pi extension takes its types from the Pi that e2e runs.
+SCRIPT_TOOLS := packaging/pi/node_modules/.bin
+lint-scripts:
+	@for dir in packaging/pi internal/e2e/clients; do \
+		[ -d $$dir/node_modules ] || { echo "Packages are missing: run npm ci --prefix $$dir" >&2; exit 1; }; \
+	done
+	for project in packaging/*/tsconfig.json internal/statuspage/tsconfig.json; do $(SCRIPT_TOOLS)/tsc -p $$project || exit; done
+	$(SCRIPT_TOOLS)/biome ci --colors=off --error-on-warnings packaging internal/statuspage
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' Makefile

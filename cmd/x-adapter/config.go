@@ -32,6 +32,7 @@ func (a *app) configCommand() *cobra.Command {
 		&cobra.Command{Use: "check", Short: "Check the configuration, without asking any upstream", Args: cobra.NoArgs, RunE: a.checkConfig},
 		&cobra.Command{Use: "show", Short: "Print each setting and its source, with secrets masked", Args: cobra.NoArgs, RunE: a.showConfig},
 		&cobra.Command{Use: "path", Short: "Print where config.toml is, or would be", Args: cobra.NoArgs, Run: a.printConfigPath},
+		a.configClientCommand(),
 	)
 	return cmd
 }
