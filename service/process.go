@@ -93,7 +93,8 @@ func (p *process) Start(kardianos.Service) (err error) {
 	p.release = append(p.release, func() { _ = p.server.listener.Close() }) // for a start that fails; the drain closes it too
 
 	address := p.server.address()
-	p.log.Info("x-adapter daemon started", "pid", os.Getpid(), "host", address.IP.String(), "port", address.Port, "url", p.server.url())
+	p.log.Info("x-adapter daemon started", "pid", os.Getpid(), "host", address.IP.String(), "port", address.Port, "url", p.server.url(),
+		"status_page", p.server.url()+"/ui")
 	_ = p.apply() // it has logged the fault, and requests get it
 	stopControl, err := control.Listen(p.runtimeDir, p)
 	if err != nil {

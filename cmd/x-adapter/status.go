@@ -83,6 +83,7 @@ func (r statusResult) describe(w io.Writer) {
 
 func describeDaemon(w io.Writer, lead string, d *control.Daemon) {
 	fmt.Fprintf(w, "%s: x-adapter %s on %s (pid %d)\n", lead, d.Version, d.URL, d.PID)
+	fmt.Fprintf(w, "Status page: %s/ui\n", d.URL)
 	switch {
 	case d.State == control.Stopping:
 		fmt.Fprintln(w, "It is finishing its running requests, and will then stop.")

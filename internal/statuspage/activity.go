@@ -9,8 +9,8 @@ import (
 const (
 	keptRequests = 100
 	keptMinutes  = 60
-	// longestMessage bounds the record, since a message may name what a client sent.
-	longestMessage = 600
+	// longestText bounds the record, since a client or an upstream may choose a name in it.
+	longestText = 600
 )
 
 // Request is one finished generation. It holds no more than the log does, so no
@@ -64,9 +64,17 @@ func slot(start time.Time) int { return int(uint64(start.Unix()/60) % keptMinute
 // wallMinute drops the monotonic reading, which stands still while a laptop sleeps.
 func wallMinute(at time.Time) time.Time { return at.UTC().Truncate(time.Minute) }
 
+func clip(text string) string {
+	if len(text) <= longestText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longestText], "") + "…"
+}
+
 func (a *activity) add(request Request) {
-	if fault := request.Error; fault != nil && len(fault.Message) > longestMessage {
-		request.Error = &Fault{fault.Code, strings.ToValidUTF8(fault.Message[:longestMessage], "") + "…", fault.Remedy}
+	request.Model = clip(request.Model)
+	if fault := request.Error; fault != nil {
+		request.Error = &Fault{fault.Code, clip(fault.Message), clip(fault.Remedy)}
 	}
 	start := wallMinute(request.Ended)
 

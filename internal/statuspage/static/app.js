@@ -77,12 +77,18 @@ function askForToken() {
 
 const selectedTab = () => /** @type {HTMLElement | null} */ (part("tabs").querySelector("[aria-selected=true]"));
 
+const selecting = () => getSelection()?.type === "Range";
+
 function render() {
   const notices = trouble ? [trouble] : (state?.warnings ?? []);
   update(part("notices"), notices.map((text) => h("p", { class: "notice" }, text)));
-  update(part("summary"), [state && !trouble && `${location.host} · version ${state.version} · started ${relative(state.startedAt, state.now)}`]);
   part("content").hidden = !state;
   part("content").classList.toggle("stale", trouble !== "");
+  // Selected text is about to be copied, so its row must neither change nor drop off the list.
+  const held = state !== undefined && part("panel").hasChildNodes() && selecting();
+  part("held").hidden = !held;
+  if (held) return;
+  update(part("summary"), [state && `${location.host} · version ${state.version} · started ${relative(state.startedAt, state.now)}`]);
   if (!state) return;
 
   const known = state;
@@ -100,11 +106,16 @@ function render() {
   update(part("panel"), shown.draw());
 }
 
+function showView() {
+  getSelection()?.removeAllRanges();
+  render();
+  selectedTab()?.focus();
+}
+
 /** @param {Element} tab */
 function select(tab) {
   history.replaceState(null, "", "#" + tab.getAttribute("data-key"));
-  render();
-  selectedTab()?.focus();
+  showView();
 }
 
 /** @param {string} title @param {string[]} lines @param {boolean} failed */
@@ -114,11 +125,17 @@ function announce(title, lines, failed) {
     h("button", { "data-dismiss": "" }, "Close")));
 }
 
+function closeResult() {
+  if (part("result").contains(document.activeElement)) part("panel").focus({ preventScroll: true });
+  part("result").replaceChildren();
+}
+
 /** @param {string} button @param {string} id @param {string | undefined} model */
 async function press(button, id, model) {
   const key = pressKey(button, id, model);
   if (pressed.has(key)) return;
   pressed.add(key);
+  getSelection()?.removeAllRanges();
   render();
   const title = `${id}: ${labels[button] ?? "Model lists"}`;
   announce(title, ["Working…"], false);
@@ -139,14 +156,11 @@ document.addEventListener("click", ({ target }) => {
   const { button, provider: id, model, dismiss } = control.dataset;
   if (button && id) press(button, id, model);
   else if (control.getAttribute("role") === "tab") select(control);
-  else if (dismiss !== undefined) {
-    part("result").replaceChildren();
-    part("panel").focus({ preventScroll: true });
-  }
+  else if (dismiss !== undefined) closeResult();
 });
 
 document.addEventListener("keydown", ({ key }) => {
-  if (key === "Escape") part("result").replaceChildren();
+  if (key === "Escape") closeResult();
 });
 
 part("tabs").addEventListener("keydown", (event) => {
@@ -165,9 +179,9 @@ part("login").addEventListener("submit", (event) => {
   poll();
 });
 
-window.addEventListener("hashchange", () => {
-  render();
-  selectedTab()?.focus();
+window.addEventListener("hashchange", showView);
+document.addEventListener("selectionchange", () => {
+  if (!part("held").hidden && !selecting()) render();
 });
 document.addEventListener("visibilitychange", poll);
 poll();

@@ -1,0 +1,71 @@
+package statuspage
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+)
+
+func noon() time.Time { return time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC) }
+
+func TestOnlyTheLatestRequestsAreKeptButAllAreCounted(t *testing.T) {
+	var a activity
+	for i := range 1000 {
+		a.add(Request{ID: strconv.Itoa(i), Ended: noon(), Failed: i%10 == 0, Tokens: &Tokens{Input: 2, Output: 1}})
+	}
+	requests, minutes := a.read(noon())
+	if len(requests) != keptRequests || requests[0].ID != "999" || requests[keptRequests-1].ID != "900" {
+		t.Errorf("kept %d requests, from %s back to %s", len(requests), requests[0].ID, requests[len(requests)-1].ID)
+	}
+	if got, want := minutes[keptMinutes-1], (minute{noon(), 1000, 100, 3000}); got != want {
+		t.Errorf("this minute = %+v, want %+v", got, want)
+	}
+}
+
+func TestAMinuteLeavesTheChartAfterAnHour(t *testing.T) {
+	var a activity
+	a.add(Request{Ended: noon().Add(59 * time.Second)})
+	if _, minutes := a.read(noon().Add(59 * time.Minute)); minutes[0].Requests != 1 {
+		t.Errorf("the oldest minute = %+v", minutes[0])
+	}
+	later := noon().Add(time.Hour)
+	for want := range 2 {
+		_, minutes := a.read(later)
+		total := 0
+		for _, m := range minutes {
+			total += m.Requests
+		}
+		if total != want {
+			t.Errorf("an hour on, the chart has %d requests, want %d", total, want)
+		}
+		a.add(Request{Ended: later})
+	}
+}
+
+func TestLongTextIsCutBetweenCharacters(t *testing.T) {
+	var a activity
+	long := "x" + strings.Repeat("模", 1<<16)
+	a.add(Request{Ended: noon(), Model: long, Error: &Fault{Message: long, Remedy: long}})
+	requests, _ := a.read(noon())
+	for _, text := range []string{requests[0].Model, requests[0].Error.Message, requests[0].Error.Remedy} {
+		if len(text) > longestText+len("…") || !utf8.ValidString(text) || !strings.HasSuffix(text, "模…") {
+			t.Errorf("kept %d bytes: %.20q", len(text), text)
+		}
+	}
+}
+
+func TestRecordingASuccessAllocatesNothing(t *testing.T) {
+	page, request := New(nil, nil), Request{ID: "xa_1", Ended: noon(), Model: "a-m", Tokens: &Tokens{Input: 1}}
+	if allocations := testing.AllocsPerRun(1000, func() { page.Record(request) }); allocations != 0 {
+		t.Errorf("%v allocations for each request", allocations)
+	}
+}
+
+func BenchmarkRecord(b *testing.B) {
+	page, request := New(nil, nil), Request{ID: "xa_1", Ended: noon(), Model: "a-m", Tokens: &Tokens{Input: 1}}
+	for b.Loop() {
+		page.Record(request)
+	}
+}
