@@ -43,6 +43,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.statusCommand(),
 		a.reloadCommand(),
 		a.capabilitiesCommand(),
+		a.connectCommand(),
 		a.installCommand(),
 		a.uninstallCommand(),
 		a.modelsCommand(""),

@@ -16,6 +16,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/internal/suggest"
 	"github.com/xadapter/x-adapter/internal/textfile"
 	"github.com/xadapter/x-adapter/providers"
@@ -93,7 +94,7 @@ func UpdateHidden(ctx context.Context, path string, change func(*Hidden)) (Hidde
 		return Hidden{}, unsaved(err)
 	}
 	// The lock is on the directory: the file is replaced, and a lock file would litter.
-	target := linkTarget(path)
+	target := privatefile.LinkTarget(path)
 	lock := flock.New(filepath.Dir(target), flock.SetFlag(os.O_RDONLY))
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return Hidden{}, unsaved(err)
@@ -121,23 +122,6 @@ func replacePrivately(path string, data []byte) error {
 		err = file.CloseAtomicallyReplace()
 	}
 	return errors.Join(err, file.Cleanup())
-}
-
-// linkTarget returns the file that path leads to, which need not exist yet. A
-// rename onto path itself would cut a link into the user's dotfiles.
-func linkTarget(path string) string {
-	const longestChain = 40 // beyond it, reading the file fails too
-	for range longestChain {
-		next, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(next) {
-			next = filepath.Join(dir, next)
-		}
-		path = next
-	}
-	return path
 }
 
 // IdentifyModel returns the ID that a user's spelling stands for, among the hidden

@@ -39,26 +39,14 @@ type Client struct {
 	// settings and read have one element for each of paths.
 	settings func(Target) [][]setting
 	read     func([]*document) Connection
-	// rivals are the user's keys that take precedence over ours.
+	// rivals are the user's keys, in the last of the files, that take precedence over ours.
 	rivals []key
+	// plainJSON means that the client ignores that file if it has a comment or a trailing comma.
+	plainJSON bool
 }
 
 // Clients lists the clients that can be connected.
 func Clients() []Client { return []Client{claude(), codex(), pi(), openCode()} }
-
-// setting is one key that a client needs.
-type setting struct {
-	key key
-	// value is source text. Empty means that the key must not be there.
-	value string
-	// merge, if set, makes the value from the one in the file.
-	merge  func(current string) string
-	secret bool
-}
-
-func text(at key, value string) setting  { return setting{key: at, value: quote(value)} }
-func token(at key, value string) setting { return setting{key: at, value: quote(value), secret: true} }
-func number(at key, value int) setting   { return setting{key: at, value: strconv.Itoa(value)} }
 
 // directory returns what a variable names, or else a directory under the home.
 func directory(getenv func(string) string, variable, underHome string) string {
@@ -103,7 +91,11 @@ func claude() Client {
 				Token: cmp.Or(docs[0].stringAt(env("ANTHROPIC_AUTH_TOKEN")), docs[0].stringAt(env("ANTHROPIC_API_KEY"))),
 			}
 		},
-		rivals: []key{env("CLAUDE_CODE_USE_BEDROCK"), env("CLAUDE_CODE_USE_VERTEX"), env("CLAUDE_CODE_USE_FOUNDRY"), env("CLAUDE_CODE_SUBAGENT_MODEL")},
+		rivals: []key{
+			env("CLAUDE_CODE_USE_BEDROCK"), env("CLAUDE_CODE_USE_VERTEX"), env("CLAUDE_CODE_USE_FOUNDRY"),
+			env("CLAUDE_CODE_SUBAGENT_MODEL"), env("ANTHROPIC_SMALL_FAST_MODEL"),
+		},
+		plainJSON: true,
 	}
 }
 
@@ -120,10 +112,10 @@ func codex() Client {
 				text(key{"model_provider"}, providerID),
 				// A model catalog would give the window too, but it replaces Codex's prompt.
 				number(key{"model_context_window"}, t.Window),
-				text(provider.child("name"), providerID),
-				text(provider.child("base_url"), t.URL+"/v1"),
+				anchor(provider.child("name"), providerID),
+				anchor(provider.child("base_url"), t.URL+"/v1"),
 				token(provider.child("experimental_bearer_token"), t.Token),
-				{key: provider.child("env_key")}, // with it, Codex demands the variable
+				{Key: provider.child("env_key")}, // with it, Codex demands the variable
 			}}
 		},
 		read: func(docs []*document) Connection {
@@ -142,8 +134,8 @@ func codex() Client {
 
 type piModel struct {
 	ID            string   `json:"id"`
-	Input         []string `json:"input"`
-	ContextWindow int      `json:"contextWindow"`
+	Input         []string `json:"input,omitempty"`
+	ContextWindow int      `json:"contextWindow,omitzero"`
 	MaxTokens     int      `json:"maxTokens,omitzero"`
 }
 
@@ -158,14 +150,14 @@ func pi() Client {
 		settings: func(t Target) [][]setting {
 			model := string(jsonx.Marshal(piModel{t.Model, t.Inputs, t.Window, t.MaxOutput}))
 			return [][]setting{{
-				text(provider.child("baseUrl"), t.URL+"/v1"),
-				text(provider.child("api"), "openai-completions"),
+				anchor(provider.child("baseUrl"), t.URL+"/v1"),
+				anchor(provider.child("api"), "openai-completions"),
 				// Pi would expand $NAME in a key, and run one that starts with !.
 				token(provider.child("apiKey"), strings.NewReplacer("$", "$$", "!", "$!").Replace(t.Token)),
 				// This pair makes it send x-session-id.
-				{key: provider.child("compat", "sendSessionAffinityHeaders"), value: "true"},
+				{Key: provider.child("compat", "sendSessionAffinityHeaders"), Value: "true"},
 				text(provider.child("compat", "sessionAffinityFormat"), "openrouter"),
-				{key: provider.child("models"), merge: func(list string) string { return withElement(list, t.Model, model) }},
+				{Key: provider.child("models"), Role: piModels, merge: func(list string) string { return withElement(list, t.Model, model) }},
 			}, {
 				text(key{"defaultProvider"}, providerID),
 				text(key{"defaultModel"}, t.Model),
@@ -181,6 +173,8 @@ func pi() Client {
 			}
 			return found
 		},
+		rivals:    []key{{"enabledModels"}},
+		plainJSON: true,
 	}
 }
 
@@ -193,15 +187,15 @@ func openCode() Client {
 			model := provider.child("models", t.Model)
 			return [][]setting{{
 				// Without one, OpenCode rewrites the file when it starts.
-				{key: key{"$schema"}, merge: func(current string) string { return cmp.Or(current, `"https://opencode.ai/config.json"`) }},
+				{Key: key{"$schema"}, merge: func(current string) string { return cmp.Or(current, `"https://opencode.ai/config.json"`) }},
 				text(key{"model"}, providerID+"/"+t.Model),
-				text(provider.child("npm"), "@ai-sdk/openai-compatible"),
+				anchor(provider.child("npm"), "@ai-sdk/openai-compatible"),
 				text(provider.child("options", "baseURL"), t.URL+"/v1"),
 				token(provider.child("options", "apiKey"), t.Token),
 				number(model.child("limit", "context"), t.Window),
 				number(model.child("limit", "output"), t.MaxOutput), // required; 0 selects its default
-				{key: model.child("modalities", "input"), value: string(jsonx.Marshal(t.Inputs))},
-				{key: model.child("modalities", "output"), value: `["text"]`},
+				{Key: model.child("modalities", "input"), Value: string(jsonx.Marshal(t.Inputs))},
+				{Key: model.child("modalities", "output"), Value: `["text"]`},
 			}}
 		},
 		read: func(docs []*document) Connection {
@@ -214,6 +208,7 @@ func openCode() Client {
 			}
 			return found
 		},
+		rivals: []key{{"enabled_providers"}, {"small_model"}, {"agent", "build", "model"}},
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,10 +47,10 @@ func (line syntaxError) Error() string { return fmt.Sprintf("line %d", int(line)
 type document struct {
 	path   string
 	syntax syntax
-	// exists, mode and onDisk describe the file as it was read.
+	onDisk snapshot
+	// exists and mode are what the file is to have.
 	exists bool
 	mode   fs.FileMode
-	onDisk string
 
 	bom, text string
 	tree      tree
@@ -59,23 +58,18 @@ type document struct {
 
 // open reads a file. One that is missing is an empty document.
 func open(path string) (*document, error) {
-	doc := &document{path: path, syntax: jsonSyntax{}, mode: 0o600}
+	onDisk, err := takeSnapshot(path)
+	if err != nil {
+		return nil, &providers.Error{Code: "client_config_unreadable", Message: err.Error(), Hint: "check that it is a file, and yours", Err: err}
+	}
+	doc := &document{path: path, syntax: jsonSyntax{}, onDisk: onDisk}
 	format := "a JSON object"
 	if filepath.Ext(path) == ".toml" {
 		doc.syntax, format = tomlSyntax{}, "TOML"
 	}
-	info, err := os.Stat(path)
-	if err == nil {
-		var data []byte
-		data, err = os.ReadFile(path) // not textfile.Read: every byte has to be written back
-		doc.exists, doc.mode, doc.onDisk = true, info.Mode().Perm(), string(data)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, &providers.Error{Code: "client_config_unreadable", Message: err.Error(), Hint: "check that it is a file, and yours", Err: err}
-	}
-	if err := doc.load(doc.onDisk); err != nil {
+	if err := doc.load(onDisk); err != nil {
 		hint := "mend that line; nothing was changed"
-		if strings.Contains(doc.onDisk, "\x00") {
+		if strings.Contains(doc.text, "\x00") {
 			hint = "save it as UTF-8; nothing was changed"
 		}
 		return nil, &providers.Error{Code: "client_config_invalid", Message: fmt.Sprintf("%s is not %s, at %v", path, format, err), Hint: hint}
@@ -83,17 +77,19 @@ func open(path string) (*document, error) {
 	return doc, nil
 }
 
-func (d *document) load(content string) (err error) {
-	d.text = strings.TrimPrefix(content, byteOrderMark)
+func (d *document) load(from snapshot) (err error) {
+	content := string(from.Content)
+	d.exists, d.mode, d.text = from.Exists, from.Mode, strings.TrimPrefix(content, byteOrderMark)
 	d.bom = content[:len(content)-len(d.text)]
 	d.tree, err = d.syntax.decode(d.text)
 	return err
 }
 
-func (d *document) content() string { return d.bom + d.text }
+// edited is the file as it is to be written.
+func (d *document) edited() snapshot { return snapshot{d.exists, d.mode, []byte(d.bom + d.text)} }
 
-// blank reports whether the document holds neither a key nor a comment.
-func (d *document) blank() bool { return strings.Trim(d.text, "{}"+whitespace) == "" }
+// blank reports whether a text holds neither a key nor a comment.
+func blank(text string) bool { return strings.Trim(text, "{}"+whitespace) == "" }
 
 func (d *document) source(at key) string { return d.syntax.source(d.text, at) }
 
@@ -129,6 +125,13 @@ func (d *document) holds(at key, value string) bool {
 	trial := *d
 	changed, err := trial.put(at, value)
 	return err == nil && !changed
+}
+
+// size counts the keys of a table.
+func (d *document) size(at key) int {
+	value, _ := lookup(d.tree, at)
+	table, _ := value.(tree)
+	return len(table)
 }
 
 func (d *document) refusal(at key, cause error) error {

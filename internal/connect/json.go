@@ -44,6 +44,12 @@ func (jsonSyntax) decode(text string) (decoded tree, err error) {
 	return decoded, nil
 }
 
+// isPlainJSON reports whether a text has neither comments nor trailing commas.
+func isPlainJSON(text string) bool {
+	root, err := parseJSON(text)
+	return err == nil && root.IsStandard()
+}
+
 // descend follows a key as far as it exists, and returns the last value with its depth.
 func descend(text string, at key) (value hujson.Value, depth int) {
 	value, _ = parseJSON(text)
@@ -148,6 +154,10 @@ func (jsonSyntax) remove(text string, at key) string {
 		return text
 	}
 	start, end := members[i].Name.StartOffset, members[i].Value.EndOffset
+	inside := parent.StartOffset + 1
+	if len(members) == 1 && strings.Trim(text[inside:start]+text[end:parent.EndOffset-1], ","+whitespace) == "" {
+		return text[:inside] + text[parent.EndOffset-1:]
+	}
 	separator := comma(text, members[i].Value)
 	if separator >= 0 {
 		text = text[:separator] + text[separator+1:]

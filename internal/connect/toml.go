@@ -10,8 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// tomlSyntax edits keys under headers and dotted keys, and refuses inline tables. The
-// keys that it adds must be bare ones.
+// tomlSyntax splices at the parser's offsets. The keys that it adds must be bare ones.
 type tomlSyntax struct{}
 
 func (tomlSyntax) decode(text string) (tree, error) {
@@ -28,36 +27,55 @@ func (tomlSyntax) decode(text string) (tree, error) {
 
 // statement is a table header, or a key with its value.
 type statement struct {
-	// key is the whole key, and table the header that it stands under.
+	// key is the whole key, and table the header or the inline table that it stands in.
 	key, table key
 	header     bool
+	// opens is set if the value is an inline table, and inline for each member of one.
+	opens, inline bool
 	// The value is text[value:end].
 	start, value, end int
 }
 
+// statements lists them in the order of the text, so an inline table precedes its members.
 func statements(text string) (all []statement) {
 	var parser unstable.Parser
 	var table key
 	for parser.Reset([]byte(text)); parser.NextExpression(); {
 		node := parser.Expression()
-		var names key
+		if node.Kind == unstable.KeyValue {
+			all = append(all, assignments(text, node, table, false)...)
+			continue
+		}
 		var afterKey int
-		for parts := node.Key(); parts.Next(); {
-			part := parts.Node()
-			names, afterKey = append(names, string(part.Data)), int(part.Raw.Offset+part.Raw.Length)
-		}
-		s := statement{start: lineStart(text, afterKey), header: node.Kind != unstable.KeyValue}
-		if s.header {
-			table = names
-			s.key, s.end = names, len(text)-len(strings.TrimLeft(text[afterKey:], " \t]"))
-		} else {
-			s.key, s.end = table.child(names...), int(node.Raw.Offset+node.Raw.Length)
-			s.value = len(text) - len(strings.TrimLeft(text[afterKey:], " \t="))
-		}
-		s.table = table
-		all = append(all, s)
+		table, afterKey = keyOf(node)
+		all = append(all, statement{key: table, table: table, header: true, start: lineStart(text, afterKey), end: skip(text, afterKey, " \t]")})
 	}
 	return all
+}
+
+func assignments(text string, node *unstable.Node, table key, inline bool) []statement {
+	names, afterKey := keyOf(node)
+	s := statement{
+		key: table.child(names...), table: table, opens: node.Value().Kind == unstable.InlineTable, inline: inline,
+		start: int(node.Raw.Offset), value: skip(text, afterKey, " \t="), end: int(node.Raw.Offset + node.Raw.Length),
+	}
+	all := []statement{s}
+	for members := node.Value().Children(); s.opens && members.Next(); {
+		all = append(all, assignments(text, members.Node(), s.key, true)...)
+	}
+	return all
+}
+
+func keyOf(node *unstable.Node) (names key, end int) {
+	for parts := node.Key(); parts.Next(); {
+		part := parts.Node()
+		names, end = append(names, string(part.Data)), int(part.Raw.Offset+part.Raw.Length)
+	}
+	return names, end
+}
+
+func skip(text string, offset int, characters string) int {
+	return len(text) - len(strings.TrimLeft(text[offset:], characters))
 }
 
 func (tomlSyntax) source(text string, at key) string {
@@ -71,13 +89,16 @@ func (tomlSyntax) source(text string, at key) string {
 
 func (tomlSyntax) set(text string, at key, value string) (string, error) {
 	all := statements(text)
-	var sibling *statement // the last one that a key of the same table can follow
+	var sibling *statement   // the last one that a key of the same table can follow
+	var enclosing *statement // the innermost inline table on the way to the key
 	for _, s := range all {
 		switch {
 		case !s.header && slices.Equal(s.key, at):
 			return text[:s.value] + value + text[s.end:], nil
+		case s.opens && at.within(s.key):
+			enclosing = &s
 		case !s.header && at.within(s.key):
-			return "", fmt.Errorf("%s is written as a value or an inline table, and has to be a [table]", s.key)
+			return "", fmt.Errorf("%s is not a table", s.key)
 		case s.key.within(at):
 			return "", errors.New("it is a table")
 		case s.key.within(at.parent()) && at.parent().within(s.table):
@@ -86,18 +107,27 @@ func (tomlSyntax) set(text string, at key, value string) (string, error) {
 	}
 	nl, assignment := newline(text), " = "+value
 	switch {
+	case enclosing != nil:
+		return appendInline(text, all, *enclosing, at[len(enclosing.key):].String()+assignment), nil
 	case sibling != nil:
-		indent := indentAt(text, sibling.end)
-		if !sibling.header {
-			indent = indentAt(text, sibling.value)
-		}
+		indent := text[lineStart(text, sibling.start):skip(text, sibling.start, " \t")]
 		return insertLines(text, lineEnd(text, sibling.end), indent+at[len(sibling.table):].String()+assignment), nil
 	case len(at) > 1:
 		return insertLines(text, len(text), nl+"["+at.parent().String()+"]"+nl+at[len(at)-1]+assignment), nil
 	case len(all) > 0:
-		return insertLines(text, aboveComments(text, all[0].start), at.String()+assignment+nl), nil
+		return insertLines(text, aboveComments(text, lineStart(text, all[0].start)), at.String()+assignment+nl), nil
 	}
 	return insertLines(text, len(text), at.String()+assignment), nil
+}
+
+func appendInline(text string, all []statement, table statement, member string) string {
+	at, lead := table.value+1, ""
+	for _, s := range all {
+		if s.inline && slices.Equal(s.table, table.key) {
+			at, lead = s.end, ", "
+		}
+	}
+	return text[:at] + lead + member + text[at:]
 }
 
 func insertLines(text string, offset int, lines string) string {
@@ -125,14 +155,32 @@ func (tomlSyntax) remove(text string, at key) string {
 		if !slices.Equal(s.key, at) {
 			continue
 		}
+		if s.inline {
+			return removeInline(text, s)
+		}
 		if !restOfLineIsBlank(text, s.end) {
 			return text[:s.start] + strings.TrimLeft(text[s.end:], " \t") // the comment stays
 		}
-		before, nl := text[:s.start], newline(text)
-		if s.header && strings.HasSuffix(before, nl+nl) {
+		before, after, nl := text[:lineStart(text, s.start)], text[lineEnd(text, s.end):], newline(text)
+		// The blank line that set put beside it goes too.
+		if s.header && strings.HasSuffix(nl+before, nl+nl) {
 			before = strings.TrimSuffix(before, nl)
+		} else if before == "" {
+			after = strings.TrimPrefix(after, nl)
 		}
-		return before + text[lineEnd(text, s.end):]
+		if after == "" && !strings.HasSuffix(text, "\n") {
+			return strings.TrimSuffix(before, nl)
+		}
+		return before + after
 	}
 	return text
+}
+
+// removeInline takes a member out of an inline table, with one of the commas beside it.
+func removeInline(text string, member statement) string {
+	before, after := text[:member.start], text[member.end:]
+	if rest, ok := strings.CutSuffix(strings.TrimRight(before, " \t"), ","); ok {
+		return rest + after
+	}
+	return before + strings.TrimPrefix(strings.TrimLeft(after, " \t"), ",")
 }

@@ -1,0 +1,200 @@
+package connect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/xadapter/x-adapter/internal/statefile"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// Editor changes one client's files. An edit that fails leaves all of them as they were.
+type Editor struct {
+	Client Client
+	Getenv func(string) string
+	// StateDir holds the undo record.
+	StateDir string
+	Log      *slog.Logger
+	// DryRun reports an edit without making it.
+	DryRun bool
+}
+
+// Connect points the client at a target.
+func (e Editor) Connect(ctx context.Context, target Target) (report Report, err error) {
+	paths, unlock, err := e.begin(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	defer unlock()
+
+	earlier := e.store().Load()
+	records := slices.Clone(earlier)
+	var docs []*document
+	for i, settings := range e.Client.settings(complete(target, &report)) {
+		doc, err := open(paths[i])
+		if err != nil {
+			return Report{}, err
+		}
+		at := slices.IndexFunc(records, func(r record) bool { return r.Path == doc.path })
+		if at < 0 {
+			at, records = len(records), append(records, record{Path: doc.path, Own: doc.onDisk, Written: doc.onDisk})
+		}
+		if records[at], err = apply(doc, records[at], settings, target.Token != "", &report); err != nil {
+			return Report{}, err
+		}
+		docs = append(docs, doc)
+	}
+	report.noteObstacles(e.Client, docs[len(docs)-1], e.Getenv)
+	if e.DryRun || len(report.Files) == 0 {
+		return report, nil
+	}
+	// The record goes first, so that no earlier value is ever held in memory alone.
+	if err := e.save(records); err != nil {
+		return Report{}, err
+	}
+	if err := writeAll(docs); err != nil {
+		return Report{}, errors.Join(err, e.save(earlier))
+	}
+	return report, nil
+}
+
+// complete fills in what a target leaves open, and says so.
+func complete(target Target, report *Report) Target {
+	target.Model = strings.ToValidUTF8(target.Model, "\uFFFD")
+	target.Token = cmp.Or(target.Token, noToken)
+	if target.Window == 0 {
+		target.Window = assumedWindow
+		report.note("The model's context window is not known, so 128,000 tokens are assumed.")
+	}
+	if target.MaxOutput == 0 {
+		report.note("The model's output limit is not known, so the client's own applies.")
+	}
+	return target
+}
+
+// apply puts settings into doc, in place of those that last wrote, and returns the new record.
+func apply(doc *document, last record, settings []setting, holdsToken bool, report *Report) (record, error) {
+	before, own := *doc, *doc
+	if _, err := last.revert(&own); err != nil {
+		return record{}, err
+	}
+	obsolete := slices.DeleteFunc(slices.Clone(last.Settings), func(old setting) bool {
+		return slices.ContainsFunc(settings, func(s setting) bool { return slices.Equal(s.Key, old.Key) })
+	})
+	for i, s := range settings {
+		if s.merge != nil {
+			settings[i].Value = s.merge(own.source(s.Key))
+		}
+		if _, err := doc.put(s.Key, settings[i].Value); err != nil {
+			return record{}, err
+		}
+		if s.Role == secret && holdsToken {
+			doc.mode = private
+		}
+	}
+	if _, err := last.restore(doc, obsolete); err != nil {
+		return record{}, err
+	}
+	created := last.CreatedDirs
+	if !doc.exists {
+		doc.exists, doc.mode = true, private
+		created = slices.Concat(missingDirs(doc.path), created)
+	}
+	report.add(&before, doc, slices.Concat(obsolete, settings))
+	return record{Path: doc.path, Own: own.edited(), Written: doc.edited(), Settings: settings, CreatedDirs: created}, nil
+}
+
+// Undo takes back every Connect in the directory that the client uses now.
+func (e Editor) Undo(ctx context.Context) (report Report, err error) {
+	paths, unlock, err := e.begin(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	defer unlock()
+
+	var elsewhere []record
+	var docs []*document
+	var created []string
+	for _, r := range e.store().Load() {
+		if filepath.Dir(r.Path) != filepath.Dir(paths[0]) {
+			elsewhere = append(elsewhere, r)
+			report.note("%s stays connected. To undo that, set the variable that leads %s there.", r.Path, e.Client.Title)
+			continue
+		}
+		doc, err := open(r.Path)
+		if err != nil {
+			return Report{}, err
+		}
+		before := *doc
+		notes, err := r.revert(doc)
+		if err != nil {
+			return Report{}, err
+		}
+		report.add(&before, doc, r.Settings)
+		report.Notes, docs, created = append(report.Notes, notes...), append(docs, doc), append(created, r.CreatedDirs...)
+	}
+	if e.DryRun || len(docs) == 0 {
+		return report, nil
+	}
+	if err := writeAll(docs); err != nil {
+		return Report{}, err
+	}
+	removeIfEmpty(created)
+	return report, e.save(elsewhere)
+}
+
+// begin finds the client's files, and waits for any other edit to end.
+func (e Editor) begin(ctx context.Context) (paths []string, unlock func(), err error) {
+	if e.Getenv("HOME") == "" {
+		return nil, nil, &providers.Error{Code: "client_config_unreadable", Message: "HOME is not set", Hint: "set it to your home directory"}
+	}
+	paths = e.Client.paths(e.Getenv)
+	for i := range paths {
+		if paths[i], err = filepath.Abs(paths[i]); err != nil {
+			return nil, nil, err
+		}
+	}
+	if e.DryRun {
+		return paths, func() {}, nil
+	}
+	if err := os.MkdirAll(e.StateDir, 0o700); err != nil {
+		return nil, nil, e.unsaved(err)
+	}
+	lock := flock.New(e.StateDir, flock.SetFlag(os.O_RDONLY))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, nil, e.unsaved(err)
+	}
+	return paths, func() { _ = lock.Close() }, nil
+}
+
+func (e Editor) store() statefile.File[[]record] {
+	path := filepath.Join(e.StateDir, "connect-"+e.Client.Name+".json")
+	return statefile.File[[]record]{Path: path, Version: recordVersion, Log: e.Log, ReadOnly: e.DryRun}
+}
+
+func (e Editor) save(records []record) error {
+	if len(records) == 0 {
+		return e.unsaved(os.Remove(e.store().Path))
+	}
+	return e.unsaved(e.store().Save(records))
+}
+
+func (e Editor) unsaved(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return &providers.Error{
+		Code: "undo_record_not_saved", Message: fmt.Sprintf("cannot write %s: %v", e.store().Path, cause), Err: cause,
+		Hint: "check that the directory is yours and that the disk has room",
+	}
+}

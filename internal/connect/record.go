@@ -1,0 +1,102 @@
+package connect
+
+import (
+	"fmt"
+	"slices"
+)
+
+// recordVersion is the format of the undo record.
+const recordVersion = 1
+
+// record is how to take back the edit of one file.
+type record struct {
+	Path string `json:"path"`
+	// Own is the file without our settings, and Written the file as we left it.
+	Own      snapshot  `json:"own"`
+	Written  snapshot  `json:"written"`
+	Settings []setting `json:"settings"`
+	// CreatedDirs are deepest first.
+	CreatedDirs []string `json:"createdDirs,omitempty"`
+}
+
+// revert takes our settings out of doc. It returns a note for each that has to stay.
+func (r record) revert(doc *document) (notes []string, err error) {
+	if !doc.exists {
+		return nil, nil
+	}
+	mode := doc.mode
+	if string(doc.edited().Content) == string(r.Written.Content) {
+		err = doc.load(r.Own)
+	} else {
+		notes, err = r.restore(doc, r.Settings)
+	}
+	switch {
+	case !r.Own.Exists && blank(doc.text):
+		return notes, doc.load(snapshot{})
+	case r.Own.Exists && mode == r.Written.Mode && !r.leavesSecret(doc):
+		mode = r.Own.Mode
+	}
+	doc.mode = mode
+	return notes, err
+}
+
+// own is the user's file as a document.
+func (r record) own(like *document) (*document, error) {
+	own := *like
+	return &own, own.load(r.Own)
+}
+
+// leavesSecret reports whether doc holds a token that the user's own file did not.
+func (r record) leavesSecret(doc *document) bool {
+	own, err := r.own(doc)
+	return err != nil || slices.ContainsFunc(r.Settings, func(s setting) bool {
+		return s.Role == secret && doc.source(s.Key) != "" && doc.source(s.Key) != own.source(s.Key)
+	})
+}
+
+// restore gives settings their earlier values one by one, unless the user has changed them.
+func (r record) restore(doc *document, settings []setting) (notes []string, err error) {
+	own, err := r.own(doc)
+	if err != nil {
+		return nil, fmt.Errorf("the undo record of %s is damaged, at %w", r.Path, err)
+	}
+	var anchors []setting
+	for _, s := range slices.Backward(settings) {
+		earlier := own.source(s.Key)
+		switch {
+		case doc.holds(s.Key, earlier):
+		case !doc.holds(s.Key, s.Value):
+			notes = append(notes, fmt.Sprintf("%s has been changed in %s since, and stays as it is.", s.Key, doc.path))
+		case s.Role == anchored && earlier == "":
+			anchors = append(anchors, s)
+		default:
+			if err := restoreKey(doc, own, s.Key); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(anchors) > 0 {
+		table := anchors[0].Key.parent() // a file has one table of ours
+		if doc.size(table) > len(anchors)+own.size(table) {
+			return append(notes, fmt.Sprintf("%s holds settings of yours, and stays in %s with the keys that they need.", table, doc.path)), nil
+		}
+	}
+	for _, s := range anchors {
+		if err := restoreKey(doc, own, s.Key); err != nil {
+			return nil, err
+		}
+	}
+	return notes, nil
+}
+
+// restoreKey copies a key from own, and removes the tables that were made only for it.
+func restoreKey(doc, own *document, at key) error {
+	_, err := doc.put(at, own.source(at))
+	for at = at.parent(); err == nil && len(at) > 0; at = at.parent() {
+		if _, had := lookup(own.tree, at); had || doc.size(at) > 0 || !blank(doc.source(at)) {
+			break
+		}
+		_, err = doc.put(at, "")
+	}
+	return err
+}

@@ -1,0 +1,73 @@
+package connect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Report is what an edit changed, or would change. It holds no credential.
+type Report struct {
+	// Files is empty if there was nothing to change.
+	Files []FileChange `json:"files"`
+	// Notes are sentences for the user.
+	Notes []string `json:"notes"`
+}
+
+// FileChange is the edit of one file.
+type FileChange struct {
+	Path string `json:"path"`
+	// Action is "create", "change" or "remove".
+	Action string `json:"action"`
+	// Mode is the new mode in octal, if the file had another.
+	Mode    string   `json:"mode,omitzero"`
+	Changes []Change `json:"changes"`
+}
+
+// Change is one key, with its values as the file spells them. Empty means absent.
+type Change struct {
+	Key  string `json:"key"`
+	From string `json:"from,omitzero"`
+	To   string `json:"to,omitzero"`
+}
+
+// add lists the settings in which two states of a file differ.
+func (r *Report) add(before, after *document, settings []setting) {
+	if before.edited().equal(after.edited()) {
+		return
+	}
+	file := FileChange{Path: after.path, Action: "change"}
+	switch {
+	case !before.exists:
+		file.Action = "create"
+	case !after.exists:
+		file.Action = "remove"
+	case before.mode != after.mode:
+		file.Mode = fmt.Sprintf("%04o", uint32(after.mode))
+	}
+	for _, s := range settings {
+		if before.source(s.Key) != after.source(s.Key) {
+			file.Changes = append(file.Changes, Change{s.Key.String(), s.show(before), s.show(after)})
+		}
+	}
+	r.Files = append(r.Files, file)
+}
+
+func (r *Report) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+// noteObstacles names what may keep the client from using our settings. doc is its last file.
+func (r *Report) noteObstacles(c Client, doc *document, getenv func(string) string) {
+	isOn := func(value string) bool { return !slices.Contains([]string{"", "0", "false", "null", "[]"}, value) }
+	for _, rival := range c.rivals {
+		if source := doc.source(rival); isOn(strings.Trim(source, `"`)) && !strings.Contains(source, providerID) {
+			r.note("%s in %s takes precedence over these settings. Remove it if %s uses another model.", rival, doc.path, c.Title)
+		} else if source == "" && rival[0] == "env" && isOn(getenv(rival[1])) {
+			r.note("The variable %s takes precedence over these settings. Unset it if %s uses another model.", rival[1], c.Title)
+		}
+	}
+	if c.plainJSON && !isPlainJSON(doc.text) {
+		r.note("%s does not read %s while that has a comment or a trailing comma. Remove them.", c.Title, doc.path)
+	}
+}
