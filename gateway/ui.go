@@ -24,7 +24,7 @@ func (g *Gateway) routePage(r chi.Router) {
 	r.Get("/ui", g.probe(sendPageFile))
 	r.Get("/ui/{file}", g.probe(sendPageFile))
 	r.Get("/ui/api/state", g.probe(guardOutage, guardToken, func(x *exchange) error { return x.sendJSON(g.page.State(x.set)) }))
-	r.Post("/ui/api/{button:[a-z]+}", g.api(nil, g.pressButton))
+	r.Post("/ui/api/{button}", g.api(nil, g.pressButton))
 }
 
 func sendPageFile(x *exchange) error {
@@ -53,11 +53,13 @@ func (g *Gateway) pressButton(x *exchange) error {
 	return x.sendJSON(report)
 }
 
-// forPage leaves out the failure's Detail, which may quote the request.
 func (x *exchange) forPage(outcome metrics.Generation, failure *providers.Error) statuspage.Request {
 	request := statuspage.Request{
 		ID: x.id, Ended: x.began.Add(outcome.Duration), Protocol: string(outcome.Protocol), Model: outcome.Model,
 		Status: outcome.Status, DurationMS: outcome.Duration.Milliseconds(),
+	}
+	if request.Model == "" && x.request != nil {
+		request.Model = x.request.ModelName // the name that was not found, which the log leaves out
 	}
 	if outcome.FirstToken > 0 {
 		request.FirstTokenMS = new(outcome.FirstToken.Milliseconds())
@@ -67,7 +69,7 @@ func (x *exchange) forPage(outcome metrics.Generation, failure *providers.Error)
 	}
 	if failure != nil {
 		request.Failed = outcome.Status != statusClientClosed
-		request.Error = &statuspage.Fault{Code: failure.Code, Message: failure.Message, Remedy: failure.Hint}
+		request.Error = statuspage.FaultOf(failure)
 	}
 	return request
 }

@@ -152,6 +152,15 @@ func TestThePageListsRequestsWithoutTheirContent(t *testing.T) {
 	}
 }
 
+func TestThePageNamesAMissingModelAndGivesARemedyOfItsOwn(t *testing.T) {
+	a := newFake("a")
+	r := start(t, "", a)
+	a.play(fails(&providers.Error{Kind: providers.KindRateLimit, Code: "busy", Message: "the cause"}))
+	r.post(chatPath, hello(chatPath, "a-m"))
+	r.post(chatPath, hello(chatPath, "a-mistyped"))
+	wantIn(t, r.get(statePath).wantOK(t).body, `"model":"a-mistyped"`, `"remedy":"wait, or send fewer`)
+}
+
 func TestAButtonSaysWhatItCannotDo(t *testing.T) {
 	r := start(t, "", newFake("a"))
 	for _, body := range []string{"", "{", "[]", "{}", `{"provider":1}`} {

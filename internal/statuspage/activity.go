@@ -13,8 +13,8 @@ const (
 	longestText = 600
 )
 
-// Request is one finished generation. It holds no more than the log does, so no
-// content and none of an upstream's explanations. A nil number is unknown.
+// Request is one finished generation. It holds no content, and none of an
+// upstream's explanations. A nil number is unknown.
 type Request struct {
 	ID       string    `json:"id"`
 	Ended    time.Time `json:"ended"`
@@ -34,13 +34,6 @@ type Tokens struct {
 	Input     int  `json:"input"`
 	Output    int  `json:"output"`
 	Estimated bool `json:"estimated"`
-}
-
-// Fault is a failure in our own words.
-type Fault struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
-	Remedy  string `json:"remedy"`
 }
 
 // minute counts the requests that ended in it.

@@ -38,8 +38,8 @@ async function call(route, init) {
   const headers = new Headers(init.headers);
   const token = sessionStorage.getItem(tokenKey);
   // A header holds bytes, and the gateway compares them with the token's UTF-8.
-  if (token) headers.set("Authorization", "Bearer " + String.fromCharCode(...new TextEncoder().encode(token)));
-  const reply = await fetch("/ui/api/" + route, { ...init, headers });
+  if (token) headers.set("Authorization", `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}`);
+  const reply = await fetch(`/ui/api/${route}`, { ...init, headers });
   const body = await reply.json();
   if (!reply.ok) throw new Refusal(body.error);
   return body;
@@ -92,17 +92,21 @@ function render() {
   if (!state) return;
 
   const known = state;
+  /** @type {{id: string, name: string, mark: Record<string, string>, draw: () => Child[]}[]} */
   const views = [
-    { id: "overview", name: "Overview", tone: "", draw: () => overview(known) },
-    { id: "requests", name: "Requests", tone: "", draw: () => requests(known) },
-    ...known.providers.map((p) => ({ id: "provider-" + p.id, name: p.id, tone: "badge " + condition(p)[0], draw: () => provider(p, known.now, pressed) })),
+    { id: "overview", name: "Overview", mark: {}, draw: () => overview(known) },
+    { id: "requests", name: "Requests", mark: {}, draw: () => requests(known) },
+    ...known.providers.map((p) => {
+      const [tone, title] = condition(p);
+      return { id: `provider-${p.id}`, name: p.id, mark: { class: `badge ${tone}`, title }, draw: () => provider(p, known.now, pressed) };
+    }),
   ];
-  const shown = views.find((view) => "#" + view.id === location.hash) ?? views[0];
+  const shown = views.find((view) => `#${view.id}` === location.hash) ?? views[0];
   update(part("tabs"), views.map((view) => h("button", {
-    id: "tab-" + view.id, "data-key": view.id, role: "tab", class: view.tone,
+    id: `tab-${view.id}`, "data-key": view.id, role: "tab", ...view.mark,
     "aria-controls": "panel", "aria-selected": String(view === shown), tabindex: view === shown ? 0 : -1,
   }, view.name)));
-  part("panel").setAttribute("aria-labelledby", "tab-" + shown.id);
+  part("panel").setAttribute("aria-labelledby", `tab-${shown.id}`);
   update(part("panel"), shown.draw());
 }
 
@@ -114,7 +118,7 @@ function showView() {
 
 /** @param {Element} tab */
 function select(tab) {
-  history.replaceState(null, "", "#" + tab.getAttribute("data-key"));
+  history.replaceState(null, "", `#${tab.getAttribute("data-key")}`);
   showView();
 }
 
@@ -160,12 +164,14 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("keydown", ({ key }) => {
-  if (key === "Escape") closeResult();
+  if (key !== "Escape") return;
+  closeResult();
+  if (!part("held").hidden) getSelection()?.removeAllRanges();
 });
 
 part("tabs").addEventListener("keydown", (event) => {
   const tabs = [...part("tabs").children];
-  const at = tabs.findIndex((tab) => tab === event.target);
+  const at = tabs.indexOf(/** @type {Element} */ (event.target));
   const next = new Map([["ArrowLeft", at - 1], ["ArrowRight", at + 1], ["Home", 0], ["End", -1]]).get(event.key);
   if (next === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();

@@ -17,7 +17,7 @@ export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 /** @param {Node} node */
-const identity = (node) => node.nodeName + " " + (node instanceof Element ? node.getAttribute("data-key") : "");
+const identity = (node) => `${node.nodeName} ${node instanceof Element ? node.getAttribute("data-key") : ""}`;
 
 /**
  * Gives parent these children, changing only what differs, so that focus, scroll
@@ -63,15 +63,17 @@ export const card = (title, ...children) => h("section", { class: "card", "data-
 export const note = (text) => text && h("p", { class: "quiet note" }, text);
 
 /** A state in words, with a colour that only repeats them. @param {string} tone @param {string} text */
-export const badge = (tone, text) => h("span", { class: "badge " + tone }, text);
+export const badge = (tone, text) => h("span", { class: `badge ${tone}` }, text);
 
 /**
  * A table whose rows become labelled lists on a narrow screen.
  * @param {string[]} headings @param {{key: string, cells: (Child | Child[])[]}[]} rows
  */
 export function table(headings, rows) {
+  /** @param {Child | Child[]} cell */
+  const content = (cell) => h("div", cell === "unknown" || cell === "never" ? { class: "quiet" } : {}, ...[cell].flat());
   const head = h("tr", {}, ...headings.map((heading) => h("th", { scope: "col" }, heading)));
   const body = rows.map(({ key, cells }) =>
-    h("tr", { "data-key": key }, ...cells.map((cell, i) => h("td", { "data-label": headings[i] }, h("div", {}, ...[cell].flat())))));
+    h("tr", { "data-key": key }, ...cells.map((cell, i) => h("td", { "data-label": headings[i] }, content(cell)))));
   return h("table", {}, h("thead", {}, head), h("tbody", {}, ...body));
 }

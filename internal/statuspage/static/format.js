@@ -31,7 +31,7 @@ const shortDay = new Intl.DateTimeFormat(undefined, { month: "short", day: "nume
 /** The time of day, with the date unless that is today. @param {string} at */
 export function clock(at) {
   const date = new Date(at);
-  const day = date.toDateString() === new Date().toDateString() ? "" : shortDay.format(date) + " ";
+  const day = date.toDateString() === new Date().toDateString() ? "" : `${shortDay.format(date)} `;
   return day + timeOfDay.format(date);
 }
 
@@ -41,10 +41,10 @@ const aside = (text) => (text ? ` (${text})` : "");
 /** @param {Quota | undefined} q */
 export function quota(q) {
   if (!q) return "unknown";
-  const unit = q.unit ? " " + q.unit : "";
+  const unit = q.unit ? ` ${q.unit}` : "";
   const used = q.used == null ? "" : `, ${amount(q.used)}${unit} used`;
-  if (q.unlimited) return "unlimited" + used;
-  if (q.remaining == null) return "unknown" + aside(q.unknown) + used;
+  if (q.unlimited) return `unlimited${used}`;
+  if (q.remaining == null) return `unknown${aside(q.unknown)}${used}`;
   return q.total == null ? `${amount(q.remaining)}${unit} left${used}` : `${amount(q.remaining)} of ${amount(q.total)}${unit} left`;
 }
 

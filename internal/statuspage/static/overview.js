@@ -2,7 +2,7 @@
 
 import { badge, card, h, note, svg, table } from "./dom.js";
 import { amount, clock, duration, rounded } from "./format.js";
-import { condition, modelCount } from "./provider.js";
+import { condition, credentials, modelCount } from "./provider.js";
 
 const shownOnOverview = 5;
 
@@ -21,10 +21,10 @@ export function overview(state) {
       h("dl", { class: "figures" },
         figure("Requests", amount(total("requests"))), figure("Errors", amount(total("errors"))),
         figure("Tokens", rounded(total("tokens"))), figure("Median first token", duration(median))),
-      ...chart(state.minutes, `${total("requests")} requests and ${total("errors")} errors in the last hour, by minute`)),
-    card("Providers", table(["Provider", "State", "Models"], state.providers.map((p) => ({
+      ...chart(state.minutes, `Last hour, by minute. Requests: ${total("requests")}. Errors: ${total("errors")}.`)),
+    card("Providers", table(["Provider", "State", "Credentials", "Models"], state.providers.map((p) => ({
       key: p.id,
-      cells: [h("a", { href: "#provider-" + p.id }, p.id), [badge(...condition(p)), note(p.error?.message)], modelCount(p)],
+      cells: [h("a", { href: `#provider-${p.id}` }, p.id), [badge(...condition(p)), note(p.error?.message)], credentials(p), modelCount(p)],
     })))),
     card("Latest requests", requestTable(state.requests.slice(0, shownOnOverview))),
   ];
@@ -43,7 +43,7 @@ function chart(minutes, label) {
       return count > 0 && svg("rect", { class: kind, x: i * 10 + 1, width: 8, y: 100 - height, height });
     };
     return svg("g", {},
-      svg("title", {}, `${clock(minute.start)}: ${minute.requests} requests, ${minute.errors} errors`),
+      svg("title", {}, `${clock(minute.start)}: requests ${minute.requests}, errors ${minute.errors}`),
       svg("rect", { class: "slot", x: i * 10 + 1, width: 8, y: 0, height: 100 }),
       bar("requests", minute.requests), bar("errors", minute.errors));
   });

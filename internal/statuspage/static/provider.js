@@ -24,6 +24,12 @@ export function condition(p) {
 }
 
 /** @param {Provider} p */
+export function credentials(p) {
+  if (p.keys.length > 0) return `${p.keys.filter((key) => key.state === "ok").length} of ${p.keys.length} ok`;
+  return p.realms.flatMap((realm) => (realm.configured ? [realm.name || "account"] : [])).join(", ") || "none";
+}
+
+/** @param {Provider} p */
 export const modelCount = (p) => (p.listed ? amount(p.models.length) : "unknown");
 
 /** @param {Provider} p @param {string} now @param {Set<string>} pressed */
@@ -37,7 +43,7 @@ export function provider(p, now, pressed) {
 
   return [
     h("section", { class: "card", "data-key": p.id },
-      h("div", { class: "row" }, h("h2", {}, p.name), badge(...condition(p)), h("span", { class: "quiet" }, "type " + p.type)),
+      h("div", { class: "row" }, h("h2", {}, p.name), badge(...condition(p)), p.type !== p.id && h("span", { class: "quiet" }, `type ${p.type}`)),
       p.error && h("p", { class: "note" }, `${p.error.code}: ${p.error.message}`),
       p.hidden && note(`All its models are hidden. To show them, run: x-adapter provider unhide ${p.id}`),
       h("div", { class: "row buttons" }, ...offered.map((name) => button(name, labels[name])))),
@@ -47,7 +53,7 @@ export function provider(p, now, pressed) {
       : table(["Model", "Multiplier", "Context", "Output", "In lists"], p.models.map((m) => ({
         key: m.id,
         cells: [
-          [h("span", { class: m.hidden ? "quiet" : "" }, m.id), note(!m.id.endsWith(m.name) && m.name), note(m.unsupported && "unsupported, because " + m.unsupported)],
+          [h("span", { class: m.hidden ? "quiet" : "" }, m.id), note(!m.id.endsWith(m.name) && m.name), note(m.unsupported && `unsupported, because ${m.unsupported}`)],
           m.cost, rounded(m.contextWindow), rounded(m.maxOutput),
           [button(m.hidden ? "show" : "hide", m.hidden ? "Show" : "Hide", m.id), m.hidden && badge("off", "hidden")],
         ],
@@ -61,8 +67,8 @@ const keys = (list, now) => card("Keys", table(["Fingerprint", "State", "Quota"]
   key: key.fingerprint,
   cells: [
     h("code", {}, key.fingerprint),
-    [badge(tones[key.state], key.state), note(key.lastErrorKind && "last failure: " + key.lastErrorKind)],
-    [quota(key.quota), note(key.quotaAt && "read " + relative(key.quotaAt, now))],
+    [badge(tones[key.state], key.state), note(key.lastErrorKind && `last failure: ${key.lastErrorKind}`)],
+    [quota(key.quota), note(key.quotaAt && `read ${relative(key.quotaAt, now)}`)],
   ],
 }))));
 
@@ -76,11 +82,17 @@ const realms = (list, now) => card("Logins", table(["Realm", "State", "Expires"]
   ],
 }))));
 
-/** @param {Provider} p */
-const capabilities = (p) => card("Capabilities", table(["Capability", "Support"], p.capabilities.map((c) => ({
-  key: c.name,
-  cells: [capabilityNames[c.name] ?? c.name, c.supported ? badge("good", "supported") : note("unsupported, because " + c.reason)],
-}))));
+/** Capabilities that are missing for the same reason share a row. @param {Provider} p */
+function capabilities(p) {
+  const reasons = new Set(p.capabilities.map((c) => c.reason ?? ""));
+  return card("Capabilities", table(["Capability", "Support"], [...reasons].map((reason) => ({
+    key: reason,
+    cells: [
+      p.capabilities.filter((c) => (c.reason ?? "") === reason).map((c) => h("p", { class: "term" }, capabilityNames[c.name] ?? c.name)),
+      reason ? [badge("off", "unsupported"), note(`because ${reason}`)] : badge("good", "supported"),
+    ],
+  }))));
+}
 
 /** @param {Job[]} list @param {string} now */
 const jobs = (list, now) => card("Jobs", list.length === 0

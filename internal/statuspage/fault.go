@@ -1,0 +1,35 @@
+package statuspage
+
+import (
+	"cmp"
+
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// Fault is a failure in our own words.
+type Fault struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy"`
+}
+
+// FaultOf leaves out the failure's Detail, which may quote the request.
+func FaultOf(failure *providers.Error) *Fault {
+	return &Fault{Code: failure.Code, Message: failure.Message, Remedy: cmp.Or(failure.Hint, usualRemedy(failure))}
+}
+
+// usualRemedy stands in where a failure relies on its Detail to say what to do.
+func usualRemedy(failure *providers.Error) string {
+	switch {
+	case failure.Kind == providers.KindRateLimit:
+		return "wait, or send fewer requests at once"
+	case failure.Kind == providers.KindQuota:
+		return "wait for the quota to renew, or use another provider"
+	case failure.Kind == providers.KindServer:
+		return "try again later, or use another provider"
+	case failure.Detail != "":
+		return "the client was sent the full explanation"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,37 @@
+package upkeep_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/xadapter/x-adapter/internal/upkeep"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+func (w *world) wantTasksByHand(want ...upkeep.Outcome) {
+	w.t.Helper()
+	report, err := w.keeper.RunTasks(w.t.Context(), w.set, "p")
+	w.must(err)
+	var got []upkeep.Outcome
+	for _, result := range report.Keys {
+		got = append(got, result.Outcome)
+	}
+	if !slices.Equal(got, want) {
+		w.t.Errorf("outcomes = %q, want %q", got, want)
+	}
+}
+
+func TestTasksByHandAreTheJobsOwnAndAreClaimedOnceADay(t *testing.T) {
+	run(t, "keys = ['a', 'b']; jobs.task_kinds = ['Daily']", func(w *world) {
+		w.fail("p a tasks", failure(providers.KindServer))
+		w.wantTasksByHand(upkeep.Failed, upkeep.OK)
+		w.want("p a tasks", "p b tasks", "p b claim x")
+		w.fail("", nil)
+		w.wantTasksByHand(upkeep.OK, upkeep.Skipped)
+		w.want("p a tasks", "p a claim x", "p b tasks")
+	})
+	run(t, "jobs.task_kinds = ['other']", func(w *world) {
+		w.wantTasksByHand(upkeep.Skipped)
+		w.want("p a tasks")
+	})
+}
