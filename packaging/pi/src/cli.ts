@@ -14,6 +14,8 @@ export interface Endpoint {
   token: string;
   /** Neither the CLI nor X_ADAPTER_BASE_URL gave the address. */
   guessed: boolean;
+  /** Why the CLI gave no answer, such as a fault in config.toml. */
+  failure?: string;
 }
 
 /** The command in the package that carries this extension, or else the one on PATH. */
@@ -31,7 +33,7 @@ export function cliPath(): string {
 export async function locate(settings: Settings): Promise<Endpoint> {
   const answer = await run(cliPath(), ["config", "client"], 5_000);
   if (answer.failure) {
-    return { url: settings.fallbackUrl, token: settings.token, guessed: !settings.baseUrl };
+    return { url: settings.fallbackUrl, token: settings.token, guessed: !settings.baseUrl, failure: answer.failure };
   }
   const { url, token }: { url: string; token: string } = JSON.parse(answer.stdout);
   return { url: settings.baseUrl ?? gatewayUrl(url, "the gateway's address"), token, guessed: false };

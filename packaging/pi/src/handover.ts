@@ -1,5 +1,5 @@
-// /x-adapter-doubao switches to a Doubao model. Doubao cannot take over another model's tool calls,
-// so a session that has some is first replaced by a summary, which the current model writes.
+// /x-adapter-doubao switches to a Doubao model. So that Doubao does not inherit another model's tool calls,
+// a session that has some is first replaced by a summary, which the current model writes.
 
 import type { AgentEndEvent, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { describe, printable } from "./text.ts";

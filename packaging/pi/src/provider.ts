@@ -63,7 +63,8 @@ export class Provider {
 
     const started = await locate(this.#settings); // the CLI may be new, and a service has a port of its own
     if (await becomesHealthy(started.url, signal)) return started;
-    throw new Error(`gateway_unreachable: the gateway runs, but not at ${started.url.origin}; run: x-adapter status`);
+    const cause = started.failure ?? "run: x-adapter status";
+    throw new Error(`gateway_unreachable: the gateway runs, but not at ${started.url.origin}; ${cause}`);
   }
 
   #keep(listed: ListedModel[]): void {
