@@ -1,7 +1,7 @@
 # .ci/run installs the programs that a machine lacks into .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build run demo test e2e lint lint-scripts help
+.PHONY: build run demo bench soak test e2e lint lint-scripts help
 
 build: ## Build bin/x-adapter
 	CGO_ENABLED=0 go build -trimpath -o bin/x-adapter ./cmd/x-adapter
@@ -23,6 +23,13 @@ test: ## Run the tests that need only Go
 
 e2e: ## Drive the built binary with real clients and systemd (Linux; ARGS='-run NAME' picks tests)
 	go test -tags e2e -count=1 -timeout 30m ./internal/e2e $(ARGS)
+
+bench: build ## Measure the gateway beside a bare proxy (Linux; ARGS='-workloads agent -runs 1' picks)
+	CGO_ENABLED=0 go build -trimpath -o bin/bench-floor ./internal/bench/floor
+	@go run ./internal/bench run $(ARGS)
+
+soak: build ## Send ten minutes of mixed traffic and faults to every provider (Linux; ARGS='-duration 1m')
+	@go run ./internal/bench soak $(ARGS)
 
 # env makes the lookup use the PATH set above, which make itself may ignore.
 lint: lint-scripts ## Run go vet, golangci-lint, tsc and Biome, and build and vet for macOS

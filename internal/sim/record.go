@@ -49,6 +49,14 @@ func (r *Recorder) Refusals() []string {
 	return slices.Clone(r.refusals)
 }
 
+// Forget drops the requests and conversations so far, which a long run has no
+// room for. The refusals stay.
+func (r *Recorder) Forget() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.requests, r.conversations = nil, nil
+}
+
 // Inject queues replies for the next requests to path, one each. A request
 // must still pass the simulator's checks to get one.
 func (r *Recorder) Inject(path string, replies ...http.HandlerFunc) {
