@@ -51,6 +51,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.configCommand(),
 		a.logsCommand(),
 		a.usageCommand(),
+		a.doctorCommand(),
 		versionCommand(),
 	)
 	return root

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/passive"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -77,6 +78,9 @@ func (a *Account) Refresh(ctx context.Context) (Credentials, error) {
 func (a *Account) rotate(ctx context.Context, stale string, heldSince time.Time) (Credentials, error) {
 	if current, err := a.Load(); err == nil && current.Tokens.AccessToken != stale {
 		return current, nil // a latecomer must not displace the rotation of a newer token
+	}
+	if passive.Is(ctx) {
+		return Credentials{}, a.refreshFailed(&providers.Error{Message: "this command changes nothing", Err: passive.ErrRenewalDue})
 	}
 	var r *rotation
 	a.remember(func(m *memo) {

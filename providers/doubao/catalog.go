@@ -15,6 +15,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/passive"
 	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
@@ -137,7 +138,9 @@ func (c *catalog) models(ctx context.Context, client *doubaoaccount.Client, refr
 			return nil, err
 		}
 		file := catalogFile{UpdatedAt: time.Now().UnixMilli(), Models: rows}
-		_ = privatefile.Write(c.path(identity), jsonx.Indent(file)) // without the file, another process asks again
+		if !passive.Is(ctx) {
+			_ = privatefile.Write(c.path(identity), jsonx.Indent(file)) // without the file, another process asks again
+		}
 		return c.remember(identity, file), nil
 	})
 	select {

@@ -2,6 +2,7 @@ package trae
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/passive"
 	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/providers"
@@ -97,7 +99,7 @@ func (c *catalogCache) load(key string) []providers.Model {
 }
 
 // store returns the models even when the error says that the file was not written.
-func (c *catalogCache) store(key string, listed []metadata) ([]providers.Model, error) {
+func (c *catalogCache) store(ctx context.Context, key string, listed []metadata) ([]providers.Model, error) {
 	now := time.Now()
 	file := cacheFile{UpdatedAt: traeaccount.Millis(now.UnixMilli())}
 	var models []providers.Model
@@ -106,6 +108,9 @@ func (c *catalogCache) store(key string, listed []metadata) ([]providers.Model, 
 		file.Models, models = append(file.Models, row), append(models, model.model(row.Metadata))
 	}
 	c.remember(key, file, models)
+	if passive.Is(ctx) {
+		return models, nil
+	}
 	return models, privatefile.Write(c.path(key), jsonx.Indent(file))
 }
 

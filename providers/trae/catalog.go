@@ -53,7 +53,7 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 	}); err != nil {
 		return providers.Catalog{}, err
 	}
-	models, err := r.cache.store(cacheKey(c.realm, c.access), listed)
+	models, err := r.cache.store(ctx, cacheKey(c.realm, c.access), listed)
 	if err != nil {
 		p.env.Log.Warn("cannot write the model cache", "realm", c.realm, "error", err)
 	}

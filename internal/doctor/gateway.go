@@ -1,0 +1,74 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/internal/daemon"
+)
+
+// checkGateway covers the process and its port, which it leaves alone if a manager may hold it.
+func (e *exam) checkGateway(ctx context.Context, managed bool) []Check {
+	const name, again = "gateway", "x-adapter stop && x-adapter start"
+	switch g := e.gateway; {
+	case g == nil && (!errors.Is(e.silence, control.ErrNotRunning) || daemon.Owned(e.cfg.RuntimeDir)):
+		return []Check{Fault.of(name, "it does not answer on its control socket").run(again)}
+	case g == nil && managed:
+		return []Check{Note.of(name, "not running").run(start)}
+	case g == nil && (e.chat || slices.ContainsFunc(e.clients, e.pointsHere)):
+		return []Check{Fault.of(name, "not running, so no request is answered").run(start), e.checkPortIsFree(ctx)}
+	case g == nil:
+		return []Check{Note.of(name, "not running").run(start), e.checkPortIsFree(ctx)}
+	case g.State == control.Stopping:
+		return []Check{Warning.of(name, "it is finishing its requests, and will then stop").run(start)}
+	case g.State == control.Refusing:
+		return []Check{Fault.of(name, "it answers 503 until the configuration is mended").run("x-adapter config check")}
+	}
+	if status, _, _ := e.send(ctx, http.MethodGet, "/health", nil); status != http.StatusOK {
+		return []Check{Fault.of(name, "it runs, but http://%s/health fails", e.address()).run(again)}
+	}
+	return []Check{OK.of(name, "version %s is healthy", e.gateway.Version), OK.of("port", "the gateway answers on %s", e.address())}
+}
+
+// checkPortIsFree connects, since to listen could take the port from a gateway that is starting.
+func (e *exam) checkPortIsFree(ctx context.Context) Check {
+	conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp", e.address())
+	if err != nil {
+		return OK.of("port", "%s is free", e.address())
+	}
+	defer conn.Close()
+	command := start
+	if e.service != nil {
+		command = installService
+	}
+	held := Fault.of("port", "another program listens on %s", e.address()).
+		fix(fmt.Sprintf("stop it, or change server.port in %s; then run: %s", e.cfg.File, command))
+	held.Code = "port_in_use"
+	return held
+}
+
+// send calls the gateway as a client does, and never through a proxy. With an
+// error, it returns as much of the reply as had come.
+func (e *exam) send(ctx context.Context, method, path string, body []byte) (status int, reply []byte, err error) {
+	req, err := http.NewRequestWithContext(ctx, method, "http://"+e.address()+path, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Authorization", "Bearer "+e.cfg.Server.ClientToken)
+	resp, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer resp.Body.Close()
+	reply, err = io.ReadAll(resp.Body)
+	return resp.StatusCode, reply, err
+}

@@ -1,0 +1,193 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/passive"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// expiresSoon is when a login that is running out gets a warning.
+const expiresSoon = 3 * 24 * time.Hour
+
+// source is one catalog: a provider, or one realm of it.
+type source struct {
+	entry *catalog.Entry
+	realm string
+
+	checks []Check
+	models providers.Catalog
+	err    error
+}
+
+func (s *source) name(kind string) string {
+	return strings.TrimSpace(kind + " " + s.entry.ID + " " + s.realm)
+}
+
+// listed stands in for a provider, so that model names are resolved by the lists that have come.
+type listed struct {
+	providers.Provider
+	sources map[string]*source
+}
+
+var (
+	errNotSetUp  = errors.New("the provider is not set up")
+	errNotListed = errors.New("the provider has sent no list")
+)
+
+func (l listed) Models(_ context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
+	s := l.sources[query.Realm]
+	return s.models, s.err
+}
+
+// checkProviders asks all at once. Afterwards, e.set calls no upstream for a list.
+func (e *exam) checkProviders(ctx context.Context) (checks []Check) {
+	if e.set == nil {
+		return []Check{Note.of("providers", "not checked until the configuration is mended")}
+	}
+	var all []*source
+	var asking sync.WaitGroup
+	for _, entry := range e.set.Entries {
+		for _, realm := range entry.Realms() {
+			s := &source{entry: entry, realm: realm, err: errNotListed}
+			all = append(all, s)
+			asking.Go(func() { e.ask(ctx, s) })
+		}
+	}
+	asking.Wait()
+	for _, s := range all {
+		checks = append(checks, s.checks...)
+		if _, done := s.entry.Provider.(listed); !done {
+			s.entry.Provider = listed{s.entry.Provider, map[string]*source{}}
+		}
+		s.entry.Provider.(listed).sources[s.realm] = s
+	}
+	return checks
+}
+
+func (e *exam) ask(ctx context.Context, s *source) {
+	name, login := s.name("provider"), providers.Login{}
+	if account, ok := s.entry.Provider.(providers.Account); ok {
+		var err error
+		if login, err = account.Login(s.realm); err != nil && !login.Configured {
+			never := Note.ofError(name, err, "x-adapter doctor")
+			never.Code, s.err = "", errNotSetUp
+			s.checks = []Check{never}
+			return
+		} else if err != nil {
+			s.checks = []Check{s.failed(ctx, err)}
+			return
+		}
+	}
+
+	var keys []Check
+	var trying sync.WaitGroup
+	trying.Go(func() { keys = s.tryCredentials(ctx) })
+	models, err := s.entry.Models(ctx, providers.CatalogQuery{Realm: s.realm})
+	trying.Wait()
+	if err != nil {
+		s.checks = []Check{s.failed(ctx, err)}
+		return
+	}
+	s.models, s.err = models, nil
+	if s.checks = keys; keys == nil {
+		s.checks = []Check{OK.of(name, "%s", counted(len(models.Models), "model"))}
+	}
+	if !login.Expires.IsZero() && time.Until(login.Expires) < expiresSoon {
+		s.checks = append(s.checks, Warning.of(name, "the login ends on %s", login.Expires.Local().Format("2006-01-02 15:04")).fix(s.entry.Description.CredentialHint))
+	}
+	if fault := e.gatewaysFault(s); fault != nil && keys == nil {
+		stale := Warning.of(name, "it works from here, but the gateway's last try failed").run("x-adapter models refresh")
+		stale.Code = fault.Code
+		s.checks = append(s.checks, stale)
+	}
+	if model := e.chatModel(s); e.chat && e.gateway != nil && model != "" && ctx.Err() == nil {
+		s.checks = append(s.checks, e.checkChat(ctx, s.name("chat"), model))
+	}
+}
+
+// tryCredentials returns a check for each that fails, since a list may be public, cached or
+// in the settings. A realm's list has proved its login, and Validate would drop its cache.
+func (s *source) tryCredentials(ctx context.Context) (checks []Check) {
+	validator, ok := s.entry.Provider.(providers.Validator)
+	if !ok || s.realm != "" || s.entry.Description.Off[providers.CanValidate] != "" {
+		return nil
+	}
+	keys := s.entry.Description.Keys
+	errs := make([]error, max(len(keys), 1))
+	var trying sync.WaitGroup
+	for i := range errs {
+		trying.Go(func() { errs[i] = validator.Validate(ctx, i) })
+	}
+	trying.Wait()
+	for i, err := range errs {
+		if err == nil || providers.AsError(err).Kind == providers.KindUnsupported {
+			continue
+		}
+		check := s.failed(ctx, err)
+		if len(keys) > 1 {
+			check.Message = fmt.Sprintf("key %d of %d: %s", i+1, len(keys), check.Message)
+		}
+		if slices.Contains(errs, nil) {
+			check.Verdict = Warning // another key serves
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}
+
+func (s *source) failed(ctx context.Context, err error) Check {
+	name, test := s.name("provider"), "x-adapter provider test "+s.entry.ID
+	switch {
+	case errors.Is(err, passive.ErrRenewalDue):
+		return Note.of(name, "not checked: its token is due for renewal, which the next request does").
+			run("x-adapter " + s.entry.ID + " refresh --realm " + s.realm)
+	case ctx.Err() != nil && providers.AsError(err).Kind != providers.KindAuth:
+		err = &providers.Error{
+			Code: "upstream_timeout", Message: fmt.Sprintf("%s did not answer within %v", s.entry.Description.Name, patience),
+			Hint: "check the network and network.proxy",
+		}
+	}
+	return Fault.ofError(name, err, test)
+}
+
+// gatewaysFault can differ from what doctor finds, since a gateway has variables of its own.
+func (e *exam) gatewaysFault(s *source) *catalog.Fault {
+	if e.gateway == nil {
+		return nil
+	}
+	for _, status := range e.gateway.Providers {
+		if status.Provider != s.entry.ID {
+			continue
+		}
+		if i := slices.IndexFunc(status.Realms, func(r catalog.RealmStatus) bool { return r.Realm == s.realm }); i >= 0 {
+			return status.Realms[i].LastError
+		}
+		return status.LastError
+	}
+	return nil
+}
+
+// chatModel prefers a model that the user has chosen to the first that can be called.
+func (e *exam) chatModel(s *source) (first string) {
+	chosen := []string{e.cfg.DefaultModel}
+	for _, client := range e.clients {
+		chosen = append(chosen, client.Model)
+	}
+	for _, model := range s.models.Models {
+		if id := s.entry.ID + "-" + model.ID; slices.Contains(chosen, id) {
+			return id
+		} else if model.Unsupported == "" {
+			first = cmp.Or(first, id)
+		}
+	}
+	return first
+}

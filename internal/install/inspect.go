@@ -1,0 +1,81 @@
+package install
+
+import (
+	"context"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/xadapter/x-adapter/internal/config"
+)
+
+// Recorded is what the files of a service say.
+type Recorded struct {
+	Executable string
+	// Node is set for the Node tool's service.
+	Node bool
+	// Address is invalid for a service without a socket.
+	Address netip.AddrPort
+	// Sources is where the service gets its settings. It lacks the factories.
+	Sources config.Sources
+}
+
+// Read runs no program.
+func (s *Service) Read() (Recorded, error) {
+	d, err := s.manager.parse(s.Path)
+	command := d.Command
+	if len(command) > 3 && command[0] == "/bin/sh" { // see execStart
+		command = command[3:]
+	}
+	recorded := Recorded{Node: d.node(), Address: d.Address, Sources: d.sources()}
+	if len(command) > 0 {
+		recorded.Executable = command[0]
+	}
+	return recorded, err
+}
+
+// State is what the manager says of a service.
+type State struct {
+	// Service and Socket are in systemd's words, such as "active", "inactive" and "failed".
+	Service, Socket string
+	Enabled         bool
+	// Linger is "yes" or "no", or empty where that is unknown or does not apply.
+	Linger string
+	// Variables names those that the manager or a drop-in gives the service.
+	Variables []string
+}
+
+// Inspect changes nothing. It fails with ErrNoManager, or the error of ctx.
+func (s *Service) Inspect(ctx context.Context) (State, error) {
+	if err := s.manager.reach(ctx); err != nil {
+		return State{}, err
+	}
+	state := State{Service: "inactive", Socket: "inactive", Enabled: s.manager.enabled(ctx)}
+	if manager, ok := s.manager.(systemd); ok {
+		manager.inspect(ctx, &state)
+	} else if s.manager.active(ctx) {
+		state.Service, state.Socket = "active", "active"
+	}
+	return state, ctx.Err()
+}
+
+// inspect leaves out what a failing program does not tell.
+func (s systemd) inspect(ctx context.Context, state *State) {
+	if states := s.states(ctx); len(states) == 2 {
+		state.Socket, state.Service = states[0], states[1]
+	}
+	shared, _ := s.ask(ctx, systemctl("show-environment")...)
+	own, _ := s.ask(ctx, systemctl("show", "--property=Environment", "--value", serviceUnit)...)
+	for _, assignment := range slices.Concat(strings.Split(shared, "\n"), unitWords(own)) {
+		if name, value, _ := strings.Cut(assignment, "="); value != "" {
+			state.Variables = append(state.Variables, name)
+		}
+	}
+	linger, _ := s.ask(ctx, "loginctl", "show-user", strconv.Itoa(os.Getuid()), "--property=Linger")
+	state.Linger = strings.TrimPrefix(linger, "Linger=")
+}
+
+// ShellLine writes a command so that it can be pasted into a shell.
+func ShellLine(command ...string) string { return shellLine(command...) }
