@@ -66,7 +66,7 @@ func pickOne(ctx context.Context, title string, choices ...choice) (id string, e
 	for i, c := range choices {
 		options[i] = huh.NewOption(cell(c.name), c.id)
 	}
-	err = ask(ctx, huh.NewSelect[string]().Title(title).Options(options...).Value(&id))
+	err = ask(ctx, huh.NewSelect[string]().Title(title).Options(options...).Value(&id).Height(min(len(options), pickerRows)+1))
 	return id, err
 }
 

@@ -109,11 +109,11 @@ func (d *document) put(at key, value string) (changed bool, err error) {
 		return false, d.refusal(at, err)
 	}
 	after, err := d.syntax.decode(edited)
-	if err != nil || !same(without(d.tree, at), without(after, at)) || d.syntax.source(edited, at) != value {
+	now, has := lookup(after, at)
+	if err != nil || has != (value != "") || !same(without(d.tree, at), without(after, at)) || d.syntax.source(edited, at) != value {
 		return false, d.refusal(at, errors.New("the edit would disturb other settings"))
 	}
-	old, had := lookup(d.tree, at)
-	if now, has := lookup(after, at); had == has && same(old, now) {
+	if old, had := lookup(d.tree, at); had == has && same(old, now) {
 		return false, nil // the user's spelling of the same value stays
 	}
 	d.text, d.tree = edited, after

@@ -179,8 +179,11 @@ func (jsonSyntax) remove(text string, at key) string {
 func withElement(list, id, element string) string {
 	root, _ := parseJSON(list)
 	array, ok := root.Value.(*hujson.Array)
-	if !ok || len(array.Elements) == 0 {
+	if !ok {
 		return "[" + element + "]"
+	}
+	if len(array.Elements) == 0 {
+		return "[" + element + list[1:] // it may hold a comment
 	}
 	for _, old := range array.Elements {
 		if members, i := member(old, "id"); i >= 0 && jsonx.Text(jsonx.Value(list[members[i].Value.StartOffset:members[i].Value.EndOffset])) == id {
