@@ -10,11 +10,6 @@ import (
 // repeat sends one request after another on a kept-alive connection.
 func (t *trial) repeat(ctx context.Context) error {
 	const minRequests = 3
-	if t.workload.simulated == "" {
-		if err := t.ready(ctx); err != nil {
-			return err
-		}
-	}
 	for start := time.Now(); time.Since(start) < t.duration/4; {
 		if _, err := t.exchange(ctx); err != nil {
 			return err
@@ -75,9 +70,6 @@ const (
 // chain sends each turn alone, with previous_response_id. The mock checks that
 // the gateway puts the whole history in front.
 func (t *trial) chain(ctx context.Context) error {
-	if err := t.ready(ctx); err != nil {
-		return err
-	}
 	var history conversation
 	w, previous := newWriter(), ""
 	before, cpu := t.gateway.rssMiB(), t.gateway.startCPU()

@@ -33,9 +33,6 @@ func spread(n, width int, f func(i int) error) error {
 
 // hold keeps many slow streams open at once, then lets them all finish.
 func (t *trial) hold(ctx context.Context) error {
-	if err := t.ready(ctx); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout+t.duration)
 	defer cancel() // closes the streams
 	before, s := t.gateway.rssMiB(), t.workload.script
@@ -65,9 +62,6 @@ func (t *trial) hold(ctx context.Context) error {
 // churn hangs up after the first delta. Every second upstream stream has gone
 // silent by then, so the gateway cannot wait for a failed write to find out.
 func (t *trial) churn(ctx context.Context) error {
-	if err := t.ready(ctx); err != nil {
-		return err
-	}
 	before, err := t.held(ctx)
 	if err != nil {
 		return err

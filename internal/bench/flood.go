@@ -18,9 +18,6 @@ const (
 
 // flood sends many large requests at once. Each must be served, or told to come again.
 func (t *trial) flood(ctx context.Context) error {
-	if err := t.ready(ctx); err != nil {
-		return err
-	}
 	var watch *vigil
 	if t.who == gateway {
 		watch = startVigil(ctx, t.origin)

@@ -34,9 +34,6 @@ func describe(err error) (string, *refusal) {
 
 // probe sends the request, and misses unless accept takes the explicit error that ends it.
 func (t *trial) probe(ctx context.Context, accept func(*refusal, time.Duration) bool) error {
-	if err := t.ready(ctx); err != nil {
-		return err
-	}
 	limited, cancel := context.WithTimeout(ctx, probeWait)
 	defer cancel()
 	start := time.Now()
@@ -52,10 +49,7 @@ func (t *trial) probe(ctx context.Context, accept func(*refusal, time.Duration) 
 }
 
 func (t *trial) wantRefusal(ctx context.Context) error {
-	if err := t.ready(ctx); err != nil {
-		return err
-	}
-	calls := t.mock.calls.Load() + 1 // probe opens with a request of its own
+	calls := t.mock.calls.Load()
 	return t.probe(ctx, func(r *refusal, took time.Duration) bool {
 		if t.mock.calls.Load() > calls {
 			t.outcome += ", sent upstream"
@@ -72,9 +66,6 @@ func (t *trial) wantEnd(ctx context.Context) error {
 
 // stopReading asks for a very long reply and stops reading, with the socket open.
 func (t *trial) stopReading(ctx context.Context) error {
-	if err := t.ready(ctx); err != nil {
-		return err
-	}
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if _, err := t.begin(limited, t.body, t.workload.script); err != nil {

@@ -47,6 +47,9 @@ func runSitting(ctx context.Context, args []string) error {
 		}
 		fmt.Fprintf(os.Stderr, "%s: %.0f s\n", names(group), time.Since(start).Seconds())
 	}
+	if len(s.results) == 0 {
+		return fmt.Errorf("%s is not run in %s", names(o.workloads), names(o.protocols))
+	}
 	fmt.Print(s.report())
 	for c, results := range s.results {
 		if c.who != peer && firstError(results) != nil {
@@ -119,10 +122,10 @@ func (s *sitting) measure(ctx context.Context, group []workload) {
 }
 
 func (s *sitting) protocolsOf(w workload) []protocol {
-	if p, err := find(protocols(), w.only); err == nil {
-		return []protocol{p}
+	if w.anyProtocol {
+		return s.protocols[:1]
 	}
-	return s.protocols
+	return slices.DeleteFunc(slices.Clone(s.protocols), func(p protocol) bool { return w.only != "" && p.name != w.only })
 }
 
 // try runs one trial, in a new home and a new process.
@@ -155,7 +158,7 @@ func (s *sitting) try(ctx context.Context, w workload, who subject, p protocol, 
 	t.upstream = s.mock.run(t.run)
 	defer t.upstream.release()
 
-	t.err = w.drive(t, ctx)
+	t.err = t.drive(ctx)
 	if sims != nil && len(sims.refusals()) > 0 {
 		t.err = fmt.Errorf("a simulator refused %s", sims.refusals()[0])
 	}

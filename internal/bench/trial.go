@@ -64,6 +64,15 @@ func (t *trial) ping(ctx context.Context) error {
 	return err
 }
 
+func (t *trial) drive(ctx context.Context) error {
+	if w := t.workload; !w.cold && w.simulated == "" {
+		if err := t.ready(ctx); err != nil {
+			return err
+		}
+	}
+	return t.workload.drive(t, ctx)
+}
+
 // ready waits for a first reply, since a gateway may listen before it has its models.
 func (t *trial) ready(ctx context.Context) (err error) {
 	await(ctx, 5*time.Second, time.Millisecond, func() bool {

@@ -12,14 +12,16 @@ type workload struct {
 	script  script
 	drive   func(*trial, context.Context) error
 
-	simulated string // the model, if the simulators answer and not the mock
-	baseline  string // the workload that is compared with, in place of the floor
-	only      string // the one protocol, if it is not run in each
-	samples   int    // multiplies -runs, for a figure that is one short event
-	noFloor   bool
-	fresh     bool // means nothing in a process that has served before
-	stress    bool // is run once, and has an outcome in place of figures
-	impatient bool // runs with the timeouts at shortLimit
+	simulated   string // the model, if the simulators answer and not the mock
+	baseline    string // the workload that is compared with, in place of the floor
+	only        string // the one protocol that has this feature
+	samples     int    // multiplies -runs, for a figure that is one short event
+	anyProtocol bool   // the protocol plays no part, so one will do
+	noFloor     bool
+	fresh       bool // means nothing in a process that has served before
+	cold        bool // begins before the gateway's first request
+	stress      bool // is run once, and has an outcome in place of figures
+	impatient   bool // runs with the timeouts at shortLimit
 }
 
 func (w workload) String() string { return w.name }
@@ -39,7 +41,7 @@ func workloads() []workload {
 	stress := func(name string, request func() conversation, s script, drive func(*trial, context.Context) error, impatient bool) workload {
 		return workload{name: name, request: request, script: s, drive: drive, impatient: impatient, stress: true, noFloor: true}
 	}
-	const agentTasks, doubaoTasks = 11, 7 // the most that fit in Doubao's 262,144 characters
+	const agentTasks, doubaoTasks = 11, 7 // Doubao takes 262,144 characters
 	return []workload{
 		timed("small", small, plain(20, 0)),
 		timed("agent", agent(agentTasks), plain(300, 0)),
@@ -47,8 +49,8 @@ func workloads() []workload {
 		timed("longstream", small, plain(20_000, 0)),
 		timed("paced", small, script{mode: modeStamp, deltas: 100, gap: 5 * time.Millisecond}),
 		{name: "hold", request: small, script: plain(60, time.Second), drive: (*trial).hold, fresh: true},
-		{name: "idle", request: small, drive: (*trial).idle, fresh: true, only: "chat"},
-		{name: "start", request: small, drive: (*trial).firstReply, fresh: true, samples: 5},
+		{name: "idle", request: small, drive: (*trial).idle, fresh: true, cold: true, anyProtocol: true},
+		{name: "start", request: small, drive: (*trial).firstReply, fresh: true, cold: true, samples: 5},
 		timed("agentcall", agent(agentTasks), script{mode: modeCall, deltas: 300}),
 		timed("longcall", toolConversation, script{mode: modeCall, deltas: 20_000}),
 		simulated("trae-base", agentTasks, secureModel, ""),
