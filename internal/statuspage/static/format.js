@@ -15,7 +15,7 @@ export function duration(ms) {
   if (ms < 1000) return `${ms} ms`;
   if (ms < 60e3) return `${(ms / 1000).toFixed(1)} s`;
   if (ms < 3600e3) return `${Math.floor(ms / 60e3)} min`;
-  return ms < 48 * 3600e3 ? `${Math.floor(ms / 3600e3)} h` : `${Math.floor(ms / 86400e3)} days`;
+  return ms < 48 * 3600e3 ? `${Math.round(ms / 3600e3)} h` : `${Math.floor(ms / 86400e3)} days`;
 }
 
 /** @param {string} at @param {string} now */

@@ -84,12 +84,14 @@ const realms = (list, now) => card("Logins", table(["Realm", "State", "Expires"]
 
 /** Capabilities that are missing for the same reason share a row. @param {Provider} p */
 function capabilities(p) {
-  const reasons = new Set(p.capabilities.map((c) => c.reason ?? ""));
-  return card("Capabilities", table(["Capability", "Support"], [...reasons].map((reason) => ({
-    key: reason,
+  /** @param {Provider["capabilities"][number]} c */
+  const row = (c) => c.reason || c.name;
+  const firsts = p.capabilities.filter((c) => c === p.capabilities.find((other) => row(other) === row(c)));
+  return card("Capabilities", table(["Capability", "Support"], firsts.map((first) => ({
+    key: first.name,
     cells: [
-      p.capabilities.filter((c) => (c.reason ?? "") === reason).map((c) => h("p", { class: "term" }, capabilityNames[c.name] ?? c.name)),
-      reason ? [badge("off", "unsupported"), note(`because ${reason}`)] : badge("good", "supported"),
+      p.capabilities.filter((c) => row(c) === row(first)).map((c) => h("p", { class: "term" }, capabilityNames[c.name] ?? c.name)),
+      first.supported ? badge("good", "supported") : [badge("off", "unsupported"), note(`because ${first.reason}`)],
     ],
   }))));
 }
