@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -88,16 +89,12 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // print writes a command's result: value as JSON for a script, or what human writes.
 func (a *app) print(value any, human func(io.Writer)) {
-	if !isTerminal(os.Stdout) {
-		_, _ = os.Stdout.Write(jsonx.Indent(value)) // a closed pipe has already ended the process
+	if !a.forPerson() {
+		fmt.Print(printableJSON(string(jsonx.Indent(value))))
 		return
 	}
 	var text strings.Builder
-	if a.json {
-		text.Write(jsonx.Indent(value))
-	} else {
-		human(&text)
-	}
+	human(&text)
 	fmt.Print(printable(text.String()))
 }
 
@@ -109,4 +106,19 @@ func printable(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// printableJSON escapes the control codes that JSON lets stand in a string, since a
+// pipe often ends at a terminal. The value stays the same.
+func printableJSON(text string) string {
+	var escaped strings.Builder
+	for {
+		at := strings.IndexFunc(text, func(r rune) bool { return r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) })
+		if at < 0 {
+			return escaped.String() + text
+		}
+		code, size := utf8.DecodeRuneInString(text[at:])
+		fmt.Fprintf(&escaped, `%s\u%04x`, text[:at], code)
+		text = text[at+size:]
+	}
 }

@@ -62,6 +62,8 @@ func (a *app) printLog(ctx context.Context, log *logfile.Reader, last int, follo
 		text := string(line)
 		if readable {
 			text = logfile.Readable(line, time.Local)
+		} else {
+			text = printableJSON(text)
 		}
 		if terminal {
 			text = printable(text)
