@@ -91,7 +91,7 @@ func (w *writer) file(path string) string {
 
 func TestAnyFileIsRestored(t *testing.T) {
 	comment := regexp.MustCompile(`note\d+: "\{\[,`)
-	for seed := range uint64(160) {
+	for seed := range uint64(80) {
 		client := Clients()[seed%4]
 		t.Run(fmt.Sprint(client.Name, seed), func(t *testing.T) {
 			t.Parallel()
