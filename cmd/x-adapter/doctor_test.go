@@ -112,6 +112,14 @@ func TestDoctorPassesAHealthySetUpAndSpendsTokensOnlyWhenAsked(t *testing.T) {
 	}
 }
 
+func TestDoctorGivesUpOnAReplyThatHangs(t *testing.T) {
+	t.Parallel()
+	p := newPatient(t)
+	p.start(t)
+	p.upstream.Inject(openaisim.ChatPath, sim.Hang())
+	wantCheck(t, p.examine(t, "--chat"), "fault chat sim", "sent nothing within 8s")
+}
+
 func TestDoctorLeavesAnEmptyHomeEmpty(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)

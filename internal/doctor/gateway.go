@@ -21,6 +21,8 @@ func (e *exam) checkGateway(ctx context.Context, managed bool) []Check {
 	switch g := e.gateway; {
 	case g == nil && (!errors.Is(e.silence, control.ErrNotRunning) || daemon.Owned(e.cfg.RuntimeDir)):
 		return []Check{Fault.of(name, "it does not answer on its control socket").run(again)}
+	case g == nil && managed && e.chat:
+		return []Check{Fault.of(name, "not running, so no reply can be asked for").run(start)}
 	case g == nil && managed:
 		return []Check{Note.of(name, "not running").run(start)}
 	case g == nil && (e.chat || slices.ContainsFunc(e.clients, e.pointsHere)):

@@ -24,10 +24,14 @@ func (e *exam) checkPermissions() (checks []Check) {
 			checks = append(checks, Fault.of(permissions, "other users can read %s, which holds a secret", file).run(install.ShellLine("chmod", "600", file)))
 		}
 	}
-	if checks == nil {
+	switch {
+	case checks != nil:
+		return checks
+	case e.set == nil: // which files hold a secret is not known
+		return []Check{OK.of(permissions, "the directories are yours")}
+	default:
 		return []Check{OK.of(permissions, "the directories are yours, and no secret is open to other users")}
 	}
-	return checks
 }
 
 func checkDirectory(dir string) []Check {

@@ -32,6 +32,14 @@ func (s *source) name(kind string) string {
 	return strings.TrimSpace(kind + " " + s.entry.ID + " " + s.realm)
 }
 
+// command is one of those that a provider with a login has.
+func (s *source) command(verb string) string {
+	if s.realm != "" {
+		verb += " --realm " + s.realm
+	}
+	return "x-adapter " + s.entry.ID + " " + verb
+}
+
 // listed stands in for a provider, so that model names are resolved by the lists that have come.
 type listed struct {
 	providers.Provider
@@ -102,7 +110,7 @@ func (e *exam) ask(ctx context.Context, s *source) {
 		s.checks = []Check{OK.of(name, "%s", counted(len(models.Models), "model"))}
 	}
 	if !login.Expires.IsZero() && time.Until(login.Expires) < expiresSoon {
-		s.checks = append(s.checks, Warning.of(name, "the login ends on %s", login.Expires.Local().Format("2006-01-02 15:04")).fix(s.entry.Description.CredentialHint))
+		s.checks = append(s.checks, Warning.of(name, "the login ends on %s", login.Expires.Local().Format("2006-01-02 15:04")).run(s.command("login")))
 	}
 	if fault := e.gatewaysFault(s); fault != nil && keys == nil {
 		stale := Warning.of(name, "it works from here, but the gateway's last try failed").run("x-adapter models refresh")
@@ -148,8 +156,7 @@ func (s *source) failed(ctx context.Context, err error) Check {
 	name, test := s.name("provider"), "x-adapter provider test "+s.entry.ID
 	switch {
 	case errors.Is(err, passive.ErrRenewalDue):
-		return Note.of(name, "not checked: its token is due for renewal, which the next request does").
-			run("x-adapter " + s.entry.ID + " refresh --realm " + s.realm)
+		return Note.of(name, "not checked: its token is due for renewal, which the next request does").run(s.command("refresh"))
 	case ctx.Err() != nil && providers.AsError(err).Kind != providers.KindAuth:
 		err = &providers.Error{
 			Code: "upstream_timeout", Message: fmt.Sprintf("%s did not answer within %v", s.entry.Description.Name, patience),
