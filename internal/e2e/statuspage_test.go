@@ -204,10 +204,10 @@ func TestStatusPageUpdatesByItself(t *testing.T) {
 
 	w.ask(t, w.trae.model, http.StatusOK)
 	w.ask(t, relayModel, http.StatusOK)
-	w.ask(t, "relay-sim-modle", http.StatusNotFound)
+	w.ask(t, "relay-simmodel", http.StatusNotFound)
 	calls := w.upstreamCalls()
 	const latest = `[data-key="Latest requests"]`
-	p.awaitText(latest, w.trae.model, "xa_", "relay-sim-modle", "404 model_not_found", "near matches: "+relayModel)
+	p.awaitText(latest, w.trae.model, "xa_", "relay-simmodel", "404 model_not_found", "near matches: "+relayModel)
 	p.want(element(".chart")+".ariaLabel", "Last hour, by minute. Requests: 3. Errors: 1.")
 	p.want(element(".chart .errors")+".getBBox().height > 0", "true")
 	p.want("document.activeElement.hash", "#provider-relay")
