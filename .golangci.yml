@@ -16,9 +16,6 @@ linters:
     - unparam
     - usestdlibvars
   settings:
-    errcheck:
-      exclude-functions:
-        - (*github.com/xadapter/x-adapter/internal/wire/sse.Buffer).WriteString
     misspell:
       ignore-rules: [cancelled]
     nolintlint:

@@ -64,7 +64,7 @@ func (a *assembler) add(event *providers.Event) error {
 			}
 			return a.invalid("arguments for a tool call that is not open")
 		}
-		jsonx.Feed(&target.arguments, event.Text)
+		target.arguments.Feed(event.Text)
 	}
 
 	if a.size += len(event.Text); a.limit > 0 && a.size > a.limit {

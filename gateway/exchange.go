@@ -25,14 +25,16 @@ const statusClientClosed = 499
 
 // exchange is one HTTP request, and what has become of it so far.
 type exchange struct {
-	w     http.ResponseWriter
-	r     *http.Request
-	id    string
-	began time.Time
+	w  http.ResponseWriter
+	r  *http.Request
+	id string
+
+	began, writeDeadline time.Time
 
 	outage *providers.Error
 	set    *catalog.Set
 	cfg    *config.Config
+	share  share
 
 	// The pipeline fills these in as it goes.
 	protocol *protocol
@@ -61,6 +63,7 @@ func (g *Gateway) api(p *protocol, handle func(*exchange) error) http.HandlerFun
 	return func(w http.ResponseWriter, r *http.Request) {
 		x, leave := g.begin(w, r)
 		defer leave()
+		defer x.share.release()
 		x.protocol = p
 		g.record(x, g.run(x, guardOrigin, guardOutage, guardToken, handle))
 	}
@@ -68,7 +71,7 @@ func (g *Gateway) api(p *protocol, handle func(*exchange) error) http.HandlerFun
 
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request) (x *exchange, leave func()) {
 	now := g.enter()
-	x = &exchange{w: w, r: r, id: "xa_" + wire.NewID(), began: time.Now(), outage: now.outage, set: now.set, stage: "guard"}
+	x = &exchange{w: w, r: r, id: "xa_" + wire.NewID(), began: time.Now(), outage: now.outage, set: now.set, share: share{of: &g.load}, stage: "guard"}
 	if now.set != nil {
 		x.cfg = now.set.Config
 	} else {
@@ -77,6 +80,10 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request) (x *exchange, le
 	w.Header()["X-Request-Id"] = []string{x.id}
 	w.Header()["Request-Id"] = []string{x.id} // where Anthropic's SDKs look
 	x.extendWriteDeadline()
+	if limit := x.cfg.Server.ReadTimeout; limit > 0 && r.ContentLength != 0 {
+		// Also for a body that only the server will read, to skip it. The server lifts the deadline at the body's end.
+		_ = http.NewResponseController(w).SetReadDeadline(x.began.Add(limit)) // on a dead connection, the read fails too
+	}
 	return x, now.requests.Done
 }
 
@@ -179,10 +186,13 @@ func (x *exchange) writeHeader(status int, contentType string) {
 	x.w.WriteHeader(status)
 }
 
+// extendWriteDeadline gives the next write server.write_timeout, less at most a
+// thirtieth: moving a timer for each delta would wake a thread each time.
 func (x *exchange) extendWriteDeadline() {
-	var deadline time.Time
-	if limit := x.cfg.Server.WriteTimeout; limit > 0 {
-		deadline = time.Now().Add(limit)
+	limit, now := x.cfg.Server.WriteTimeout, time.Now()
+	if limit == 0 || x.writeDeadline.Sub(now) > limit-limit/30 {
+		return
 	}
-	_ = http.NewResponseController(x.w).SetWriteDeadline(deadline) // on a dead connection, the write fails too
+	x.writeDeadline = now.Add(limit)
+	_ = http.NewResponseController(x.w).SetWriteDeadline(x.writeDeadline) // on a dead connection, the write fails too
 }

@@ -32,6 +32,7 @@ type Gateway struct {
 	router  chi.Router
 	history history
 	bodies  sync.Pool
+	load    load
 
 	mu      sync.RWMutex
 	current *generation

@@ -1,27 +1,16 @@
 package gateway
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"crypto/subtle"
-	"errors"
-	"fmt"
 	"mime"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
-	"time"
 
-	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
-)
-
-const (
-	bodyTimeout = time.Minute
-	// Buffers up to this size are used again, and are sized from Content-Length before the body arrives.
-	pooledBodyBytes = 8 << 20
 )
 
 func refuse(status int, code, message, hint string) error {
@@ -97,55 +86,5 @@ func guardJSON(x *exchange) error {
 	if encoding := x.r.Header.Get("Content-Encoding"); !isJSON || encoding != "" && encoding != "identity" {
 		return refuse(http.StatusUnsupportedMediaType, "unsupported_content_type", "the body must be uncompressed JSON", "send Content-Type: application/json")
 	}
-	return nil
-}
-
-// readRequest reads and decodes the body. The buffer is free again afterwards,
-// since nothing that is decoded points into it.
-func (g *Gateway) readRequest(x *exchange, decode func([]byte) (*wire.Request, error)) (err error) {
-	if err := guardJSON(x); err != nil {
-		return err
-	}
-
-	body, ok := g.bodies.Get().(*bytes.Buffer)
-	if !ok {
-		body = &bytes.Buffer{}
-	}
-	defer func() {
-		if body.Reset(); body.Cap() <= 2*pooledBodyBytes {
-			g.bodies.Put(body)
-		}
-	}()
-	if err := x.readBody(body); err != nil {
-		return err
-	}
-	x.stage = "decode"
-	x.request, err = decode(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")))
-	return err
-}
-
-func (x *exchange) readBody(body *bytes.Buffer) error {
-	source, limit := x.r.Body, int64(x.cfg.Limits.BodyBytes)
-	tooLarge := func() error {
-		return refuse(http.StatusRequestEntityTooLarge, "request_body_too_large",
-			fmt.Sprintf("the body is larger than %d bytes", limit), "send less, or raise limits.max_body_bytes")
-	}
-	if limit > 0 {
-		if x.r.ContentLength > limit {
-			return tooLarge()
-		}
-		source = http.MaxBytesReader(x.w, source, limit)
-	}
-	body.Grow(int(min(max(x.r.ContentLength, 0), pooledBodyBytes)) + bytes.MinRead)
-
-	connection := http.NewResponseController(x.w)
-	_ = connection.SetReadDeadline(time.Now().Add(bodyTimeout)) // on a dead connection, the read fails too
-	_, err := body.ReadFrom(source)
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return tooLarge()
-	} else if err != nil {
-		return refuse(http.StatusBadRequest, "invalid_input", "the body did not arrive whole", "")
-	}
-	_ = connection.SetReadDeadline(time.Time{}) // or it would end a long reply
 	return nil
 }

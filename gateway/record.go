@@ -171,9 +171,8 @@ type toolShape struct {
 func toolShapes(tools []providers.Tool) []toolShape {
 	var shapes []toolShape
 	for _, tool := range tools[:min(len(tools), maxLoggedTools)] {
-		var nesting jsonx.Nesting
-		jsonx.Feed(&nesting, tool.Schema)
-		shapes = append(shapes, toolShape{tool.Name, len(tool.Schema), nesting.Deepest()})
+		depth, _ := jsonx.Measure(tool.Schema)
+		shapes = append(shapes, toolShape{tool.Name, len(tool.Schema), depth})
 	}
 	return shapes
 }

@@ -16,6 +16,8 @@ import (
 
 const (
 	headerTimeout = 10 * time.Second
+	// idleTimeout is longer than clients keep an unused connection, so that none is closed under a request.
+	idleTimeout = 15 * time.Minute
 	// lastWords is how long requests get to send their error once the grace period has ended.
 	lastWords = 2 * time.Second
 )
@@ -65,6 +67,7 @@ func listen(inherited net.Listener, address string, handler http.Handler, log *s
 		Handler:           handler,
 		BaseContext:       func(net.Listener) context.Context { return requests },
 		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			if state == http.StateNew {

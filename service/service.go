@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
 	kardianos "github.com/kardianos/service"
@@ -16,11 +15,6 @@ import (
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/providers"
 )
-
-// heapBallast is allocated and never touched, so it takes no memory. It makes the
-// collector run every few agent turns in place of every other one, and unlike a
-// higher GOGC it does not multiply the heap of a large request.
-const heapBallast = 8 << 20
 
 // Options says what Run serves.
 type Options struct {
@@ -38,7 +32,7 @@ type Options struct {
 // A fault in the configuration file does not end it: the last sound settings stay
 // in force, and if there are none, requests get 503 with the reason.
 func Run(ctx context.Context, options Options) error {
-	defer runtime.KeepAlive(make([]byte, heapBallast))
+	defer paceCollector()()
 
 	p := &process{
 		sources: config.Sources{File: options.ConfigFile, Port: options.Port, Getenv: os.Getenv, Factories: options.Providers},

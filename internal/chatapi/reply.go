@@ -3,6 +3,7 @@ package chatapi
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
@@ -17,6 +18,18 @@ type chunk struct {
 	Error   jsonx.Value `json:"error"`
 	// Message is set by servers that put an error's fields at the root.
 	Message jsonx.Value `json:"message"`
+}
+
+// delta points to the piece of text that the chunk carries.
+func (c *chunk) delta() *jsonx.Value {
+	if len(c.Choices) == 0 {
+		return nil
+	}
+	d := &c.Choices[0].Delta
+	if len(d.Calls) > 0 {
+		return &d.Calls[0].Function.Arguments
+	}
+	return jsonx.Longest(&d.Content, &d.ReasoningContent, &d.Reasoning)
 }
 
 type choice struct {
@@ -67,6 +80,7 @@ type usage struct {
 // reply turns the chunks of one completion into events.
 type reply struct {
 	client *Client
+	chunks jsonx.Series[chunk]
 
 	text, reasoning upstream.TextDeltas
 	calls           upstream.Calls
@@ -89,8 +103,8 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 	if jsonx.Value(data).Kind() != '{' {
 		return nil, nil // a proxy's "ping"
 	}
-	var c chunk
-	if err := jsonx.Unmarshal(data, &c); err != nil {
+	c, err := r.chunks.Decode(data, (*chunk).delta)
+	if err != nil {
 		if jsonx.EndsEarly(err) {
 			return nil, r.client.Broken(io.ErrUnexpectedEOF)
 		}
@@ -99,17 +113,18 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 	if isError(c.Error) || c.Choices == nil && c.Usage == nil && jsonx.Text(c.Message) != "" {
 		return nil, r.client.refusal(upstream.ParseComplaint(data))
 	}
+	u := c.Usage
 	if len(c.Choices) > 0 {
 		first := &c.Choices[0]
 		if isError(first.Error) || first.Finish == "error" {
 			return nil, r.client.refusal(upstream.ParseComplaint(first.Error))
 		}
 		r.addChoice(first)
-		c.Usage = cmp.Or(c.Usage, first.Usage)
+		u = cmp.Or(u, first.Usage)
 	}
 	r.goingOn = len(r.events) > 0
 	r.sawContent = r.sawContent || r.goingOn
-	if u := c.Usage; u != nil && upstream.Count(u.Input)+upstream.Count(u.Output) > 0 {
+	if u != nil && upstream.Count(u.Input)+upstream.Count(u.Output) > 0 {
 		r.usage = &providers.Usage{
 			Input: upstream.Count(u.Input), Output: upstream.Count(u.Output),
 			CacheRead:  cmp.Or(reported(u.InputDetails.Cached), reported(u.CacheHits), reported(u.Cached)),
@@ -132,9 +147,10 @@ func reported(value jsonx.Value) *int {
 }
 
 func (r *reply) addChoice(c *choice) {
-	d := &c.Delta
+	d := c.Delta
 	if c.Message != nil && !r.sawContent && d.Content == nil && d.Calls == nil {
-		d = c.Message
+		d = *c.Message
+		d.Calls = slices.Clone(d.Calls)
 		for i := range d.Calls {
 			d.Calls[i].Index = &i // each entry is a whole call, whatever index it claims
 		}

@@ -24,7 +24,7 @@ const usageWait = 2 * time.Second
 func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
 	return upstream.Stream(func(emit upstream.Emit) error {
 		t := translation{Request: req, dialect: &c.dialect, signatures: &c.signatures}
-		body := jsonx.Marshal(t.request())
+		body := jsonx.Body(t.request())
 		if !emit.Dropped(t.dropped) {
 			return nil
 		}

@@ -42,6 +42,7 @@ type Server struct {
 	Port              int           `setting:"port"`
 	ClientToken       string        `setting:"client_token,secret"`
 	KeepAliveInterval time.Duration `setting:"keep_alive_interval"`
+	ReadTimeout       time.Duration `setting:"read_timeout"`
 	WriteTimeout      time.Duration `setting:"write_timeout"`
 	DrainTimeout      time.Duration `setting:"drain_timeout"`
 }
@@ -63,7 +64,7 @@ type Log struct {
 	ToolSchemas   bool   `setting:"tool_schemas"`
 }
 
-// Limits bound one request and its reply. Zero turns a limit off.
+// Limits bound one request and its reply, and all requests at once. Zero turns a limit off.
 type Limits struct {
 	BodyBytes       int `setting:"max_body_bytes"`
 	ContextBytes    int `setting:"max_context_bytes"`
@@ -75,6 +76,8 @@ type Limits struct {
 	Tools           int `setting:"max_tools"`
 	ToolSchemaBytes int `setting:"max_tool_schema_bytes"`
 	ReplyBytes      int `setting:"max_reply_bytes"`
+	Streams         int `setting:"max_streams"`
+	HeldBytes       int `setting:"max_held_bytes"`
 }
 
 // History bounds what is kept for previous_response_id. Zero turns a limit off.
@@ -108,11 +111,15 @@ func Defaults() *Config {
 			Host:              "127.0.0.1",
 			Port:              10100,
 			KeepAliveInterval: 30 * time.Second,
+			ReadTimeout:       30 * time.Second,
 			WriteTimeout:      30 * time.Second,
 			DrainTimeout:      15 * time.Second,
 		},
-		Log:     Log{RetentionDays: 7, MaxFileBytes: 10 * mebibyte, MaxTotalBytes: 64 * mebibyte, Requests: true, ToolSchemas: true},
-		Limits:  Limits{BodyBytes: 32 * mebibyte, ContextBytes: 32 * mebibyte, ImageBytes: 10 * mebibyte, ReplyBytes: 32 * mebibyte},
+		Log: Log{RetentionDays: 7, MaxFileBytes: 10 * mebibyte, MaxTotalBytes: 64 * mebibyte, Requests: true, ToolSchemas: true},
+		Limits: Limits{
+			BodyBytes: 32 * mebibyte, ContextBytes: 32 * mebibyte, ImageBytes: 10 * mebibyte, ReplyBytes: 32 * mebibyte,
+			Streams: 2048, HeldBytes: 128 * mebibyte,
+		},
 		History: History{Sessions: 200, RecordsPerSession: 200, TotalBytes: 128 * mebibyte},
 	}
 }

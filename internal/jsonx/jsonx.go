@@ -7,7 +7,6 @@ package jsonx
 import (
 	"bytes"
 	"fmt"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -44,31 +43,6 @@ func Indent(v any) []byte {
 	value := Value(Marshal(v))
 	_ = value.Indent(jsontext.WithIndent("  ")) // Marshal's output is valid
 	return append(value, '\n')
-}
-
-// AppendString appends text to dst as a JSON string.
-func AppendString(dst []byte, text string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // the only error is invalid UTF-8, which it has replaced
-	return dst
-}
-
-// scratch saves Text one of two copies. Most bytes of a request pass through it.
-var scratch = sync.Pool{New: func() any { return new([]byte) }}
-
-// Text returns the content of a JSON string, the digits of a number, and ""
-// for anything else. Upstreams write codes and IDs in either form.
-func Text(v Value) string {
-	switch v.Kind() {
-	case '"':
-		buffer := scratch.Get().(*[]byte)
-		defer scratch.Put(buffer)
-		*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], v) // likewise
-		return string(*buffer)
-	case '0':
-		return string(v)
-	default:
-		return ""
-	}
 }
 
 // Present returns v, or nil if v is absent or null.

@@ -40,7 +40,7 @@ func (c *Client) Header(accept string, key int) http.Header {
 func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
 	return upstream.Stream(func(emit upstream.Emit) error {
 		t := translation{Request: req, traits: traitsOf(&req.Model)}
-		body := jsonx.Marshal(t.request())
+		body := jsonx.Body(t.request())
 		if !emit.Dropped(t.dropped) {
 			return nil
 		}

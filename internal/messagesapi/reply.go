@@ -23,6 +23,10 @@ type event struct {
 	Error   jsonx.Value `json:"error"`
 }
 
+func (e *event) delta() *jsonx.Value {
+	return jsonx.Longest(&e.Delta.Text, &e.Delta.Thinking, &e.Delta.Partial)
+}
+
 type wholeMessage struct {
 	Content []piece `json:"content"`
 	Ending  ending  `json:",embed"`
@@ -69,6 +73,7 @@ type openBlock struct {
 // upstream runs itself, and citations, have no canonical form and give none.
 type reply struct {
 	client *Client
+	stream jsonx.Series[event]
 
 	open   map[int]*openBlock
 	calls  upstream.Calls
@@ -89,9 +94,9 @@ func (r *reply) read(name, data []byte) ([]providers.Event, error) {
 	if jsonx.Value(data).Kind() != '{' {
 		return nil, nil // a proxy's "ping" or "[DONE]"
 	}
-	var e event
-	if err := r.decode(data, &e); err != nil {
-		return nil, err
+	e, err := r.stream.Decode(data, (*event).delta)
+	if err != nil {
+		return nil, r.undecodable(err)
 	}
 	if e.Type == "error" || jsonx.Present(e.Error) != nil {
 		return nil, r.client.Refusal(upstream.ParseComplaint(data))
@@ -122,8 +127,8 @@ func (r *reply) read(name, data []byte) ([]providers.Event, error) {
 // readWhole takes the reply of a server that did not stream.
 func (r *reply) readWhole(data []byte) ([]providers.Event, error) {
 	var whole wholeMessage
-	if err := r.decode(data, &whole); err != nil {
-		return nil, err
+	if err := jsonx.Unmarshal(data, &whole); err != nil {
+		return nil, r.undecodable(err)
 	}
 	if whole.Content == nil {
 		if complaint := upstream.ParseComplaint(data); complaint.Message != "" {
@@ -140,15 +145,11 @@ func (r *reply) readWhole(data []byte) ([]providers.Event, error) {
 	return r.events, nil
 }
 
-func (r *reply) decode(data []byte, into any) error {
-	switch err := jsonx.Unmarshal(data, into); {
-	case err == nil:
-		return nil
-	case jsonx.EndsEarly(err):
+func (r *reply) undecodable(err error) error {
+	if jsonx.EndsEarly(err) {
 		return r.client.remote.Broken(io.ErrUnexpectedEOF)
-	default:
-		return r.client.remote.Invalid("a reply in which " + jsonx.Explain(err).Error())
 	}
+	return r.client.remote.Invalid("a reply in which " + jsonx.Explain(err).Error())
 }
 
 func (r *reply) start(index int, block *piece) {

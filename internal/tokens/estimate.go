@@ -24,17 +24,19 @@ type Tally struct{ ascii, tokens int }
 
 // Add counts text, eight bytes at a step, since an agent resends its whole history with every turn.
 func Add[T ~string | ~[]byte](t *Tally, text T) {
-	const highBits = 0x8080808080808080
 	t.ascii += len(text)
-	for i := 0; i < len(text); i += 8 {
-		var chunk [8]byte
-		copy(chunk[:], text[i:])
-		word := binary.LittleEndian.Uint64(chunk[:])
-		if high := word & highBits; high != 0 {
-			t.ascii -= bits.OnesCount64(high)
-			t.tokens += bits.OnesCount64(high & (word << 1)) // a character's first byte is 11xxxxxx
-		}
+	for ; len(text) >= 8; text = text[8:] {
+		t.addWord(binary.LittleEndian.Uint64([]byte(text[:8])))
 	}
+	for i := range len(text) {
+		t.addWord(uint64(text[i]))
+	}
+}
+
+func (t *Tally) addWord(word uint64) {
+	high := word & 0x8080808080808080
+	t.ascii -= bits.OnesCount64(high)
+	t.tokens += bits.OnesCount64(high & (word << 1)) // a character's first byte is 11xxxxxx
 }
 
 // Total returns the estimate.

@@ -119,7 +119,7 @@ func (c *call) take(arguments jsonx.Value) string {
 		piece = "" // some repeat the whole call at the end
 	}
 	c.arguments.WriteString(piece)
-	jsonx.Feed(&c.nesting, piece)
+	c.nesting.Feed(piece)
 	return piece
 }
 

@@ -14,8 +14,13 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// MaxNesting is how deep the JSON of a request may nest.
-const MaxNesting = 256
+const (
+	// MaxNesting is how deep the JSON of a request may nest.
+	MaxNesting = 256
+	// MaxObjects is how many objects it may hold. Two bytes of body can decode to
+	// several hundred, so the limit on its size does not bound the memory.
+	MaxObjects = 100_000
+)
 
 // Request is a client's request: the canonical one, and what only the gateway needs.
 type Request struct {
@@ -47,9 +52,13 @@ type Orphan struct{ CallID, Field string }
 
 // Unmarshal decodes a request body.
 func Unmarshal(body []byte, into any) error {
-	var nesting jsonx.Nesting
-	if jsonx.Feed(&nesting, body); nesting.Deepest() > MaxNesting {
+	switch depth, objects := jsonx.Measure(body); {
+	case depth > MaxNesting:
 		return Refuse("nesting_too_deep", "", fmt.Sprintf("the JSON nests more than %d levels deep", MaxNesting))
+	case objects > MaxObjects:
+		refusal := Refuse("too_many_input_items", "", fmt.Sprintf("the JSON holds more than %d objects", MaxObjects))
+		refusal.Hint = "send a shorter conversation"
+		return refusal
 	}
 	if err := jsonx.Unmarshal(body, into); err != nil {
 		fault := jsonx.Explain(err)

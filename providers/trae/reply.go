@@ -24,8 +24,8 @@ type reply struct {
 	usage           *providers.Usage
 
 	// Reused, since a reply can have tens of thousands of events.
-	output output
-	events []providers.Event
+	outputs jsonx.Series[output]
+	events  []providers.Event
 }
 
 type output struct {
@@ -37,9 +37,7 @@ type output struct {
 	Error     jsonx.Value `json:"error"`
 }
 
-func (o *output) reset() {
-	*o = output{o.Response[:0], o.Reasoning[:0], o.Calls[:0], o.Code[:0], o.Message[:0], o.Error[:0]}
-}
+func (o *output) delta() *jsonx.Value { return jsonx.Longest(&o.Response, &o.Reasoning) }
 
 // read returns what one event amounts to, which is valid until the next call.
 func (r *reply) read(event sse.Event) (_ []providers.Event, err error) {
@@ -81,10 +79,9 @@ func fields[T any](data []byte) T {
 }
 
 func (r *reply) readOutput(data []byte) error {
-	out := &r.output
-	out.reset()
-	if jsonx.Unmarshal(data, out) != nil {
-		out.reset()
+	out, err := r.outputs.Decode(data, (*output).delta)
+	if err != nil {
+		out = &output{}
 	}
 	if len(out.Code)+len(out.Message)+len(out.Error) > 0 {
 		if complaint := upstream.ParseComplaint(data); isFailureCode(complaint.Code) || complaint.Message != "" {

@@ -1,13 +1,11 @@
 package trae
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
 	"github.com/google/uuid"
 
-	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -161,27 +159,4 @@ func offeredTools(req *providers.Request, schemas *schemaCache) (tools []tool, c
 	default:
 		return tools, "auto"
 	}
-}
-
-// encode sizes its buffer first, since growing it would copy a long conversation many times.
-func (r *chatRequest) encode() []byte {
-	const framing = 128 // of one item, generously
-	size := 4 * framing
-	for _, message := range r.Messages {
-		for _, part := range message.Content {
-			size += framing + len(part.Image.URL)
-			if part.Text != nil {
-				size += len(*part.Text)
-			}
-		}
-		for _, call := range message.Calls {
-			size += framing + len(call.Function.Arguments)
-		}
-	}
-	for _, tool := range r.Tools {
-		size += framing + len(tool.Function.Description) + len(tool.Function.Parameters)
-	}
-	out := bytes.NewBuffer(make([]byte, 0, size+size/2)) // for escapes, and the spare quarter that the encoder wants
-	jsonx.Write(out, r)
-	return out.Bytes()
 }

@@ -59,7 +59,7 @@ func (p *provider) chat(ctx context.Context, c *client, body *chatRequest, emit 
 	body.RequestID = uuid.NewString()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	resp, err := c.post(ctx, chatPath, eventStream, body.encode())
+	resp, err := c.post(ctx, chatPath, eventStream, jsonx.Body(body))
 	if err != nil {
 		return err
 	}

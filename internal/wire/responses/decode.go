@@ -77,7 +77,7 @@ func Decode(body []byte, stored Items) (*wire.Request, error) {
 	echo, tools, sealed := in.Echoed, d.tools, slices.Contains(in.Include, "reasoning.encrypted_content")
 	echo.Store = &out.Store
 	out.NewEncoder = func(reply *wire.Reply, events *sse.Buffer) wire.Encoder {
-		return &encoder{reply: reply, out: events, echo: echo, tools: tools, sealed: sealed}
+		return &encoder{reply: reply, out: events, echo: echo.members(reply), tools: tools, sealed: sealed}
 	}
 	return out, nil
 }

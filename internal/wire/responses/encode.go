@@ -1,10 +1,10 @@
 package responses
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
-	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/internal/wire/sse"
 	"github.com/xadapter/x-adapter/providers"
@@ -13,8 +13,7 @@ import (
 type event struct {
 	Type string `json:"type"`
 
-	Response *response   `json:"response,omitzero"`
-	Item     *outputItem `json:"item,omitzero"`
+	Item *outputItem `json:"item,omitzero"`
 
 	ItemID       string      `json:"item_id,omitzero"`
 	OutputIndex  *int        `json:"output_index,omitzero"`
@@ -33,7 +32,7 @@ type event struct {
 type encoder struct {
 	reply  *wire.Reply
 	out    *sse.Buffer
-	echo   echoed
+	echo   []byte // the members of echoed, encoded once: the tools can be far longer than the reply
 	tools  toolbox
 	sealed bool // the client asked for encrypted_content
 
@@ -63,6 +62,13 @@ func (e *encoder) send(ev event) {
 	e.sequence++
 }
 
+// sendResponse sends an event that holds the whole response.
+func (e *encoder) sendResponse(typ string, r *response) {
+	head := fmt.Appendf(nil, `{"type":%q,"response":`, typ)
+	e.out.Joined(typ, head, unclosed(r), e.echo, fmt.Appendf(nil, `},"sequence_number":%d}`, e.sequence))
+	e.sequence++
+}
+
 // about starts an event about the inside of an item.
 func (e *encoder) about(it *outputItem, typ string) event {
 	ev := event{Type: typ, ItemID: it.ID, OutputIndex: &e.index}
@@ -85,7 +91,7 @@ func (it *outputItem) part() *outputPart {
 }
 
 func (e *encoder) Start() {
-	e.send(event{Type: "response.created", Response: e.response()})
+	e.sendResponse("response.created", e.response())
 	e.KeepAlive()
 }
 
@@ -102,7 +108,7 @@ func (e *encoder) Open(block *wire.Block) {
 		e.send(added)
 	}
 	delta := e.about(&it, value+".delta")
-	e.head = "event: " + delta.Type + "\ndata: " + strings.TrimSuffix(string(jsonx.Marshal(&delta)), "}") + `,"delta":`
+	e.head = "event: " + delta.Type + "\ndata: " + string(unclosed(&delta)) + `,"delta":`
 	e.wrapped = it.Input != nil
 }
 
@@ -135,17 +141,17 @@ func (e *encoder) Close(block *wire.Block) {
 	e.index++
 }
 
-func (e *encoder) KeepAlive() { e.send(event{Type: "response.in_progress", Response: e.response()}) }
+func (e *encoder) KeepAlive() { e.sendResponse("response.in_progress", e.response()) }
 
 func (e *encoder) Finish() {
 	final := e.finished()
-	e.send(event{Type: "response." + final.Status, Response: final})
+	e.sendResponse("response."+final.Status, final)
 	e.out.Done()
 }
 
 func (e *encoder) Fail(failure *providers.Error) {
 	final := e.response()
 	final.Status, final.Error = "failed", new(wire.NewOpenAIEnvelope(failure).Error)
-	e.send(event{Type: "response.failed", Response: final})
+	e.sendResponse("response.failed", final)
 	e.out.Done()
 }

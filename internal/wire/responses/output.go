@@ -1,7 +1,9 @@
 package responses
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
@@ -9,6 +11,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
+// response is what a response holds besides the echo of its request.
 type response struct {
 	ID         string       `json:"id"`
 	Object     string       `json:"object"`
@@ -21,7 +24,6 @@ type response struct {
 
 	Error      *wire.OpenAIError `json:"error"`
 	Incomplete *incomplete       `json:"incomplete_details"`
-	Echoed     echoed            `json:",embed"`
 }
 
 type incomplete struct {
@@ -108,11 +110,7 @@ func (e *encoder) item(block *wire.Block) outputItem {
 func (e *encoder) response() *response {
 	out := &response{
 		ID: ID(e.reply), Object: "response", CreatedAt: e.reply.Created.Unix(), Model: e.reply.Model,
-		Status: "in_progress", Echoed: e.echo,
-	}
-	out.Echoed.ParallelCalls = new(!e.reply.SerialCalls && *cmp.Or(e.echo.ParallelCalls, new(true)))
-	if jsonx.Present(e.echo.ToolChoice) == nil {
-		out.Echoed.ToolChoice = jsonx.Value(`"auto"`)
+		Status: "in_progress",
 	}
 	var texts []string
 	for _, block := range e.reply.Blocks {
@@ -139,4 +137,20 @@ func (e *encoder) finished() *response {
 	return out
 }
 
-func (e *encoder) Whole() ([]byte, error) { return jsonx.Marshal(e.finished()), nil }
+func (e *encoder) Whole() ([]byte, error) {
+	return slices.Concat(unclosed(e.finished()), e.echo, []byte("}")), nil
+}
+
+// members encodes the echo to follow the other members of a response.
+func (echo echoed) members(reply *wire.Reply) []byte {
+	echo.ParallelCalls = new(!reply.SerialCalls && *cmp.Or(echo.ParallelCalls, new(true)))
+	if jsonx.Present(echo.ToolChoice) == nil {
+		echo.ToolChoice = jsonx.Value(`"auto"`)
+	}
+	members := unclosed(&echo)
+	members[0] = ','
+	return members
+}
+
+// unclosed encodes an object without its last brace, so that members can follow.
+func unclosed(object any) []byte { return bytes.TrimSuffix(jsonx.Body(object), []byte("}")) }
