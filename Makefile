@@ -1,10 +1,13 @@
 # .ci/run installs the programs that a machine lacks into .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build run demo bench soak test e2e lint lint-scripts help
+.PHONY: build dist run demo bench soak test e2e lint lint-scripts help
 
 build: ## Build bin/x-adapter
 	CGO_ENABLED=0 go build -trimpath -o bin/x-adapter ./cmd/x-adapter
+
+dist: ## Build a release's archives and packages into dist/ (PLATFORMS=linux/amd64 picks)
+	@packaging/dist
 
 run: build ## Build, then serve in the foreground
 	bin/x-adapter serve
@@ -22,6 +25,7 @@ test: ## Run the tests that need only Go
 	CGO_ENABLED=$$([ -n "$$race" ] && echo 1 || echo 0) go test $$race ./...
 
 e2e: ## Drive the built binary with real clients and systemd (Linux; ARGS='-run NAME' picks tests)
+	@go mod download # the tests run `make dist`, and have no network
 	go test -tags e2e -count=1 -timeout 30m ./internal/e2e $(ARGS)
 
 bench: build ## Measure the gateway beside a bare proxy (Linux; ARGS='-workloads agent -runs 1' picks)
@@ -32,8 +36,9 @@ soak: build ## Send ten minutes of mixed traffic and faults to every provider (L
 	@go run ./internal/bench soak $(ARGS)
 
 # env makes the lookup use the PATH set above, which make itself may ignore.
-lint: lint-scripts ## Run go vet, golangci-lint, tsc and Biome, and build and vet for macOS
+lint: lint-scripts ## Run go vet, golangci-lint, actionlint, tsc and Biome, and build and vet for macOS
 	go vet -tags e2e ./...
+	go vet -tags manual ./cmd/x-adapter
 	for arch in amd64 arm64; do \
 		export CGO_ENABLED=0 GOOS=darwin GOARCH=$$arch; \
 		go build -o /dev/null ./cmd/x-adapter && go vet ./... || exit; \
@@ -41,6 +46,8 @@ lint: lint-scripts ## Run go vet, golangci-lint, tsc and Biome, and build and ve
 	@command -v golangci-lint >/dev/null || { \
 		echo "golangci-lint 2 is missing: https://golangci-lint.run/docs/welcome/install/" >&2; exit 1; }
 	env golangci-lint run ./...
+	@command -v actionlint >/dev/null || { echo "actionlint is missing: see CONTRIBUTING.md" >&2; exit 1; }
+	env actionlint .github/workflows/*.yml
 
 # Each directory with a tsconfig.json is checked. The Pi extension takes its types from the Pi that e2e runs.
 SCRIPT_TOOLS := packaging/pi/node_modules/.bin

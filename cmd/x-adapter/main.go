@@ -1,3 +1,5 @@
+//go:build !manual
+
 // Command x-adapter serves the models of your own accounts and endpoints to coding
 // clients and SDKs, on loopback.
 package main
