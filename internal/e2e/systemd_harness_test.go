@@ -37,10 +37,10 @@ type login struct {
 	t *testing.T
 }
 
-// underSystemd runs the calling test again in a sandbox, where it calls body.
-func underSystemd(t *testing.T, body func(*login)) {
+// underSystemd runs the calling test again in a sandbox, where it calls body. env adds variables there.
+func underSystemd(t *testing.T, body func(*login), env ...string) {
 	if os.Getenv("HOME") != sandboxHome {
-		runInSandbox(t)
+		runInSandbox(t, env)
 		return
 	}
 	l := &login{&home{rig.Home{Dir: sandboxHome, Env: []string{"XDG_RUNTIME_DIR=" + os.Getenv("XDG_RUNTIME_DIR")}}}, t}
@@ -54,7 +54,7 @@ func underSystemd(t *testing.T, body func(*login)) {
 	body(l)
 }
 
-func runInSandbox(t *testing.T) {
+func runInSandbox(t *testing.T, env []string) {
 	if os.Geteuid() != 0 && os.Getenv("CI") == "" {
 		t.Skip("the sandbox for systemd needs root")
 	}
@@ -74,6 +74,7 @@ func runInSandbox(t *testing.T) {
 	cmd := exec.Command(sandbox, "./tests", "-test.v", "-test.timeout", stuckAfter.String(), "-test.run", "^"+t.Name()+"$")
 	cmd.Dir = dir
 	cmd.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", binaryVariable + "=" + filepath.Join(dir, "x-adapter")}
+	cmd.Env = append(cmd.Env, env...)
 	if out, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("--- PASS: "+t.Name())) {
 		t.Fatalf("in the sandbox: %v\n%s", err, out)
 	}
