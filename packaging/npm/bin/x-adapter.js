@@ -5,6 +5,7 @@ import { spawn } from "node:child_process";
 import { accessSync, constants as modes } from "node:fs";
 import { createRequire } from "node:module";
 import { constants } from "node:os";
+import { isatty } from "node:tty";
 
 const require = createRequire(import.meta.url);
 
@@ -36,7 +37,13 @@ function findBinary() {
 function supervise(binary, args) {
   /** @type {NodeJS.Signals[]} */
   const signals = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"];
-  for (const signal of signals) process.on(signal, () => child.kill(signal));
+  const onTerminal = [0, 1, 2].some(isatty);
+  for (const signal of signals) {
+    process.on(signal, () => {
+      // Ctrl-C reaches the child by itself, and a second one would cut running requests short.
+      if (signal !== "SIGINT" || !onTerminal) child.kill(signal);
+    });
+  }
   const child = spawn(binary, args, { stdio: "inherit" });
   child.on("error", cannotRun);
   child.on("exit", (code, signal) => {
