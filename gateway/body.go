@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/xadapter/x-adapter/internal/wire"
+	"github.com/xadapter/x-adapter/providers"
 )
 
 const (
@@ -16,6 +17,13 @@ const (
 	pooledBodyBytes = 8 << 20
 	// trustedLength caps the room that is made on the word of Content-Length.
 	trustedLength = 64 << 20
+	// maxSkippedBytes is how much of a refused body is read, only to be thrown away.
+	maxSkippedBytes = 256 << 20
+
+	// Decoding can take 200 times a body's size for a moment, which no share accounts
+	// for. So bodies above smallBodyBytes take turns, maxDecoding at a time.
+	smallBodyBytes = 16 << 10
+	maxDecoding    = 4
 )
 
 // readRequest reads and decodes the body. The buffer is free again afterwards,
@@ -38,6 +46,10 @@ func (g *Gateway) readRequest(x *exchange, decode func([]byte) (*wire.Request, e
 		return err
 	}
 	x.stage = "decode"
+	if body.Len() > smallBodyBytes {
+		g.decoding <- struct{}{}
+		defer func() { <-g.decoding }()
+	}
 	x.request, err = decode(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")))
 	return err
 }
@@ -63,17 +75,26 @@ func (x *exchange) readBody(body *bytes.Buffer) error {
 	_, over := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case err == nil:
+		x.bodyPending = false
 		return nil
 	case isOverload(err):
-		x.share.release()
-		_, _ = io.Copy(io.Discard, source) // a client that is still sending would see a reset, not the 429
 		return err
 	case over:
 		return tooLarge()
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return refuse(http.StatusRequestTimeout, "request_body_timeout",
-			fmt.Sprintf("the body did not arrive within %v", x.cfg.Server.ReadTimeout), "send it at once, or raise server.read_timeout")
+		return &providers.Error{
+			Kind: providers.KindTimeout, Status: http.StatusRequestTimeout, Code: "request_body_timeout",
+			Message: fmt.Sprintf("the body did not arrive within %v", x.cfg.Server.ReadTimeout), Hint: "send it at once, or raise server.read_timeout",
+		}
 	default:
 		return refuse(http.StatusBadRequest, "invalid_input", "the body did not arrive whole", "")
+	}
+}
+
+// skipBody sends a refusal on its way, and then lets the client finish its upload.
+// Many clients read nothing until they have, and would see a reset in its place.
+func (x *exchange) skipBody() {
+	if x.refusedEarly && http.NewResponseController(x.w).Flush() == nil {
+		_, _ = io.CopyN(io.Discard, x.r.Body, maxSkippedBytes) // server.read_timeout holds here too
 	}
 }

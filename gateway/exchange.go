@@ -30,6 +30,8 @@ type exchange struct {
 	id string
 
 	began, writeDeadline time.Time
+	// refusedEarly says that a refusal was sent while bodyPending.
+	bodyPending, refusedEarly bool
 
 	outage *providers.Error
 	set    *catalog.Set
@@ -63,7 +65,6 @@ func (g *Gateway) api(p *protocol, handle func(*exchange) error) http.HandlerFun
 	return func(w http.ResponseWriter, r *http.Request) {
 		x, leave := g.begin(w, r)
 		defer leave()
-		defer x.share.release()
 		x.protocol = p
 		g.record(x, g.run(x, guardOrigin, guardOutage, guardToken, handle))
 	}
@@ -80,11 +81,16 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request) (x *exchange, le
 	w.Header()["X-Request-Id"] = []string{x.id}
 	w.Header()["Request-Id"] = []string{x.id} // where Anthropic's SDKs look
 	x.extendWriteDeadline()
-	if limit := x.cfg.Server.ReadTimeout; limit > 0 && r.ContentLength != 0 {
+	x.bodyPending = r.ContentLength != 0
+	if limit := x.cfg.Server.ReadTimeout; limit > 0 && x.bodyPending {
 		// Also for a body that only the server will read, to skip it. The server lifts the deadline at the body's end.
 		_ = http.NewResponseController(w).SetReadDeadline(x.began.Add(limit)) // on a dead connection, the read fails too
 	}
-	return x, now.requests.Done
+	return x, func() {
+		x.share.release()
+		now.requests.Done()
+		x.skipBody()
+	}
 }
 
 // run takes the steps until one fails, and tells the client of the failure.
@@ -99,6 +105,9 @@ func (g *Gateway) run(x *exchange, steps ...func(*exchange) error) (failure *pro
 	}()
 	for _, step := range steps {
 		if err := step(x); err != nil {
+			if failure := providers.AsError(err); x.bodyPending && failure.Status == http.StatusRequestTimeout {
+				return failure // the server takes a read that timed out for a client that hung up
+			}
 			return failureOf(x.r.Context(), err)
 		}
 	}
@@ -135,6 +144,9 @@ func (x *exchange) fail(failure *providers.Error) {
 		return
 	}
 	header, status := x.w.Header(), failure.HTTPStatus()
+	if x.refusedEarly = x.bodyPending; x.refusedEarly {
+		header.Set("Connection", "close") // or the server would hold the reply back until it has the body
+	}
 	if wait := failure.RetryAfter; wait > 0 {
 		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 	}

@@ -33,6 +33,8 @@ type Gateway struct {
 	history history
 	bodies  sync.Pool
 	load    load
+	// decoding has a place for each large body that may be decoded at once.
+	decoding chan struct{}
 
 	mu      sync.RWMutex
 	current *generation
@@ -55,7 +57,7 @@ type protocol struct {
 
 // New returns a gateway that answers 503 until Use is called.
 func New(log *slog.Logger, m *metrics.Metrics, page *statuspage.Page) *Gateway {
-	g := &Gateway{log: log, metrics: m, page: page, router: chi.NewRouter()}
+	g := &Gateway{log: log, metrics: m, page: page, router: chi.NewRouter(), decoding: make(chan struct{}, maxDecoding)}
 	g.Refuse(&providers.Error{Code: "starting", Message: "x-adapter is starting"})
 
 	chatAPI := &protocol{providers.ChatCompletions, "chat", chat.Decode}

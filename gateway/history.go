@@ -13,9 +13,6 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// partOverhead is what a stored part counts towards the limit, besides its text.
-const partOverhead = 256
-
 // history keeps responses in memory, for previous_response_id and item_reference.
 // Each turn is stored once and points to the one before, so a chain is replayed
 // whole or not at all. The zero value is ready.
@@ -73,7 +70,7 @@ func (h *history) resume(req *wire.Request, id string, limits config.History) (*
 		var turns [][]providers.Message
 		size := 0
 		for r := next.parent; r != nil; r = r.parent {
-			turns, size = append(turns, r.messages), size+textLength(r.messages)
+			turns, size = append(turns, r.messages), size+sizeOf(r.messages).bytes
 		}
 		if limits.ReplayResponses > 0 && len(turns) > limits.ReplayResponses || limits.ReplayChars > 0 && size > limits.ReplayChars {
 			return nil, unavailable("ends a chain longer than history.max_replay_responses or history.max_replay_chars allows")
@@ -123,12 +120,7 @@ func (h *history) save(r *record, reply *wire.Reply, limits config.History) {
 		output.Parts, r.itemIDs = append(output.Parts, block.Part()), append(r.itemIDs, responses.ItemID(block))
 	}
 	r.messages = append(r.messages, output)
-	var size contentSize
-	for _, message := range r.messages {
-		size.add(message.Parts)
-		size.bytes += partOverhead * (1 + len(message.Parts))
-	}
-	r.bytes = size.bytes
+	r.bytes = sizeOf(r.messages).memory() + len(r.session)
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -206,12 +198,4 @@ func cloneMessages(messages []providers.Message) []providers.Message {
 		}
 	}
 	return cloned
-}
-
-func textLength(messages []providers.Message) int {
-	var size contentSize
-	for _, message := range messages {
-		size.add(message.Parts)
-	}
-	return size.bytes
 }

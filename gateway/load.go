@@ -41,6 +41,8 @@ func (s *share) admit(length int64, limits *config.Limits) error {
 }
 
 // hold grows the share to total bytes. A request that is alone always has room.
+// One that is refused gives up its bytes in the same step, so that of several that
+// grow side by side, one is always served.
 func (s *share) hold(total int64, limits *config.Limits) error {
 	if total <= s.bytes {
 		return nil
@@ -49,6 +51,7 @@ func (s *share) hold(total int64, limits *config.Limits) error {
 	defer s.of.mu.Unlock()
 	others := s.of.bytes - s.bytes
 	if limit := int64(limits.HeldBytes); limit > 0 && others > 0 && total > limit-others {
+		s.of.bytes, s.bytes = others, 0
 		return overload(fmt.Sprintf("%d bytes of requests", limit), "max_held_bytes")
 	}
 	s.of.bytes, s.bytes = others+total, total

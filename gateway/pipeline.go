@@ -33,7 +33,12 @@ func (g *Gateway) generate(x *exchange) (err error) {
 	if req.Session == "" {
 		req.Session, req.SessionImplied = req.FallbackSession, true
 	}
-	if err := validate(req, x.cfg.Limits); err != nil {
+	size := sizeOf(req.Messages)
+	if err := validate(req, size, x.cfg.Limits); err != nil {
+		return err
+	}
+	// Replayed history, or a great many small parts, can far outweigh the body.
+	if err := x.share.hold(int64(size.memory()+partOverhead*len(req.Tools)), &x.cfg.Limits); err != nil {
 		return err
 	}
 

@@ -10,7 +10,7 @@ import (
 )
 
 // validate refuses what no model could serve, and what the user's limits forbid.
-func validate(req *wire.Request, limits config.Limits) error {
+func validate(req *wire.Request, size contentSize, limits config.Limits) error {
 	if err := checkOrphans(req); err != nil {
 		return err
 	}
@@ -18,10 +18,6 @@ func validate(req *wire.Request, limits config.Limits) error {
 		return wire.Invalid("tool_choice", "demands a call, but the request has no tools")
 	}
 
-	var size contentSize
-	for _, message := range req.Messages {
-		size.add(message.Parts)
-	}
 	largestSchema := 0
 	for i := range req.Tools {
 		largestSchema = max(largestSchema, len(req.Tools[i].Schema))
@@ -72,13 +68,29 @@ func checkOrphans(req *wire.Request) error {
 	return nil
 }
 
-type contentSize struct{ bytes, largestImage int }
+// partOverhead is about what a message or a part takes in memory, besides its strings.
+const partOverhead = 256
+
+// contentSize measures a conversation. overhead is the memory that it takes beyond its content.
+type contentSize struct{ bytes, overhead, largestImage int }
+
+func sizeOf(messages []providers.Message) (size contentSize) {
+	for i := range messages {
+		size.overhead += partOverhead
+		size.add(messages[i].Parts)
+	}
+	return size
+}
+
+func (s contentSize) memory() int { return s.bytes + s.overhead }
 
 func (s *contentSize) add(parts []providers.Part) {
 	for i := range parts {
 		part := &parts[i]
 		s.bytes += len(part.Text) + len(part.Signature) + len(part.Extra)
+		s.overhead += partOverhead + len(part.Name) + len(part.CallID)
 		if media := part.Media; media != nil {
+			s.overhead += len(media.Type) + len(media.Filename) + len(media.Detail)
 			s.bytes += len(media.Base64) + len(media.URL)
 			if part.Kind == providers.ImagePart {
 				s.largestImage = max(s.largestImage, base64.StdEncoding.DecodedLen(len(media.Base64)))

@@ -20,6 +20,7 @@ import (
 const (
 	repository  = "../.."
 	manualPath  = "docs/configuration.md"
+	limitsPath  = "docs/limits.md"
 	examplePath = "config.example.toml"
 )
 
@@ -82,6 +83,15 @@ func readFile(t *testing.T, path string) string {
 		t.Fatal(err)
 	}
 	return string(data)
+}
+
+// readClaims returns a file's text. The manual goes on in the page of limits.
+func readClaims(t *testing.T, path string) string {
+	t.Helper()
+	if path == manualPath {
+		return readFile(t, manualPath) + readFile(t, limitsPath)
+	}
+	return readFile(t, path)
 }
 
 func variablesIn(text string) []string {
@@ -242,7 +252,7 @@ func (code facts) check(file, text string) []string {
 func TestTheManualAndTheExampleAgreeWithTheCode(t *testing.T) {
 	code := factsOfTheCode(t)
 	for _, file := range []string{manualPath, examplePath} {
-		for _, disagreement := range slices.Sorted(slices.Values(code.check(file, readFile(t, file)))) {
+		for _, disagreement := range slices.Sorted(slices.Values(code.check(file, readClaims(t, file)))) {
 			t.Error(disagreement)
 		}
 	}
@@ -267,7 +277,7 @@ func TestEachKindOfDisagreementIsFound(t *testing.T) {
 			{"30m", "30s", `the default of providers.openai.max_duration is 30m, not "30s"`},
 			{"/runtime", "/run", "the default of runtime_dir is"},
 		} {
-			found := strings.Join(code.check(file, strings.ReplaceAll(readFile(t, file), c.old, c.new)), "\n")
+			found := strings.Join(code.check(file, strings.ReplaceAll(readClaims(t, file), c.old, c.new)), "\n")
 			if !strings.Contains(found, c.want) {
 				t.Errorf("with %q for %q in %s, found %q; want %q", c.new, c.old, file, found, c.want)
 			}

@@ -26,6 +26,7 @@ type Config struct {
 	Log     Log               `setting:"log"`
 	Limits  Limits            `setting:"limits"`
 	History History           `setting:"history"`
+	Update  Update            `setting:"update"`
 	Aliases map[string]string `setting:"aliases"`
 
 	// Providers are the implicit ones in the order of their factories, then the declared ones by ID.
@@ -52,6 +53,12 @@ type Network struct {
 	Proxy   string `setting:"proxy,secret"`
 	NoProxy string `setting:"no_proxy"`
 	CAFile  string `setting:"ca_file,path"`
+}
+
+// Update is where new versions come from.
+type Update struct {
+	// Registry may hold a password or a token.
+	Registry string `setting:"registry,secret"`
 }
 
 // Log is the JSONL log.

@@ -56,7 +56,7 @@ func Turns(messages []providers.Message) (turns []Turn, invented bool) {
 			continue
 		}
 		if len(turns) == 1 && turn.Role == providers.System && turns[0].Role == providers.System {
-			turns[0].Parts = slices.Concat(turns[0].Parts, turn.Parts)
+			turns[0].Parts = append(turns[0].Parts, turn.Parts...)
 			continue
 		}
 		turns = append(turns, turn)
@@ -108,7 +108,7 @@ func pairResults(messages []providers.Message) map[callKey]providers.Part {
 func withoutResults(message *providers.Message) Turn {
 	turn := Turn{Role: message.Role, Extra: message.Extra}
 	if len(message.Parts) == 1 && message.Parts[0].Kind == providers.TextPart {
-		turn.Parts = message.Parts
+		turn.Parts = slices.Clip(message.Parts) // so that an append copies
 		return turn
 	}
 	var reasoning []string

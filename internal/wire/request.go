@@ -3,11 +3,14 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/wire/sse"
@@ -20,6 +23,8 @@ const (
 	// MaxObjects is how many objects it may hold. Two bytes of body can decode to
 	// several hundred, so the limit on its size does not bound the memory.
 	MaxObjects = 100_000
+	// MaxValues is how many values of any kind it may hold, for the same reason.
+	MaxValues = 500_000
 )
 
 // Request is a client's request: the canonical one, and what only the gateway needs.
@@ -55,8 +60,8 @@ func Unmarshal(body []byte, into any) error {
 	switch depth, objects := jsonx.Measure(body); {
 	case depth > MaxNesting:
 		return Refuse("nesting_too_deep", "", fmt.Sprintf("the JSON nests more than %d levels deep", MaxNesting))
-	case objects > MaxObjects:
-		refusal := Refuse("too_many_input_items", "", fmt.Sprintf("the JSON holds more than %d objects", MaxObjects))
+	case objects > MaxObjects || hasTooManyValues(body):
+		refusal := Refuse("too_many_input_items", "", fmt.Sprintf("the JSON holds more than %d objects or %d values", MaxObjects, MaxValues))
 		refusal.Hint = "send a shorter conversation"
 		return refusal
 	}
@@ -68,6 +73,25 @@ func Unmarshal(body []byte, into any) error {
 		return Invalid(fault.Field, fault.Problem)
 	}
 	return nil
+}
+
+// hasTooManyValues reads only a body that has the commas for so many.
+func hasTooManyValues(body []byte) bool {
+	if len(body) < 2*MaxValues || bytes.Count(body, []byte(",")) < MaxValues {
+		return false
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	for values := 0; values <= MaxValues; {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return false // the end, or a fault that decoding will name
+		}
+		within, tokens := dec.StackIndex(dec.StackDepth())
+		if isName := within == '{' && tokens%2 == 1; !isName && token.Kind() != '{' && token.Kind() != '[' {
+			values++
+		}
+	}
+	return true
 }
 
 // Refuse is the error for a client's mistake. problem follows the field's name,

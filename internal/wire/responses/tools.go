@@ -10,6 +10,9 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
+// maxNamespace bounds a name that is copied into that of each of its tools.
+const maxNamespace = 256
+
 // tool is a declaration of any type, or the tool that a choice names. It encodes
 // back to what it was decoded from, for the response's echo.
 type tool struct {
@@ -92,6 +95,8 @@ func (d *decoder) declareIn(namespace *tool, field string, tools []tool, mayRepe
 			d.out.Tools = append(d.out.Tools, providers.Tool{Name: t.Type, Hosted: t.Type})
 		case t.Name == "" || namespace.Name != "":
 			err = wire.Invalid("name", "is required, and a namespace cannot hold another")
+		case len(t.Name) > maxNamespace:
+			err = wire.Invalid("name", "is longer than "+strconv.Itoa(maxNamespace)+" bytes")
 		default:
 			err = d.declareIn(t, "tools", t.Tools, mayRepeat)
 		}
