@@ -155,10 +155,10 @@ func TestThePageListsRequestsWithoutTheirContent(t *testing.T) {
 func TestThePageNamesAMissingModelAndGivesARemedyOfItsOwn(t *testing.T) {
 	a := newFake("a")
 	r := start(t, "", a)
-	a.play(fails(&providers.Error{Kind: providers.KindRateLimit, Code: "busy", Message: "the cause"}))
+	a.play(fails(&providers.Error{Kind: providers.KindQuota, Code: "spent", Message: "the cause"}))
 	r.post(chatPath, hello(chatPath, "a-m"))
 	r.post(chatPath, hello(chatPath, "a-mistyped"))
-	wantIn(t, r.get(statePath).wantOK(t).body, `"model":"a-mistyped"`, `"remedy":"wait, or send fewer`)
+	wantIn(t, r.get(statePath).wantOK(t).body, `"model":"a-mistyped"`, `"remedy":"wait for the quota`)
 }
 
 func TestAButtonSaysWhatItCannotDo(t *testing.T) {

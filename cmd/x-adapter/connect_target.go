@@ -31,7 +31,7 @@ func (a *app) chooseModel(ctx context.Context, client connect.Client, name strin
 	}
 	if route, err = set.Resolve(ctx, name); err == nil && route.Model.Unsupported != "" {
 		err = &providers.Error{
-			Code: "model_unsupported", Message: fmt.Sprintf("%s is unsupported, because %s", cell(route.ID), cell(route.Model.Unsupported)),
+			Code: "unsupported_model", Message: fmt.Sprintf("%s is unsupported, because %s", cell(route.ID), cell(route.Model.Unsupported)),
 			Hint: "choose another from: x-adapter models",
 		}
 	}

@@ -76,6 +76,7 @@ func TestErrorBodiesOfAnyShapeKeepTheirMeaning(t *testing.T) {
 		"key echoed":    {401, `{"error":{"message":"Incorrect key: ` + upstreamKey + `"}}`, 401, "Incorrect key: <redacted>", "", false},
 		"key as a 400":  {400, `[{"error":{"code":400,"message":"API key not valid. Please pass a valid API key."}}]`, 401, "check api_key", "", false},
 		"no credit":     {402, `{"error":{"message":"Insufficient Balance"}}`, 429, "Insufficient Balance", "", false},
+		"plain 429":     {429, "", 429, "HTTP 429; wait, or send fewer requests", "", true},
 		"quota by the minute": {
 			429, `[{"error":{"code":429,"message":"You exceeded your current quota. Please retry in 34.5s."}}]`, 429, "current quota", "35", true,
 		},

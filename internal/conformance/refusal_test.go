@@ -85,6 +85,8 @@ func TestMistakesAreRefusedByField(t *testing.T) {
 		{chatAPI, `"tools":[` + chatTool + `,` + openAISearch + `],"tool_choice":` + openAISearch, hosted, "tools"},
 		{chatAPI, `"response_format":{"type":"json_schema"}`, invalid, "response_format.json_schema.schema"},
 		{chatAPI, `"n":2`, invalid, "n"},
+		{chatAPI, `"functions":[{"name":"read"}]`, "unsupported_tools", "functions"},
+		{chatAPI, `"tools":[{"type":"custom","custom":{"name":"patch"}}]`, "unsupported_tools", "tools[0].type"},
 
 		{responsesAPI, `"input":null`, invalid, "input"},
 		{responsesAPI, `"input":5`, invalid, "input"},

@@ -128,11 +128,11 @@ func (c *Client) Refusal(complaint upstream.Complaint) *providers.Error {
 		}
 	}
 	switch said := complaint.Message; {
+	case strings.Contains(said, "API usage limits"): // a spending limit comes as a 400
+		failure.Kind, failure.Code, failure.Hint = providers.KindQuota, "insufficient_quota", "raise the spending limit, or wait for it to renew"
 	case failure.Hint != "":
 	case complaint.Type == "overloaded_error":
 		failure.Hint = "try again shortly"
-	case strings.Contains(said, "API usage limits"): // a spending limit comes as a 400
-		failure.Kind, failure.Code = providers.KindQuota, "insufficient_quota"
 	case strings.HasPrefix(said, "max_tokens"):
 		failure.Hint = "try setting max_output_tokens to the model's limit under [providers." + c.remote.Name + "]"
 	}

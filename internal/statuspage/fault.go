@@ -21,8 +21,6 @@ func FaultOf(failure *providers.Error) *Fault {
 // usualRemedy stands in where a failure relies on its Detail to say what to do.
 func usualRemedy(failure *providers.Error) string {
 	switch {
-	case failure.Kind == providers.KindRateLimit:
-		return "wait, or send fewer requests at once"
 	case failure.Kind == providers.KindQuota:
 		return "wait for the quota to renew, or use another provider"
 	case failure.Kind == providers.KindServer:

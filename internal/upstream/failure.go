@@ -128,6 +128,9 @@ func (s Service) Failure(c Complaint) *providers.Error {
 		stated, _ := time.ParseDuration(wait[1])
 		failure.Kind, failure.RetryAfter = providers.KindRateLimit, cmp.Or(c.RetryAfter, stated)
 	}
+	if failure.Kind == providers.KindRateLimit {
+		failure.Hint = "wait, or send fewer requests at once"
+	}
 	if (failure.Kind == providers.KindBadRequest || failure.Kind == providers.KindServer) && wording().overflow.MatchString(words) {
 		return overflow(failure, c.Message)
 	}

@@ -21,7 +21,7 @@ func reclassify(c upstream.Complaint, failure *providers.Error) {
 	case says("FreeTierError"):
 		failure.Kind, failure.Hint = providers.KindUnsupported, "choose a model outside OpenCode's free tier"
 	case says("insufficient_quota", "quota_exceeded", "billing_hard_limit", "credit_balance_too_low"):
-		failure.Kind = providers.KindQuota
+		failure.Kind, failure.Hint = providers.KindQuota, "add credit, or wait for the quota to renew"
 	case says("invalid_api_key", "token_expired", "session_revoked", "Invalid credential"), failure.Kind == providers.KindForbidden:
 		failure.Kind = providers.KindAuth
 	case c.Status == http.StatusNotFound:
