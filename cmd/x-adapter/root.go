@@ -52,6 +52,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.logsCommand(),
 		a.usageCommand(),
 		a.doctorCommand(),
+		a.updateCommand(),
 		versionCommand(),
 	)
 	return root

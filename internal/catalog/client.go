@@ -15,8 +15,8 @@ import (
 	"github.com/xadapter/x-adapter/internal/textfile"
 )
 
-// newHTTPClient makes the one client that all providers use.
-func newHTTPClient(cfg *config.Config) (*http.Client, error) {
+// NewHTTPClient makes a client that goes by [network]. All providers share one.
+func NewHTTPClient(cfg *config.Config) (*http.Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 16
 	transport.DisableCompression = true // a compressing server holds deltas back

@@ -64,7 +64,7 @@ type Entry struct {
 
 // Open opens the providers of cfg. Calls must not overlap.
 func (h *Host) Open(cfg *config.Config) (*Set, error) {
-	client, err := newHTTPClient(cfg)
+	client, err := NewHTTPClient(cfg)
 	if err != nil {
 		return nil, err
 	}

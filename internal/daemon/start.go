@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -29,6 +30,12 @@ type StartOptions struct {
 	Args []string
 	// RecoverOrphan ends a gateway that holds the lock but has lost its control socket.
 	RecoverOrphan bool
+	// Executable, Env and Dir are this process's own unless they are set.
+	Executable string
+	Env        []string
+	Dir        string
+	// KillSilent ends the new process if it does not answer in time.
+	KillSilent bool
 }
 
 // Start runs this program as a detached gateway, unless one is running, and waits until it answers.
@@ -46,7 +53,7 @@ func Start(ctx context.Context, cfg *config.Config, options StartOptions) (runni
 	if running, err = vacate(ctx, cfg, options.RecoverOrphan); running != nil || err != nil {
 		return running, false, err
 	}
-	running, err = spawn(ctx, cfg, options.Args)
+	running, err = spawn(ctx, cfg, options)
 	return running, err == nil, err
 }
 
@@ -78,7 +85,7 @@ func vacate(ctx context.Context, cfg *config.Config, recoverOrphan bool) (*contr
 	return nil, ctx.Err()
 }
 
-func spawn(ctx context.Context, cfg *config.Config, args []string) (*control.Daemon, error) {
+func spawn(ctx context.Context, cfg *config.Config, options StartOptions) (*control.Daemon, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -92,7 +99,8 @@ func spawn(ctx context.Context, cfg *config.Config, args []string) (*control.Dae
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(executable, append([]string{"__daemon__"}, args...)...)
+	cmd := exec.Command(cmp.Or(options.Executable, executable), append([]string{"__daemon__"}, options.Args...)...)
+	cmd.Env, cmd.Dir = options.Env, options.Dir
 	cmd.Stderr, cmd.SysProcAttr = output, &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -111,6 +119,9 @@ func spawn(ctx context.Context, cfg *config.Config, args []string) (*control.Dae
 			Code: "daemon_exited", Message: "the gateway exited at once",
 			Detail: strings.TrimPrefix(strings.TrimSpace(string(said)), "x-adapter: "),
 		}
+	}
+	if err != nil && options.KillSilent {
+		_ = cmd.Process.Kill() // fails only if it has gone
 	}
 	return running, err
 }

@@ -1,0 +1,159 @@
+package update
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
+
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const (
+	versionLimit = 30 * time.Second
+	pollEvery    = 50 * time.Millisecond
+)
+
+// binary is the path of the installed program, with no link in it.
+type binary string
+
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
+// The spare files lie beside the binary, where a rename is atomic. Their names are
+// fixed, so that the next update clears what a killed one has left.
+
+func (b binary) next() string     { return b.beside("new") }
+func (b binary) previous() string { return b.beside("old") }
+
+func (b binary) beside(suffix string) string {
+	dir, name := filepath.Split(string(b))
+	return dir + "." + name + "." + suffix
+}
+
+// lock makes updates take turns. It locks the directory, which needs no file and outlasts the rename.
+func (b binary) lock(ctx context.Context, waiting func()) (unlock func(), err error) {
+	dir := filepath.Dir(string(b))
+	if err := unix.Access(dir, unix.W_OK); err != nil {
+		return nil, b.unwritable(err)
+	}
+	turn := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	taken, err := turn.TryLock()
+	if err == nil && !taken {
+		waiting()
+		_, err = turn.TryLockContext(ctx, pollEvery)
+	}
+	if err != nil {
+		return nil, b.unwritable(err)
+	}
+	discard(b.next(), b.previous())
+	return func() { _ = turn.Close() }, nil // the lock ends with the process anyway
+}
+
+func discard(paths ...string) {
+	for _, path := range paths {
+		_ = os.Remove(path) // mostly it is not there
+	}
+}
+
+// stage writes the new program beside the installed one, and checks that it runs.
+func (b binary) stage(ctx context.Context, program []byte, version string) error {
+	if err := b.writeTwin(b.next(), program); err != nil {
+		return b.unwritable(err)
+	}
+	reported, err := versionOf(ctx, b.next())
+	if err == nil && reported != version {
+		err = fmt.Errorf("it says %s", reported)
+	}
+	if err != nil {
+		return &providers.Error{
+			Code: "new_binary_broken", Message: fmt.Sprintf("the binary of version %s fails `version` (%v)", version, err),
+			Hint: "nothing was installed; report it, and wait for the next version",
+		}
+	}
+	return nil
+}
+
+// writeTwin creates a file with the mode and owner of the installed one.
+func (b binary) writeTwin(path string, content []byte) error {
+	installed, err := os.Stat(string(b))
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
+	if err != nil {
+		return err
+	}
+	if owner, ok := installed.Sys().(*syscall.Stat_t); ok {
+		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // only root can give a file away
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Chmod(installed.Mode().Perm()), file.Sync(), file.Close())
+}
+
+// swap puts the staged program in place in one step, and keeps the installed one for restore.
+func (b binary) swap() error {
+	err := os.Link(string(b), b.previous())
+	if err != nil { // not every file system has links
+		var program []byte
+		if program, err = os.ReadFile(string(b)); err == nil {
+			err = b.writeTwin(b.previous(), program)
+		}
+	}
+	if err == nil {
+		err = os.Rename(b.next(), string(b))
+	}
+	if err != nil {
+		discard(b.previous())
+		return b.unwritable(err)
+	}
+	return nil
+}
+
+func (b binary) restore() error { return os.Rename(b.previous(), string(b)) }
+
+func (b binary) unwritable(cause error) error {
+	hint := "check the disk"
+	if errors.Is(cause, fs.ErrPermission) || errors.Is(cause, syscall.EROFS) {
+		hint = "run the update as the directory's owner and then restart the gateway, or keep x-adapter in a directory of your own"
+	}
+	return &providers.Error{Code: "binary_not_writable", Message: fmt.Sprintf("cannot replace %s (%v)", b, cause), Hint: hint, Err: cause}
+}
+
+func versionOf(ctx context.Context, program string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, versionLimit)
+	defer cancel()
+	var output firstBytes
+	cmd := exec.CommandContext(ctx, program, "version")
+	cmd.Stdout, cmd.WaitDelay = &output, time.Second
+	if err := cmd.Run(); ctx.Err() != nil {
+		return "", fmt.Errorf("no answer within %v", versionLimit)
+	} else if err != nil {
+		return "", err
+	}
+	if version := strings.TrimSpace(string(output)); isVersion(version) {
+		return version, nil
+	}
+	return "", errors.New("it prints no version")
+}
+
+// firstBytes keeps as much of an output as a version can need.
+type firstBytes []byte
+
+func (f *firstBytes) Write(p []byte) (int, error) {
+	*f = append(*f, p[:min(len(p), 256-len(*f))]...)
+	return len(p), nil
+}
