@@ -35,6 +35,7 @@ type Metrics struct {
 
 	requests, tokens, timeouts, dropped, capped *prometheus.CounterVec
 	tokenRefreshes, catalogRefreshes, reloads   *prometheus.CounterVec
+	generations                                 *prometheus.CounterVec
 	duration, firstToken                        *prometheus.HistogramVec
 	toolTurns                                   *prometheus.GaugeVec
 	configValid                                 prometheus.Gauge
@@ -63,6 +64,8 @@ func New() *Metrics {
 		dropped:  counter("dropped_total", "Requests of which something was dropped or replaced.", "provider", "kind"),
 		capped:   counter("output_capped_total", "Replies that an output cap ended.", "provider"),
 
+		// The series of requests_total cannot all start at zero, so a rate of it misses each first error.
+		generations:      counter("generations_total", "Generation requests that a provider served or failed, without a client's own mistakes and hang-ups.", "provider", "result"),
 		tokenRefreshes:   counter("token_refreshes_total", "Exchanges of a refresh token.", "provider", "realm", "result"),
 		catalogRefreshes: counter("catalog_refreshes_total", "Model lists asked of an upstream.", "provider", "realm", "result"),
 		reloads:          counter("config_reloads_total", "Attempts to apply the configuration again.", "result"),
@@ -108,6 +111,8 @@ func (m *Metrics) Track(set *catalog.Set) {
 		m.tokens.WithLabelValues(id, "", "input")
 		m.tokens.WithLabelValues(id, "", "output")
 		m.dropped.WithLabelValues(id, "hosted_tool")
+		m.generations.WithLabelValues(id, result(true))
+		m.generations.WithLabelValues(id, result(false))
 		m.capped.WithLabelValues(id)
 		m.duration.WithLabelValues(id)
 		m.firstToken.WithLabelValues(id)
@@ -163,6 +168,9 @@ type Generation struct {
 func (m *Metrics) Count(g Generation) {
 	model := strings.ToValidUTF8(g.Model, "\uFFFD") // client_golang panics otherwise
 	m.requests.WithLabelValues(string(g.Protocol), g.Provider, model, strconv.Itoa(g.Status)).Inc()
+	if ok := g.Status == http.StatusOK; g.Provider != "" && (ok || blamesProvider(g.Status)) {
+		m.generations.WithLabelValues(g.Provider, result(ok)).Inc()
+	}
 	if model == "" {
 		return
 	}
@@ -177,6 +185,16 @@ func (m *Metrics) Count(g Generation) {
 	}
 	for _, kind := range g.Dropped {
 		m.dropped.WithLabelValues(g.Provider, kind).Inc()
+	}
+}
+
+// blamesProvider reports whether a better request would have failed too.
+func blamesProvider(status int) bool {
+	switch status {
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return true
+	default:
+		return status >= http.StatusInternalServerError
 	}
 }
 
