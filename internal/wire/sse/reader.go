@@ -124,6 +124,7 @@ func (r *reader) parse(block []byte) {
 		block, r.started = bytes.TrimPrefix(block, []byte("\uFEFF")), true
 	}
 	var event Event
+	hasData := false // a line without a colon has a nil value, and still counts
 	for len(block) > 0 {
 		var line []byte
 		line, block, _ = bytes.Cut(block, []byte("\n"))
@@ -135,12 +136,12 @@ func (r *reader) parse(block []byte) {
 		case "id":
 			event.ID = value
 		case "error": // not standard, but some servers report a failure so, and it must not pass for silence
-			event.Name, event.Data = field, value
+			event.Name, event.Data, hasData = field, value, true
 		case "data":
-			if event.Data != nil {
+			if hasData {
 				value = append(append(event.Data, '\n'), value...)
 			}
-			event.Data = value
+			event.Data, hasData = value, true
 		}
 	}
 	if len(event.Data)+len(event.Name) > 0 {
