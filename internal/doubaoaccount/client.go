@@ -77,7 +77,7 @@ type Request struct {
 	ConversationID string
 	Query          url.Values
 	Header         http.Header
-	// Body is encoded with jsonx.Marshal.
+	// Body is encoded with jsonx.Body.
 	Body any
 }
 
@@ -103,7 +103,7 @@ func (c *Client) send(ctx context.Context, req Request, header http.Header) (*ht
 		header[http.CanonicalHeaderKey(name)] = values
 	}
 
-	resp, err := c.Do(ctx, c.base+req.Path+"?"+query.Encode(), header, jsonx.Marshal(req.Body))
+	resp, err := c.Do(ctx, c.base+req.Path+"?"+query.Encode(), header, jsonx.Body(req.Body))
 	if err != nil {
 		return nil, err
 	}

@@ -132,6 +132,7 @@ func transcript(entries []entry) string {
 		providers.System: "系统指令", providers.User: "用户消息", providers.Assistant: "助手历史回复", upstream.ToolRole: "工具结果",
 	}
 	var out strings.Builder
+	out.Grow(transcriptSize(entries))
 	line := func(text string) {
 		if text != "" {
 			out.WriteString("\n")
@@ -155,6 +156,17 @@ func transcript(entries []entry) string {
 		}
 	}
 	return out.String()
+}
+
+func transcriptSize(entries []entry) (size int) {
+	const label = 96 // about the longest
+	for _, e := range entries {
+		size += label + len(e.text)
+		for _, call := range e.calls {
+			size += label + len(call.Text)
+		}
+	}
+	return size
 }
 
 // followUp writes the entries that a conversation has not seen. The user's own words need no label.

@@ -35,12 +35,12 @@ type block struct {
 }
 
 type patch struct {
-	ID       jsonx.Value `json:"block_id"`
-	Type     jsonx.Value `json:"block_type"`
-	Parent   jsonx.Value `json:"parent_id"`
-	Content  jsonx.Value `json:"content"`
-	Finished jsonx.Value `json:"is_finish"`
-	How      jsonx.Value `json:"patch_type"`
+	ID       jsonx.Value      `json:"block_id"`
+	Type     jsonx.Value      `json:"block_type"`
+	Parent   jsonx.Value      `json:"parent_id"`
+	Content  lenient[content] `json:"content"`
+	Finished jsonx.Value      `json:"is_finish"`
+	How      jsonx.Value      `json:"patch_type"`
 }
 
 type content struct {
@@ -58,22 +58,23 @@ type content struct {
 	Other jsonx.Value `json:",embed"`
 }
 
-func (p *patch) isReasoning(c *content) bool {
-	return idOf(p.Parent) != "" || c.Text != nil && strings.Contains(strings.ToLower(jsonx.Text(c.Text.Icon)), "deep_think")
+func (p *patch) isReasoning() bool {
+	text := p.Content.fields.Text
+	return idOf(p.Parent) != "" || text != nil && strings.Contains(strings.ToLower(jsonx.Text(text.Icon)), "deep_think")
 }
 
 // patch applies blocks. how is the operation's patch_type, which a block's own overrides.
-func (m *message) patch(r *reply, blocks []jsonx.Value, how int) error {
-	for _, raw := range blocks {
-		p := decode[patch](raw)
-		c, how := decode[content](p.Content), cmp.Or(number(p.How), how)
+func (m *message) patch(r *reply, blocks []lenient[patch], how int) error {
+	for i := range blocks {
+		p := &blocks[i].fields
+		c, how := &p.Content.fields, cmp.Or(number(p.How), how)
 		b := m.touch(idOf(p.ID))
 		if how == remove {
 			delete(m.blocks, b.id)
 			m.last = &block{} // what has been emitted cannot be taken back
 			continue
 		}
-		b.reasoning = b.reasoning || p.isReasoning(&c)
+		b.reasoning = b.reasoning || p.isReasoning()
 		b.isText = b.isText || c.Text != nil || number(p.Type) == textBlock
 
 		if c.Question != nil && number(c.Question.Status) == 1 {
@@ -90,7 +91,7 @@ func (m *message) patch(r *reply, blocks []jsonx.Value, how int) error {
 			r.emit(providers.Progress, "")
 			m.write(r, b, cmp.Or(jsonx.Text(c.Thinking.Content), jsonx.Text(c.Thinking.Text)), how)
 		}
-		b.noteActivity(r, &p, c.Other)
+		b.noteActivity(r, p, c.Other)
 	}
 	return nil
 }
@@ -143,12 +144,12 @@ func (m *message) catchUp(r *reply, snapshot string) {
 	m.write(r, cmp.Or(m.lastAnswer, &block{}), remainder(snapshot, m.answer.String()), 0)
 }
 
-func (m *message) answerIn(blocks []jsonx.Value) string {
+func (m *message) answerIn(blocks []lenient[patch]) string {
 	var answer strings.Builder
-	for _, raw := range blocks {
-		p := decode[patch](raw)
-		c, known := decode[content](p.Content), m.blocks[idOf(p.ID)]
-		if c.Text != nil && !p.isReasoning(&c) && (known == nil || !known.reasoning) {
+	for i := range blocks {
+		p := &blocks[i].fields
+		c, known := &p.Content.fields, m.blocks[idOf(p.ID)]
+		if c.Text != nil && !p.isReasoning() && (known == nil || !known.reasoning) {
 			answer.WriteString(jsonx.Text(c.Text.Text))
 		}
 	}

@@ -2,7 +2,6 @@ package completion
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/doubaoaccount"
@@ -31,37 +30,59 @@ type reply struct {
 	deltas   upstream.TextDeltas
 	events   []providers.Event
 
+	textDeltas  jsonx.Series[textDelta]
+	patchChunks jsonx.Series[patchChunk]
+
 	// ended is the highest end_type since a message was last opened.
 	ended         int
 	sawEndOfReply bool
 	handOver      *handOver
 }
 
-// decode ignores data that it cannot parse, as it does unknown events.
-func decode[T any](data []byte) (fields T) {
-	if jsonx.Value(data).Kind() == '"' { // JSON inside a string
-		data = []byte(jsonx.Text(data))
-	}
-	_ = jsonx.Unmarshal(data, &fields)
-	return fields
+type textDelta struct {
+	Text jsonx.Value `json:"text"`
 }
 
-func number(value jsonx.Value) int {
-	n, _ := strconv.Atoi(jsonx.Text(value))
-	return n
-}
+func (d *textDelta) delta() *jsonx.Value { return &d.Text }
 
 type blockList struct {
-	Blocks []jsonx.Value `json:"content_block"`
+	Blocks []lenient[patch] `json:"content_block"`
+	// Speech repeats the text, and is never used.
+	Speech jsonx.Value `json:"tts_content"`
+}
+
+type patchChunk struct {
+	ID  jsonx.Value `json:"message_id"`
+	Ops []struct {
+		Object jsonx.Value        `json:"patch_object"`
+		Type   jsonx.Value        `json:"patch_type"`
+		Value  lenient[blockList] `json:"patch_value"`
+	} `json:"patch_op"`
+}
+
+// delta leaves out what is inside a string, which the event spells another way.
+func (c *patchChunk) delta() *jsonx.Value {
+	if len(c.Ops) == 0 || c.Ops[0].Value.inString {
+		return nil
+	}
+	list := &c.Ops[0].Value.fields
+	if len(list.Blocks) == 0 {
+		return &list.Speech
+	}
+	block := &list.Blocks[0]
+	if content := &block.fields.Content; !block.inString && !content.inString && content.fields.Text != nil {
+		return &content.fields.Text.Text
+	}
+	return nil
 }
 
 // take reports whether the event was more than a sign that the connection is alive.
 func (r *reply) take(event sse.Event) (meaningful bool, err error) {
 	switch data := event.Data; strings.ToUpper(string(event.Name)) {
 	case "CHUNK_DELTA":
-		r.message("").appendDelta(r, r.deltas.Next(decode[struct {
-			Text jsonx.Value `json:"text"`
-		}](data).Text))
+		if delta, err := r.textDeltas.Decode(unwrap(data), (*textDelta).delta); err == nil {
+			r.message("").appendDelta(r, r.deltas.Next(delta.Text))
+		}
 	case "STREAM_CHUNK":
 		err = r.takePatches(data)
 	case "STREAM_MSG_NOTIFY":
@@ -140,19 +161,15 @@ func (r *reply) takeOpening(data []byte) error {
 }
 
 func (r *reply) takePatches(data []byte) error {
-	chunk := decode[struct {
-		ID  jsonx.Value `json:"message_id"`
-		Ops []struct {
-			Object jsonx.Value `json:"patch_object"`
-			Type   jsonx.Value `json:"patch_type"`
-			Value  jsonx.Value `json:"patch_value"`
-		} `json:"patch_op"`
-	}](data)
+	chunk, err := r.patchChunks.Decode(unwrap(data), (*patchChunk).delta)
+	if err != nil {
+		return nil // ignored, as an unknown event is
+	}
 	for _, op := range chunk.Ops {
 		if number(op.Object) != 1 { // the others are speech and metadata
 			continue
 		}
-		if err := r.open(idOf(chunk.ID)).patch(r, decode[blockList](op.Value).Blocks, number(op.Type)); err != nil {
+		if err := r.open(idOf(chunk.ID)).patch(r, op.Value.fields.Blocks, number(op.Type)); err != nil {
 			return err
 		}
 	}
@@ -162,17 +179,17 @@ func (r *reply) takePatches(data []byte) error {
 func (r *reply) takeSnapshot(data []byte) {
 	full := decode[struct {
 		Message struct {
-			ID      jsonx.Value   `json:"message_id"`
-			Author  jsonx.Value   `json:"user_type"`
-			Blocks  []jsonx.Value `json:"content_block"`
-			Content jsonx.Value   `json:"content"`
+			ID      jsonx.Value      `json:"message_id"`
+			Author  jsonx.Value      `json:"user_type"`
+			Blocks  []lenient[patch] `json:"content_block"`
+			Content jsonx.Value      `json:"content"`
 		} `json:"message"`
 	}](data).Message
 	if number(full.Author) != 2 { // 1 is the echo of the prompt
 		return
 	}
 	if len(full.Blocks) == 0 {
-		full.Blocks = decode[[]jsonx.Value](full.Content)
+		full.Blocks = decode[[]lenient[patch]](full.Content)
 	}
 	m := r.message(idOf(full.ID))
 	m.catchUp(r, m.answerIn(full.Blocks))
