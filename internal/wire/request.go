@@ -75,9 +75,11 @@ func Unmarshal(body []byte, into any) error {
 	return nil
 }
 
-// hasTooManyValues reads only a body that has the commas for so many.
+// hasTooManyValues reads only a body that has the punctuation for so many: each
+// value but the outermost follows a comma, or is the first of its array or object.
 func hasTooManyValues(body []byte) bool {
-	if len(body) < 2*MaxValues || bytes.Count(body, []byte(",")) < MaxValues {
+	count := func(mark string) int { return bytes.Count(body, []byte(mark)) }
+	if len(body) < 2*MaxValues || count(",")+count("[")+count("{") < MaxValues {
 		return false
 	}
 	dec := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
