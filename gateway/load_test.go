@@ -136,6 +136,8 @@ func TestBytesPastTheLimitAreToldToComeAgain(t *testing.T) {
 	for _, body := range []io.Reader{strings.NewReader(padded(small, 40_001)), chunked(padded(small, 40_001))} {
 		r.meanwhile(http.MethodPost, chatPath, body).wantBusy(t, "max_held_bytes")
 	}
+	r.meanwhile(http.MethodGet, "/health", nil).wantOK(t)
+	r.meanwhile(http.MethodGet, "/metrics", nil).wantOK(t)
 	followUp := hello(responsesPath, "p-m", `"previous_response_id":"`+previous+`"`)
 	r.meanwhile(http.MethodPost, responsesPath, strings.NewReader(followUp)).wantBusy(t, "max_held_bytes")
 	r.meanwhile(http.MethodPost, chatPath, chunked(padded(small, 40_000))).wantOK(t)
@@ -196,6 +198,8 @@ func TestASlowBodyTimesOut(t *testing.T) {
 			for range 4 { // progress buys no time
 				time.Sleep(7 * time.Second)
 				u.send(" ")
+				r.meanwhile(http.MethodGet, "/health", nil).wantOK(t)
+				r.meanwhile(http.MethodGet, "/metrics", nil).wantOK(t)
 			}
 			got := u.answer()
 			got.wantError(t, 408, "request_body_timeout")
@@ -283,10 +287,47 @@ func TestShapesThatCostFarMoreThanTheirSizeAreRefused(t *testing.T) {
 			r.post(path, hello(path, "p-m", c.field)).wantError(t, 400, c.code)
 		}
 	}
-	namespace := `"tools":[{"type":"namespace","name":"` + strings.Repeat("n", 257) + `","tools":[{"type":"function","name":"f"}]}]`
-	r.post(responsesPath, hello(responsesPath, "p-m", namespace)).wantError(t, 400, "invalid_input")
+	inNamespace := func(length int) string {
+		return hello(responsesPath, "p-m", `"tools":[{"type":"namespace","name":"`+strings.Repeat("n", length)+`","tools":[{"type":"function","name":"f"}]}]`)
+	}
+	r.post(responsesPath, inNamespace(257)).wantError(t, 400, "invalid_input")
 	if len(p.seen()) > 0 {
 		t.Error("the upstream was called")
 	}
+	r.post(responsesPath, inNamespace(256)).wantOK(t)
 	r.post(chatPath, hello(chatPath, "p-m", `"note":"`+list(`\"{}`, wire.MaxValues)+`"`)).wantOK(t) // text is not counted
+}
+
+func TestReferencesCountWithAllThatTheyBringBack(t *testing.T) {
+	long := strings.Repeat("x", 10_000)
+	for name, output := range map[string]providers.Event{
+		"text":    text(long),
+		"name":    {Kind: providers.Call, CallID: "c", Name: long},
+		"call ID": {Kind: providers.Call, CallID: long, Name: "f"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newFake("p")
+			r := start(t, "[limits]\nmax_context_bytes = 100_000", p)
+			p.play(says(output, finish))
+			id := at(t, r.post(responsesPath, hello(responsesPath, "p-m")).wantOK(t).body, "output", 0, "id").(string)
+			referring := func(times int) string {
+				const user = `{"role":"user","content":"a"}`
+				return `{"model":"p-m","input":[` + strings.Repeat(user+`,{"id":"`+id+`"},`, times) + user + "]}"
+			}
+			r.post(responsesPath, referring(9)).wantOK(t)
+			r.post(responsesPath, referring(10)).wantError(t, 400, "context_too_large")
+		})
+	}
+}
+
+func TestManySmallPartsCountForTheirMemory(t *testing.T) {
+	p := newFake("p")
+	r := start(t, "[limits]\nmax_held_bytes = 100_000", p)
+	r.occupy(p, 0)
+	for _, field := range []string{
+		`"messages":[` + strings.Repeat(`{"role":"user","content":"a"},`, 200) + `{"role":"user","content":"a"}]`,
+		`"tools":[` + strings.Repeat(`{"name":"f"},`, 400) + `{"name":"f"}]`,
+	} {
+		r.meanwhile(http.MethodPost, chatPath, strings.NewReader(hello(chatPath, "p-m", field))).wantBusy(t, "max_held_bytes")
+	}
 }

@@ -87,8 +87,8 @@ func (s contentSize) memory() int { return s.bytes + s.overhead }
 func (s *contentSize) add(parts []providers.Part) {
 	for i := range parts {
 		part := &parts[i]
-		s.bytes += len(part.Text) + len(part.Signature) + len(part.Extra)
-		s.overhead += partOverhead + len(part.Name) + len(part.CallID)
+		s.bytes += len(part.Text) + len(part.Signature) + len(part.Extra) + len(part.Name) + len(part.CallID)
+		s.overhead += partOverhead
 		if media := part.Media; media != nil {
 			s.overhead += len(media.Type) + len(media.Filename) + len(media.Detail)
 			s.bytes += len(media.Base64) + len(media.URL)
