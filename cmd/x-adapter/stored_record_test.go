@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io/fs"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -133,11 +134,12 @@ tasks = "6h"
 	w.ok("install-service", "--port", unitPort, "--output", w.path(unitDir+"/x-adapter.service"))
 
 	neutral := strings.NewReplacer(w.home.Dir, storedHome, w.home.Binary, storedBinary, w.relayURL, storedRelay)
+	pemKey := regexp.MustCompile(`-----BEGIN (PUBLIC|PRIVATE) KEY-----[^"]*`)
 	files := map[string]string{lockFile: lock}
 	for path, content := range w.files(".") {
 		// The others are the test's own props.
 		if name := strings.TrimPrefix(path, w.home.Dir+"/"); strings.HasPrefix(name, ".") || strings.HasPrefix(name, unitDir) {
-			files[name] = neutral.Replace(content)
+			files[name] = pemKey.ReplaceAllString(neutral.Replace(content), "FAKE $1 KEY")
 		}
 	}
 	return files
@@ -155,11 +157,24 @@ func (w *storedWorld) saveDoubaoLogin() {
 	mustWork(w.t, account.Save(credential))
 }
 
+// wantPrivateDataDir checks the modes where they are made, since git does not keep a fixture's.
+func (w *storedWorld) wantPrivateDataDir() {
+	mustWork(w.t, filepath.Walk(w.path(".x-adapter"), func(path string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode()&0o077 != 0 {
+			w.t.Errorf("%s has the mode %v", path, info.Mode())
+		}
+		return err
+	}))
+}
+
 func TestStoredFilesOfThisReleaseAreKept(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the fixtures are recorded on Linux")
 	}
-	written, dir := newStoredWorld(t).useEverything(), filepath.Join(storedDir, version.Number)
+	t.Parallel()
+	w := newStoredWorld(t)
+	written, dir := w.useEverything(), filepath.Join(storedDir, version.Number)
+	w.wantPrivateDataDir()
 	if os.Getenv("RECORD_STORED") != "" {
 		mustWork(t, os.Mkdir(dir, 0o755)) // fails for a release that has been recorded
 		for name, content := range written {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/ecdsa"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
@@ -28,6 +27,7 @@ import (
 // Most of these files are set aside or fetched again when they cannot be read, so
 // it shows nothing that a command succeeds. Each check looks for the content.
 func TestStoredFilesOfEveryReleaseAreUsedWhole(t *testing.T) {
+	t.Parallel()
 	checks := []struct {
 		name, files string
 		check       func(*storedWorld, []string)
@@ -53,6 +53,7 @@ func TestStoredFilesOfEveryReleaseAreUsedWhole(t *testing.T) {
 			pattern := regexp.MustCompile(c.files)
 			maps.DeleteFunc(unchecked, func(name, _ string) bool { return pattern.MatchString(name) })
 			t.Run(release.Name()+"/"+c.name, func(t *testing.T) {
+				t.Parallel()
 				w := newStoredWorld(t)
 				w.restore(files)
 				names := slices.DeleteFunc(slices.Sorted(maps.Keys(w.fixture)), func(name string) bool { return !pattern.MatchString(name) })
@@ -86,13 +87,23 @@ func readRelease(t *testing.T, release string) map[string]string {
 }
 
 // restore puts a release's files into the home as if they had been written here two
-// minutes ago, since caches, tokens, claims and logs all lapse.
+// minutes ago, since caches, tokens, claims and logs all lapse. A fixture holds no
+// device key, so a new one goes in.
 func (w *storedWorld) restore(files map[string]string) {
 	recorded := parse[struct {
 		At time.Time `json:"started_at"`
 	}](w.t, files[lockFile]).At
 	age := (time.Since(recorded) - 2*time.Minute).Truncate(time.Second)
-	local := strings.NewReplacer(storedHome, w.home.Dir, storedBinary, w.home.Binary, storedRelay, w.relayURL)
+	deviceKey := traesim.NewAccount(traesim.SG).DeviceKey
+	inPEM := func(kind string, der []byte, err error) string {
+		mustWork(w.t, err)
+		text := pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
+		return strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", `\n`)
+	}
+	private, privateErr := x509.MarshalPKCS8PrivateKey(deviceKey)
+	public, publicErr := x509.MarshalPKIXPublicKey(deviceKey.Public())
+	local := strings.NewReplacer(storedHome, w.home.Dir, storedBinary, w.home.Binary, storedRelay, w.relayURL,
+		"FAKE PRIVATE KEY", inPEM("PRIVATE KEY", private, privateErr), "FAKE PUBLIC KEY", inPEM("PUBLIC KEY", public, publicErr))
 	times := regexp.MustCompile(`\b2\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d|At": \d{13}\b`)
 	w.fixture = map[string]string{}
 	for name, content := range files {
@@ -111,10 +122,7 @@ func (w *storedWorld) restore(files map[string]string) {
 
 	for _, region := range []traesim.Region{traesim.SG, traesim.CN} {
 		saved, account := w.saved(region), traesim.NewAccount(region)
-		block, _ := pem.Decode([]byte(saved.Device.PrivateKey))
-		key, err := x509.ParsePKCS8PrivateKey(block.Bytes)
-		mustWork(w.t, err)
-		account.AccessToken, account.RefreshToken, account.DeviceKey = saved.Auth.AccessToken, saved.Auth.RefreshToken, key.(*ecdsa.PrivateKey)
+		account.AccessToken, account.RefreshToken, account.DeviceKey = saved.Auth.AccessToken, saved.Auth.RefreshToken, deviceKey
 		w.trae.SetAccount(account)
 	}
 }
