@@ -43,15 +43,16 @@ func findGateway(ctx context.Context, cfg *config.Config, b binary) (g *gateway,
 		return nil, "The gateway runs from another copy of x-adapter, so it was not restarted.", nil
 	}
 
-	g = &gateway{cfg: cfg}
-	if daemon.Detached(running) {
+	// The service comes first, since a unit may run the command of a detached gateway.
+	if g = (&gateway{cfg: cfg, service: activeService(ctx, cfg)}); g.service == nil {
+		if !daemon.Detached(running) {
+			return nil, "The gateway runs in the foreground, or under a manager that cannot be reached. Restart it to use the new version.", nil
+		}
 		g.origin = daemon.Origin(running)
 		g.origin.Executable, g.origin.KillSilent = string(b), true
 		if g.origin.Env == nil {
 			note = "The gateway now has the variables of this shell."
 		}
-	} else if g.service = activeService(ctx, cfg); g.service == nil {
-		return nil, "The gateway runs in the foreground, or under a manager that cannot be reached. Restart it to use the new version.", nil
 	}
 	if fault := running.Config.Error; fault != nil { // neither version would be healthy after a restart
 		return nil, "", config.Invalid("the gateway has refused its configuration: "+fault.Message, "mend that first")
@@ -68,11 +69,15 @@ func activeService(ctx context.Context, cfg *config.Config) *install.Service {
 	return nil
 }
 
-// restart returns once the installed binary serves, and has lasted a moment.
 func (g *gateway) restart(ctx context.Context) (*control.Daemon, error) {
 	if err := g.relaunch(ctx); err != nil {
 		return nil, err
 	}
+	return g.awaitHealthy(ctx)
+}
+
+// awaitHealthy returns once the gateway serves, and has lasted a moment.
+func (g *gateway) awaitHealthy(ctx context.Context) (*control.Daemon, error) {
 	started, err := daemon.Await(ctx, g.cfg.RuntimeDir)
 	if err != nil {
 		return nil, err

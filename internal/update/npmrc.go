@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"os/exec"
@@ -24,8 +25,8 @@ type npmSetting struct{ value, source string }
 // npmConfig is the user's npm configuration, by key in lower case.
 type npmConfig map[string]npmSetting
 
-// readNpmConfig reads what `npm --global` does: the variables, the user's file, then the
-// global one. A project's file is left out, so that no checkout chooses what gets installed.
+// readNpmConfig reads what `npm --global` does: the variables, the user's file, the global
+// one, then npm's own. A project's file is left out, so that no checkout chooses what gets installed.
 func readNpmConfig() (npmConfig, error) {
 	c := npmConfig{}
 	for _, assignment := range os.Environ() {
@@ -42,10 +43,12 @@ func readNpmConfig() (npmConfig, error) {
 	if err := c.addFile(cmp.Or(c["userconfig"].value, "~/.npmrc")); err != nil {
 		return nil, err
 	}
-	if global := c.globalFile(); global != "" {
-		return c, c.addFile(global)
+	// npm's own file comes last, but is where Debian and Homebrew say where the global one is.
+	builtin, located := besideProgram("npm", "npmrc"), maps.Clone(c)
+	if err := located.addFile(builtin); err != nil {
+		return c, err
 	}
-	return c, nil
+	return c, cmp.Or(c.addFile(located.globalFile()), c.addFile(builtin))
 }
 
 func (c npmConfig) globalFile() string {
@@ -55,15 +58,23 @@ func (c npmConfig) globalFile() string {
 	if prefix := cmp.Or(c["prefix"].value, os.Getenv("PREFIX")); prefix != "" {
 		return filepath.Join(prefix, "etc/npmrc")
 	}
-	node, err := exec.LookPath("node")
+	return besideProgram("node", "etc/npmrc")
+}
+
+// besideProgram returns a path beside the directory of a program, or nothing if that is not installed.
+func besideProgram(program, name string) string {
+	path, err := exec.LookPath(program)
 	if err != nil {
 		return ""
 	}
-	return filepath.Join(resolved(node), "../../etc/npmrc")
+	return filepath.Join(resolved(path), "../..", name)
 }
 
 // addFile adds the keys that no earlier source has given.
 func (c npmConfig) addFile(path string) error {
+	if path == "" {
+		return nil
+	}
 	path = config.ExpandPath(path, "")
 	text, err := textfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {

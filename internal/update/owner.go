@@ -21,8 +21,8 @@ type owner struct {
 // ownerOf returns nil for a copy that no manager owns.
 func ownerOf(ctx context.Context, b binary) *owner {
 	path := string(b)
-	if project, _, found := strings.Cut(path, "/node_modules/"); found {
-		return nodeOwner(project)
+	if project, inside, found := strings.Cut(path, "/node_modules/"); found {
+		return nodeOwner(project, inside)
 	}
 	if _, keg, found := strings.Cut(path, "/Cellar/"); found {
 		formula, _, _ := strings.Cut(keg, "/")
@@ -38,14 +38,20 @@ func ownerOf(ctx context.Context, b binary) *owner {
 	return nil
 }
 
-// nodeOwner goes by the directory that holds node_modules.
-func nodeOwner(project string) *owner {
+// nodeOwner goes by the directory that holds node_modules, and the path inside that.
+func nodeOwner(project, inside string) *owner {
 	const latest = launcherPackage + "@latest"
 	switch {
 	case strings.Contains(project, "/_npx/"):
 		return &owner{name: "npm", command: []string{"npx", latest, "version"}}
 	case strings.Contains(project, "/pnpm/global/"):
 		return &owner{name: "pnpm", command: []string{"pnpm", "add", "--global", latest}}
+	case strings.HasPrefix(inside, ".pnpm/"):
+		return &owner{name: "pnpm", command: []string{"pnpm", "add", "--dir", project, latest}}
+	case strings.HasSuffix(project, "/yarn/global"):
+		return &owner{name: "Yarn", command: []string{"yarn", "global", "add", latest}}
+	case strings.HasSuffix(project, "/.bun/install/global"):
+		return &owner{name: "Bun", command: []string{"bun", "add", "--global", latest}}
 	case strings.HasSuffix(project, "/lib"):
 		return &owner{name: "npm", command: []string{"npm", "install", "--global", "--prefix", strings.TrimSuffix(project, "/lib"), latest}}
 	}

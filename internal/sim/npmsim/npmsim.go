@@ -87,6 +87,13 @@ type Entry struct {
 // Binary is the entry that holds the program.
 func Binary(content []byte) Entry { return Entry{Name: "package/bin/x-adapter", Content: content} }
 
+// Renumber turns a built program into a higher version of itself, with no second build.
+// The version's length stays, and so does every address.
+func Renumber(program []byte, version string) (higher []byte, higherVersion string) {
+	higherVersion = "9" + version[1:]
+	return bytes.ReplaceAll(program, []byte(version), []byte(higherVersion)), higherVersion
+}
+
 // Pack makes a tarball. It does not compress, which would cost a test seconds.
 func Pack(entries ...Entry) []byte {
 	must := func(err error) {
