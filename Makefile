@@ -1,7 +1,7 @@
 # .ci/run installs the programs that a machine lacks into .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build dist run demo bench soak test e2e lint lint-scripts help
+.PHONY: build dist run demo bench soak fuzz test e2e lint lint-scripts help
 
 build: ## Build bin/x-adapter
 	CGO_ENABLED=0 go build -trimpath -o bin/x-adapter ./cmd/x-adapter
@@ -34,6 +34,17 @@ bench: build ## Measure the gateway beside a bare proxy (Linux; ARGS='-workloads
 
 soak: build ## Send ten minutes of mixed traffic and faults to every provider (Linux; ARGS='-duration 1m')
 	@go run ./internal/bench soak $(ARGS)
+
+# By default Go spends up to a minute on shrinking each new input, which leaves little time for the search.
+FUZZTIME ?= 5m
+fuzz: ## Run each fuzz target for five minutes (FUZZTIME=10s shortens it)
+	@set -e; for package in $$(go list ./...); do \
+		tests=$$(go test -list '^Fuzz' $$package); \
+		for target in $$(echo "$$tests" | grep '^Fuzz'); do \
+			echo "== $$package $$target"; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $$package; \
+		done; \
+	done
 
 # env makes the lookup use the PATH set above, which make itself may ignore.
 lint: lint-scripts ## Run go vet, golangci-lint, actionlint, tsc and Biome, and build and vet for macOS

@@ -8,6 +8,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/upstream"
+	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -125,12 +126,12 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 	r.goingOn = len(r.events) > 0
 	r.sawContent = r.sawContent || r.goingOn
 	if u != nil && upstream.Count(u.Input)+upstream.Count(u.Output) > 0 {
-		r.usage = &providers.Usage{
+		r.usage = wire.Inclusive(providers.Usage{
 			Input: upstream.Count(u.Input), Output: upstream.Count(u.Output),
 			CacheRead:  cmp.Or(reported(u.InputDetails.Cached), reported(u.CacheHits), reported(u.Cached)),
 			CacheWrite: reported(u.InputDetails.Written),
 			Reasoning:  reported(u.OutputDetails.Reasoning),
-		}
+		})
 	}
 	return r.events, nil
 }

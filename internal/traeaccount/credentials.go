@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 const tokenScheme = "Cloud-IDE-JWT "
@@ -60,7 +62,7 @@ func parseCredentials(data []byte, realm Realm) (Credentials, error) {
 	return c, c.normalize(realm)
 }
 
-// normalize trims every string, and checks that c is complete and of realm.
+// normalize trims every string, and checks that c is complete, of realm and fit to send.
 func (c *Credentials) normalize(realm Realm) error {
 	for _, optional := range []*string{
 		&c.Source, (*string)(&c.Realm), (*string)(&c.Region), &c.User.UID, &c.User.Nickname, &c.User.EnterpriseID, &c.Tokens.AuthBaseURL,
@@ -100,6 +102,10 @@ func (c *Credentials) normalize(realm Realm) error {
 		if *required.value = strings.TrimSpace(*required.value); *required.value == "" {
 			return fmt.Errorf("%s is missing", required.name)
 		}
+	}
+	if !httpguts.ValidHeaderFieldValue(c.Tokens.AccessToken + c.User.UID + c.Device.MachineID + c.Device.DeviceID +
+		c.Product.AppVersion + c.Product.VersionCode + c.Product.Quality) {
+		return errors.New("a token, an ID or a version holds a line break or a control character, which no header can carry")
 	}
 	return nil
 }

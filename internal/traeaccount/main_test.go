@@ -18,7 +18,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // newAccount returns a signed-out account on a Linux machine with nothing installed.
-func newAccount(t *testing.T, realm Realm, overrides Overrides) *Account {
+func newAccount(t testing.TB, realm Realm, overrides Overrides) *Account {
 	t.Helper()
 	account, err := New(realm, t.TempDir(), overrides, quietUpkeep(t))
 	if err != nil {
@@ -28,13 +28,13 @@ func newAccount(t *testing.T, realm Realm, overrides Overrides) *Account {
 	return account
 }
 
-func quietUpkeep(t *testing.T) Upkeep {
+func quietUpkeep(t testing.TB) Upkeep {
 	vault := NewVault()
 	t.Cleanup(func() { _ = vault.Close() })
 	return Upkeep{Timeout: time.Minute, Skew: 5 * time.Minute, Log: slog.New(slog.DiscardHandler), Exchanged: func(error) {}, Vault: vault}
 }
 
-func read(t *testing.T, path string) string {
+func read(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	if err != nil {

@@ -1,0 +1,67 @@
+package completion_test
+
+import (
+	"encoding/json"
+	"io"
+	"iter"
+	"log/slog"
+	"net/http"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/xadapter/x-adapter/internal/fuzztest"
+	"github.com/xadapter/x-adapter/internal/upstream"
+	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
+)
+
+func event(name, data string) string { return "event: " + name + "\ndata: " + data + "\n\n" }
+
+func FuzzStream(f *testing.F) {
+	patch := func(block string) string {
+		return event("STREAM_CHUNK", `{"message_id":"1","patch_op":[{"patch_object":1,"patch_value":{"content_block":[`+block+`]}}]}`)
+	}
+	seeds := append(fuzztest.Samples(f, "../../testdata/*.sse"), fuzztest.Samples(f, "../../testdata/bridge/*completion.sse")...)
+	fuzztest.Upstream{
+		Read:  send,
+		Delta: patch(`{"block_id":"b","content":{"text_block":{"text":%s}}}`),
+		End:   event("SSE_REPLY_END", `{"end_type":3}`),
+	}.Fuzz(f, append(seeds,
+		event("CHUNK_DELTA", `"{\"text\":\"a\"}"`)+event("FETCH_STREAM", `{"fetch_type":2,"fetch_key":"k","append_scene":{"a":1}}`),
+		patch(`{"block_id":1,"content":"{\"thinking_block\":{\"content\":\"a\"}}"}`)+patch(`{"block_id":1,"patch_type":3}`)+
+			patch(`{"content":{"interaction_ask_block":{"status":1}}}`),
+		event("gateway-error", "bad cookie "+fuzztest.Secret),
+		`{"code":710012001,"msg":"expired"}`,
+		"<html>",
+	)...)
+}
+
+// send answers the message with reply, and a hand-over with the end of a reply.
+func send(t *testing.T, reply io.Reader) iter.Seq2[providers.Event, error] {
+	client := fuzztest.Network(func(req *http.Request) io.Reader {
+		if req.URL.Path == "/chat/completion" {
+			return reply
+		}
+		if body, _ := io.ReadAll(req.Body); !json.Valid(body) || !utf8.Valid(body) {
+			t.Fatalf("the rest of the reply is asked for with %q", body)
+		}
+		return strings.NewReader(event("CHUNK_DELTA", `{"text":"the rest"}`) + event("SSE_REPLY_END", `{"end_type":3}`))
+	}).Doubao(t)
+	return upstream.Stream(func(emit upstream.Emit) error {
+		err := completion.Send(t.Context(), client, &completion.Request{}, completion.Listener{
+			Accepted: func(id string) {
+				if id == "" || id == "0" {
+					t.Fatalf("%q names no conversation", id)
+				}
+			},
+			Output:        func(events []providers.Event) { emit.Batch(events, false) },
+			Log:           slog.New(slog.DiscardHandler),
+			MaxEventBytes: fuzztest.MaxEventBytes,
+		})
+		if err == nil {
+			emit(providers.Event{Kind: providers.Finish, Reason: providers.Stop})
+		}
+		return err
+	})
+}
