@@ -6,6 +6,7 @@ linters:
   default: standard
   enable:
     - bodyclose
+    - depguard
     - errorlint
     - gocritic
     - misspell
@@ -16,6 +17,47 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    # Imports point one way: cmd, service, gateway, providers. See docs/architecture.md.
+    depguard:
+      rules:
+        contract:
+          files: ["${base-path}/providers/*.go", "${base-path}/providers/providertest/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/xadapter/x-adapter/providers$]
+        provider:
+          files: ["${base-path}/providers/**", "!$test"]
+          deny:
+            - {pkg: github.com/prometheus, desc: a provider reports to its Observer}
+            - {pkg: github.com/knadh/koanf, desc: a provider is handed its settings}
+            - {pkg: github.com/xadapter/x-adapter/internal/config, desc: a provider is handed its settings}
+            - {pkg: github.com/xadapter/x-adapter/internal/catalog, desc: the catalog opens providers}
+            - {pkg: github.com/xadapter/x-adapter/internal/metrics, desc: a provider reports to its Observer}
+            - {pkg: github.com/xadapter/x-adapter/internal/wire/chat, desc: a provider sees no client's request}
+            - {pkg: github.com/xadapter/x-adapter/internal/wire/responses, desc: a provider sees no client's request}
+            - {pkg: github.com/xadapter/x-adapter/internal/wire/messages, desc: a provider sees no client's request}
+        core:
+          files: ["${base-path}/gateway/**", "${base-path}/service/**", "${base-path}/internal/**", "!$test"]
+          deny:
+            - {pkg: github.com/xadapter/x-adapter/providers/, desc: the core names no provider}
+        below-the-gateway:
+          files: ["${base-path}/providers/**", "${base-path}/internal/**", "!$test"]
+          deny:
+            - {pkg: github.com/xadapter/x-adapter/gateway, desc: only the service imports the gateway}
+        below-the-service:
+          files: ["${base-path}/gateway/**", "${base-path}/providers/**", "${base-path}/internal/**", "!$test"]
+          deny:
+            - {pkg: github.com/xadapter/x-adapter/service, desc: only a main package imports the service}
+        simulator:
+          files: ["${base-path}/internal/sim/**"]
+          list-mode: lax
+          allow: [github.com/xadapter/x-adapter/internal/sim]
+          deny:
+            - {pkg: github.com/xadapter/x-adapter, desc: a simulator shares no code with what it tests}
+        release:
+          files: ["!$test", "!${base-path}/internal/sim/**", "!${base-path}/internal/bench/**"]
+          deny:
+            - {pkg: github.com/xadapter/x-adapter/internal/sim, desc: the release holds no simulator}
+            - {pkg: github.com/xadapter/x-adapter/internal/fuzztest, desc: it is for tests}
     misspell:
       ignore-rules: [cancelled]
     nolintlint:
