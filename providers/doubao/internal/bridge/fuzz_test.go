@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -115,6 +116,7 @@ func play(t *testing.T, sandbox *completion.Sandbox, frames io.Reader) (got effe
 		}
 	}
 	checkUploads(t, got.uploads, callID)
+	slices.Sort(got.uploads) // the channel answers commands and the turn answers calls, each at its own pace
 	return got
 }
 
