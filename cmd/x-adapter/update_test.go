@@ -119,6 +119,15 @@ func TestUpdateLeavesOtherGatewaysAlone(t *testing.T) {
 	}
 }
 
+func TestUpdateNotesAGatewayWithoutItsControlSocket(t *testing.T) {
+	w := newUpdateWorld(t)
+	w.use(newerRelease())
+	running := w.start(t)
+	w.check(os.Remove(w.path(socketFile)))
+	wantText(t, strings.Join(w.update("updated", "").Notes, "\n"), "without its control socket")
+	wantText(t, getText(running.URL+"/health"), "200 OK", version.Number)
+}
+
 func TestUpdateWithABadReleaseLeavesTheOldVersionServing(t *testing.T) {
 	w := newUpdateWorld(t)
 	running, sound := w.start(t), scriptedBinary("")
