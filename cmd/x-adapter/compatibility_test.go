@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -178,11 +179,11 @@ func TestAllShowsAHiddenModelInEachList(t *testing.T) {
 	const traeModel, doubaoModel = "trae-global-Sample-Pro", "doubao-work-pro"
 	w.home.ok(t, "models", "hide", traeModel, doubaoModel)
 	for _, tt := range [][2]string{{"models", traeModel}, {"models", doubaoModel}, {"trae models", traeModel}, {"doubao models", doubaoModel}} {
-		for flags, form := range map[string]string{"": tt[1] + "\t", " --json": `"id": "` + tt[1] + `"`} {
-			if list := w.home.ok(t, strings.Fields(tt[0]+flags)...); strings.Contains(list, form) {
-				t.Errorf("%s lists the hidden %s", tt[0]+flags, tt[1])
+		for command, form := range map[string]string{tt[0]: tt[1] + "\t", tt[0] + " --json": `"id": "` + tt[1] + `"`} {
+			if list := w.home.ok(t, strings.Fields(command)...); strings.Contains(list, form) {
+				t.Errorf("%s lists the hidden %s", command, tt[1])
 			}
-			wantText(t, w.home.ok(t, strings.Fields(tt[0]+flags+" --all")...), form)
+			wantText(t, w.home.ok(t, strings.Fields(command+" --all")...), form)
 		}
 	}
 }
@@ -192,7 +193,7 @@ func TestDoubaosVariablesTakeEffect(t *testing.T) {
 	w := newBridgeWorld(t)
 	with := func(env ...string) *home {
 		h := newHome(t)
-		h.Env = append(env, w.Env...)
+		h.Env = slices.Concat(env, w.Env)
 		return h
 	}
 	for variable, file := range map[string]string{"X_ADAPTER_DOUBAO_DATA_DIR=~/moved": "moved/config.json", "X_ADAPTER_DOUBAO_CONFIG_PATH=~/own/login.json": "own/login.json"} {
