@@ -119,7 +119,7 @@ func TestUpdateKeepsCredentialsFromOtherPlaces(t *testing.T) {
 		if got := r.Header.Get("Authorization") + r.Header.Get("Referer"); got != "" {
 			t.Errorf("another port got %q", got)
 		}
-		w.Write(registry.Tarball)
+		_, _ = w.Write(registry.Tarball)
 	}))
 	registry.Authorization, registry.Deliver = "Bearer FAKE-token", http.RedirectHandler(storage, http.StatusFound).ServeHTTP
 	url := w.listen(registry)
@@ -168,7 +168,7 @@ func TestUpdateNamesTheSourceOfABadAddress(t *testing.T) {
 func TestUpdateCheckFails(t *testing.T) {
 	w := newUpdateWorld(t)
 	reply := func(body string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, body) }
+		return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }
 	}
 	for name, c := range map[string]struct {
 		registry   http.Handler

@@ -144,7 +144,7 @@ func TestUpdateWithABadReleaseLeavesTheOldVersionServing(t *testing.T) {
 			r.Deliver = func(w http.ResponseWriter, _ *http.Request) { r.Half(w) }
 		}), "registry_unreachable", "unexpected EOF"},
 		"short download with no length": {altered(func(r *npmsim.Registry) {
-			r.Deliver = func(w http.ResponseWriter, _ *http.Request) { w.Write(r.Tarball[:100]) }
+			r.Deliver = func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(r.Tarball[:100]) }
 		}), "integrity_mismatch", "hash"},
 		"huge download": {altered(func(r *npmsim.Registry) {
 			r.Deliver = func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "999999999999") }

@@ -134,13 +134,13 @@ func (r *registry) get(ctx context.Context, address *url.URL, accept string, lim
 	if resp.StatusCode != http.StatusOK {
 		return nil, r.refusal(resp)
 	}
-	tooLarge := invalidReply(fmt.Sprintf("sent more than %d MiB", limit>>20))
-	if resp.ContentLength > limit {
+	total, tooLarge := resp.ContentLength, invalidReply(fmt.Sprintf("sent more than %d MiB", limit>>20))
+	if total > limit {
 		return nil, tooLarge
 	}
 	body, err := io.ReadAll(&meter{Reader: io.LimitReader(resp.Body, limit+1), report: func(done int64) {
 		if stall.Reset(stallLimit); progress != nil {
-			progress(done, resp.ContentLength)
+			progress(done, total)
 		}
 	}})
 	if err != nil {
