@@ -69,7 +69,8 @@ func takeReply(t *testing.T, req *wire.Request) string {
 	_, _ = events.WriteTo(&reply) // a Builder takes it all
 	for line := range strings.Lines(reply.String()) {
 		data, isData := strings.CutPrefix(line, "data: ")
-		if !(isData && (data == "[DONE]\n" || isJSON([]byte(data))) || line == "\n" || strings.HasPrefix(line, "event: ")) {
+		sound := isData && (data == "[DONE]\n" || isJSON([]byte(data))) || line == "\n" || strings.HasPrefix(line, "event: ")
+		if !sound {
 			t.Fatalf("the reply has the line %q", line)
 		}
 	}

@@ -119,7 +119,7 @@ func Record(t testing.TB, stream iter.Seq2[providers.Event, error]) (got Transcr
 			got.Failure = failure.Code + ": " + failure.Explain()
 			continue
 		}
-		sound := true
+		var sound bool
 		switch event.Kind {
 		case providers.Progress, providers.Dropped:
 			continue

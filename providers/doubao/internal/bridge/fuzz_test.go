@@ -90,7 +90,7 @@ func play(t *testing.T, sandbox *completion.Sandbox, frames io.Reader) (got effe
 	}
 	link.hub.links.Store(sandbox.ID, link)
 	c := channel{Link: link, heard: func() {}}
-	fuzztest.Failure(t, c.connect(t.Context()))
+	_ = fuzztest.Failure(t, c.connect(t.Context())) // any classified end will do
 	if !httpguts.ValidHeaderFieldValue(c.lastEventID) {
 		t.Fatalf("no reconnect could send the event ID %q", c.lastEventID)
 	}
