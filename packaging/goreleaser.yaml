@@ -37,6 +37,7 @@ archives:
       - src: LICENSE
         info: &plain { mode: 0644, owner: root, group: root, mtime: "{{ .Env.COMMIT_DATE }}" }
       - { src: README.md, info: *plain }
+      - { src: README.zh-CN.md, info: *plain }
       - { src: config.example.toml, info: *plain }
       - { src: dist/work/THIRD_PARTY_LICENSES, strip_parent: true, info: *plain }
       - { src: dist/work/completions/*, dst: completions, info: *plain }
