@@ -73,6 +73,7 @@ func access(t *testing.T, account *Account) Access {
 	if err != nil {
 		t.Fatal(err)
 	}
+	time.Sleep(time.Nanosecond) // a fake clock stands still, but a token is read before what follows
 	return current
 }
 
