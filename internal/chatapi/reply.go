@@ -8,7 +8,6 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/upstream"
-	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -126,7 +125,7 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 	r.goingOn = len(r.events) > 0
 	r.sawContent = r.sawContent || r.goingOn
 	if u != nil && upstream.Count(u.Input)+upstream.Count(u.Output) > 0 {
-		r.usage = wire.Inclusive(providers.Usage{
+		r.usage = upstream.Inclusive(providers.Usage{
 			Input: upstream.Count(u.Input), Output: upstream.Count(u.Output),
 			CacheRead:  cmp.Or(reported(u.InputDetails.Cached), reported(u.CacheHits), reported(u.Cached)),
 			CacheWrite: reported(u.InputDetails.Written),

@@ -6,7 +6,6 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/upstream"
-	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -215,7 +214,7 @@ func (r *reply) usage() *providers.Usage {
 	if total.Input+total.Output == 0 {
 		return nil
 	}
-	return wire.Inclusive(total)
+	return upstream.Inclusive(total)
 }
 
 // finish trusts the stop reason alone, since a proxy may close a cut stream with message_stop.

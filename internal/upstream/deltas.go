@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
@@ -214,13 +213,4 @@ func (c *Calls) Cut() bool {
 // Nameless reports whether a call was begun and never got a whole name.
 func (c *Calls) Nameless() bool {
 	return slices.ContainsFunc(c.all, func(one *call) bool { return !one.named && (one.name != "" || one.hasArguments()) })
-}
-
-// Count reads a number of tokens. Anything else is zero.
-func Count(value jsonx.Value) int {
-	n, err := strconv.ParseFloat(jsonx.Text(value), 64)
-	if err != nil || !(n > 0 && n < 1<<40) {
-		return 0
-	}
-	return int(n)
 }

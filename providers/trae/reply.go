@@ -8,7 +8,6 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/upstream"
-	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/internal/wire/sse"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -158,7 +157,7 @@ func readUsage(data []byte) *providers.Usage {
 	case output == nil:
 		output = new(max(total-*input, 0))
 	}
-	return wire.Inclusive(providers.Usage{
+	return upstream.Inclusive(providers.Usage{
 		Input: *input, Output: *output,
 		Reasoning: integer(counts.Reasoning), CacheRead: integer(counts.CacheRead), CacheWrite: integer(counts.CacheWrite),
 	})
@@ -166,7 +165,7 @@ func readUsage(data []byte) *providers.Usage {
 
 // integer returns nil for anything but a whole number that is not negative, and small enough to add up.
 func integer(value jsonx.Value) *int {
-	if n, err := strconv.Atoi(jsonx.Text(value)); err == nil && n >= 0 && n < 1<<40 {
+	if n, err := strconv.Atoi(jsonx.Text(value)); err == nil && n >= 0 && n < upstream.CountLimit {
 		return &n
 	}
 	return nil
