@@ -16,6 +16,7 @@ builds:
     main: ./cmd/x-adapter
     flags: [-trimpath]
     ldflags: [-s -w]
+    mod_timestamp: "{{ .Env.SOURCE_DATE_EPOCH }}" # goreleaser ignores an mtime in builds_info
     hooks:
       post: node packaging/npm/pack.js dist/work {{ .Os }} {{ .Arch }} "{{ .Path }}"
   - <<: *build
@@ -32,7 +33,7 @@ builds:
     skip: '{{ not (contains .Env.PLATFORMS "darwin/arm64") }}'
 
 archives:
-  - builds_info: { mode: 0755, owner: root, group: root, mtime: "{{ .Env.COMMIT_DATE }}" }
+  - builds_info: { mode: 0755, owner: root, group: root }
     files:
       - src: LICENSE
         info: &plain { mode: 0644, owner: root, group: root, mtime: "{{ .Env.COMMIT_DATE }}" }

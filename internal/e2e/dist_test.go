@@ -32,7 +32,8 @@ func TestDist(t *testing.T) {
 	}
 	r := buildRelease(t)
 	for name, test := range map[string]func(*testing.T, release){
-		"Archive": distArchive, "Deb": distDeb, "GoInstall": distGoInstall, "Homebrew": distHomebrew, "WrongTag": distWrongTag,
+		"Archive": distArchive, "Deb": distDeb, "GoInstall": distGoInstall, "Homebrew": distHomebrew,
+		"Reproducible": distReproducible, "WrongTag": distWrongTag,
 		"Npm": distNpm, "NpmLauncher": distNpmLauncher, "NpmRefusals": distNpmRefusals, "NpmPiExtension": distNpmPiExtension,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -138,6 +139,21 @@ func distHomebrew(t *testing.T, r release) {
 		recorded := h.programOfService(t)
 		pour("Cellar/x-adapter/2")
 		h.run(t, ".", recorded, "version")
+	}
+}
+
+// The second build is made later, elsewhere, from a clone with a remote, and with another umask and time zone.
+func distReproducible(t *testing.T, r release) {
+	again := release{clone: r.newClone(t)}
+	develop(t, again.clone, "sh", "-ec", `umask 077; chmod -R go= .; TZ=JST-9 make dist "$1"`, "sh", hostOnly)
+	for _, name := range []string{"checksums.txt", "x-adapter.rb"} {
+		first, err := os.ReadFile(r.file(name))
+		check(t, err)
+		second, err := os.ReadFile(again.file(name))
+		check(t, err)
+		if string(first) != string(second) {
+			t.Errorf("%s was\n%s\nand is now\n%s", name, first, second)
+		}
 	}
 }
 
