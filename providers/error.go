@@ -42,6 +42,10 @@ type Error struct {
 	UpstreamCode string
 	// Param is the request field at fault.
 	Param string
+	// Shape describes the failed exchange for a bug report, in one line: the host, the
+	// versions sent, names, types, counts and numeric codes. It is logged, and users
+	// publish it, so it holds no value from a prompt, a reply or an account.
+	Shape string
 
 	// Status replaces the HTTP status that Kind implies.
 	Status     int

@@ -5,7 +5,8 @@ type EventKind uint8
 
 // The kinds of Event, with their fields.
 const (
-	// Progress shows that the upstream is working, and carries nothing.
+	// Progress shows that the upstream is working. Text may say, in our own words, what the
+	// request is waiting for, as in "queued at position 3". A timeout before any content repeats it.
 	Progress EventKind = iota + 1
 	// Dropped names, in Text, something of the request that the upstream will not
 	// see. It comes before any content. The name is a constant, such as "temperature".

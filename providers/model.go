@@ -78,4 +78,8 @@ type Catalog struct {
 	// follows a login leaves it zero and keeps its own cache, since it is then
 	// asked on every request.
 	ValidFor time.Duration
+	// Shape describes the upstream's answer, under the rules of Error.Shape. It may be empty.
+	Shape string
+	// Warning is why the upstream's list could not be had, when Models is an older or a built-in one.
+	Warning *Error
 }
