@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -57,6 +58,14 @@ func (c *Client) Identity() string { return c.credential.identity() }
 
 // AppID is the aid of the query.
 func (c *Client) AppID() string { return cmp.Or(c.credential.Query["aid"], webAppID) }
+
+// NewShape starts the shape of an exchange with Doubao.
+func (c *Client) NewShape() *shape.Recorder {
+	recorder := shape.New(c.Secrets...)
+	_, host, _ := strings.Cut(c.base, "://")
+	recorder.Set("host", host)
+	return recorder
+}
 
 // DeviceID is the ID that Doubao gave to the browser of the login.
 func (c *Client) DeviceID() (string, error) {

@@ -126,7 +126,7 @@ func (l *launch) sandbox(ctx context.Context) (_ *completion.Sandbox, err error)
 // start sends the message. The turn belongs to no request from here on: its streams
 // stay open while the client runs a tool.
 func (l *launch) start() *liveTurn {
-	t := &liveTurn{conversation: l.claim.conversation, session: l.namedSession(), model: l.req.Model.ID}
+	t := &liveTurn{conversation: l.claim.conversation, session: l.namedSession(), model: l.req.Model.ID, shape: l.client.NewShape()}
 	inHistory := l.history.callIDs()
 	t.Turn = turn.Start(l.state.alive, turn.Options{
 		Wait: l.settings.ToolWait, Limit: l.settings.ToolLimit, MaxBuffered: l.settings.MaxBufferedBytes, Log: l.env.Log,
@@ -164,6 +164,7 @@ func (l *launch) converse(t *liveTurn) {
 	c, told := t.conversation, marks(l.state.conversations.seed, l.history.entries)
 	err := completion.Send(t.Context(), l.client, &l.message, completion.Listener{
 		Output: t.Output, Log: l.env.Log, MaxEventBytes: l.settings.MaxSSEEventBytes,
+		Shape: t.shape, AfterResults: func() bool { return l.history.endsWithResults() || l.state.hasCalled(t) },
 		Accepted: func(id string) {
 			link.SetConversation(id)
 			l.state.conversations.update(c, func() {

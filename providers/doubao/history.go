@@ -93,6 +93,11 @@ func (h *history) answers() (results []turn.Result, note string, userSpoke bool)
 	return results, strings.Join(notes, "\n\n"), userSpoke
 }
 
+func (h *history) endsWithResults() bool {
+	results, _, userSpoke := h.answers()
+	return len(results) > 0 && !userSpoke
+}
+
 func (h *history) isOneUserMessage() bool {
 	return len(h.entries) == 1 && h.entries[0].role == providers.User
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/bridge"
@@ -49,6 +50,7 @@ type liveTurn struct {
 	session string
 	model   string
 	callIDs []string
+	shape   *shape.Recorder
 }
 
 func newState() *state {
@@ -94,6 +96,12 @@ func (s *state) owner(results []turn.Result, session string) (_ *liveTurn, cause
 		}
 	}
 	return nil, cause
+}
+
+func (s *state) hasCalled(t *liveTurn) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(t.callIDs) > 0
 }
 
 // answersLastCall takes a turn that owner has returned.

@@ -136,7 +136,7 @@ func (x *exchange) resume(ctx context.Context, results []turn.Result, note strin
 func (x *exchange) respond(ctx context.Context, t *liveTurn, results []turn.Result, note string) error {
 	var text strings.Builder
 	var calls []providers.Part
-	return t.Respond(ctx, results, note, func(event providers.Event) bool {
+	err := t.Respond(ctx, results, note, func(event providers.Event) bool {
 		switch event.Kind {
 		case providers.Text:
 			text.WriteString(event.Text)
@@ -149,6 +149,7 @@ func (x *exchange) respond(ctx context.Context, t *liveTurn, results []turn.Resu
 		}
 		return x.emit(event)
 	})
+	return t.shape.Attach(err)
 }
 
 func (x *exchange) remember(c *conversation, entries []entry) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/internal/wire/sse"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -31,6 +32,10 @@ type Listener struct {
 	// Log gets the names of the tools that the service runs by itself.
 	Log           *slog.Logger
 	MaxEventBytes int
+	// Shape gets the shape of every call and stream of the reply.
+	Shape *shape.Recorder
+	// AfterResults reports whether the model was last given tool results, to which it may have nothing to add.
+	AfterResults func() bool
 }
 
 // Send sends the message once, and returns when the reply is complete.
