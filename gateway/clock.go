@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -12,6 +13,9 @@ import (
 // holdStatus is how long a stream's status waits for content. Until then, a
 // refusal or a context overflow can still be an HTTP error, which clients act on.
 const holdStatus = 15 * time.Second
+
+// maxWaitingBytes bounds the provider's words in a timeout's message.
+const maxWaitingBytes = 200
 
 // clock runs the watchdogs and the keep-alives of a turn on one timer. Events
 // only note the time; the timer works out what is due when it fires.
@@ -126,6 +130,9 @@ func (t *turn) timeoutError(dog watchdog) *providers.Error {
 		Kind: providers.KindTimeout, Status: dog.Status, Code: cmp.Or(dog.Code, "upstream_"+dog.kind+"_timeout"),
 		Message: fmt.Sprintf("the request timed out: %s %s %v", provider.Description.Name, dog.complaint, dog.After),
 		Hint:    "try again",
+	}
+	if t.waitingFor != "" && t.firstContent.IsZero() {
+		failure.Message += " (last status: " + logfile.OneLine(t.waitingFor, maxWaitingBytes) + ")"
 	}
 	if dog.Setting != "" {
 		failure.Hint += fmt.Sprintf(", or raise %s under [providers.%s]", dog.Setting, provider.ID)

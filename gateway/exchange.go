@@ -124,15 +124,20 @@ func (g *Gateway) panicked(x *exchange, cause any) *providers.Error {
 }
 
 // failureOf prefers the reason why ctx ended to the error that its ending caused.
+// It keeps that error's shape, since only the provider knows what had come by then.
 func failureOf(ctx context.Context, err error) *providers.Error {
+	caused := providers.AsError(err)
 	cause := context.Cause(ctx)
 	if cause == nil {
-		return providers.AsError(err)
+		return caused
 	}
-	if failure, ok := errors.AsType[*providers.Error](cause); ok {
-		return failure
+	reason, ok := errors.AsType[*providers.Error](cause)
+	if !ok {
+		reason = clientGone("the client hung up")
 	}
-	return clientGone("the client hung up")
+	failure := *reason
+	failure.Shape = caused.Shape
+	return &failure
 }
 
 func clientGone(message string) *providers.Error {

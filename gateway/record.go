@@ -11,6 +11,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/internal/wire/responses"
 	"github.com/xadapter/x-adapter/providers"
@@ -137,6 +138,7 @@ func (x *exchange) describeFailure(line []slog.Attr, failure *providers.Error) [
 	line = append(line, slog.String("error_code", general), slog.String("error_cause_code", failure.Code),
 		slog.String("error_kind", kind), slog.String("failure_stage", x.stage), slog.String("error", failure.Error()))
 	line = appendText(line, "upstream_error_code", failure.UpstreamCode)
+	line = appendText(line, "shape", logfile.OneLine(failure.Shape, logfile.MaxShapeBytes))
 
 	t := x.turn
 	if t == nil {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -35,6 +36,8 @@ type turn struct {
 	events        int
 	firstContent  time.Time
 	estimated     bool
+	// waitingFor is the last thing that a Progress event said.
+	waitingFor string
 }
 
 func (g *Gateway) newTurn(x *exchange, reply *wire.Reply, clientNames map[string]string) *turn {
@@ -108,6 +111,10 @@ func (t *turn) take(event *providers.Event) error {
 		t.blocks.finish(event)
 		t.settleUsage(event.Usage)
 		return nil
+	case providers.Progress:
+		t.waitingFor = cmp.Or(event.Text, t.waitingFor)
+	case providers.Reasoning:
+		t.waitingFor = "" // the wait is over, even if the client is not shown reasoning
 	}
 
 	if t.isContent(event) {
