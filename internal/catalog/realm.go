@@ -18,6 +18,7 @@ type realm struct {
 	name     string
 	alive    context.Context
 	observer Observer
+	fetches  *fetchLog
 
 	mu      sync.Mutex
 	last    *lookup // the latest that has finished
@@ -70,6 +71,9 @@ func (r *realm) run(l *lookup, refresh bool) {
 	l.catalog, l.ended = catalog, time.Now()
 	if r.observer != nil && !catalog.FromCache && !signedOut {
 		r.observer.CatalogRefreshed(r.entry.ID, r.name, err)
+	}
+	if !signedOut && r.alive.Err() == nil { // closing the provider fails its fetch
+		r.fetches.record(catalog, l.err)
 	}
 
 	r.mu.Lock()

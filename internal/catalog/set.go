@@ -121,7 +121,7 @@ func (h *Host) openEntry(set *Set, declared config.Provider) (*Entry, error) {
 		entry.Keys, entry.Upkeep = h.keys.Pool(entry.ID, entry.Description.Keys, policy), upkeep
 	}
 	for _, name := range entry.Realms() {
-		entry.realms = append(entry.realms, &realm{entry: entry, name: name, alive: alive, observer: h.Observer})
+		entry.realms = append(entry.realms, &realm{entry: entry, name: name, alive: alive, observer: h.Observer, fetches: h.newFetchLog(entry.ID, name)})
 	}
 	return entry, nil
 }
