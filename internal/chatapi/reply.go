@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -80,13 +81,16 @@ type usage struct {
 // reply turns the chunks of one completion into events.
 type reply struct {
 	client *Client
+	shape  *shape.Recorder
 	chunks jsonx.Series[chunk]
 
 	text, reasoning upstream.TextDeltas
 	calls           upstream.Calls
 	events          []providers.Event
 
-	sawChoice, sawContent bool
+	// sawAnswer is set by a choice with a message or a finish_reason, either of which can stand for an empty reply.
+	sawAnswer  bool
+	sawContent bool
 	// goingOn is set when the latest chunk had content. Some servers give a finish_reason in every chunk.
 	goingOn      bool
 	reason       string
@@ -155,7 +159,7 @@ func (r *reply) addChoice(c *choice) {
 			d.Calls[i].Index = &i // each entry is a whole call, whatever index it claims
 		}
 	}
-	r.sawChoice = true
+	r.sawAnswer = r.sawAnswer || c.Message != nil || c.Finish != ""
 
 	thought := r.reasoning.Next(d.ReasoningContent)
 	if len(d.ReasoningContent) <= len(`""`) || d.ReasoningContent.Kind() != '"' {

@@ -36,10 +36,12 @@ func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[p
 			return err
 		}
 		defer resp.Body.Close()
+		seen := c.ShapeOf(resp)
 		if resp.StatusCode != http.StatusOK {
-			return c.refusal(upstream.ReadComplaint(resp))
+			return seen.Attach(c.refusal(upstream.ReadComplaint(resp)))
 		}
-		return c.relay(&reply{client: c, calls: upstream.Calls{Offered: req.Tools}}, resp.Body, cancel, emit)
+		r := &reply{client: c, shape: seen, calls: upstream.Calls{Offered: req.Tools}}
+		return seen.Attach(c.relay(r, resp.Body, cancel, emit))
 	})
 }
 
@@ -72,8 +74,8 @@ func (c *Client) relayWhole(r *reply, body io.Reader, emit upstream.Emit) error 
 	if err != nil {
 		return err
 	}
-	if !r.sawChoice {
-		failure := c.Invalid("a reply without choices")
+	if !r.sawAnswer && !r.sawContent {
+		failure := c.Invalid("a reply without choices that hold a message")
 		failure.Detail = c.Quote(upstream.ParseComplaint(data).Message)
 		return failure
 	}
@@ -91,6 +93,9 @@ func (c *Client) relayStream(r *reply, body io.Reader, cancel context.CancelFunc
 	for event, err := range sse.Events(body, c.MaxEventBytes()) {
 		if r.reason != "" {
 			giveUp.Stop()
+		}
+		if err == nil {
+			r.shape.Event(event.Name)
 		}
 		data := bytes.TrimSpace(event.Data)
 		switch {

@@ -56,16 +56,17 @@ func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[p
 			return err
 		}
 		defer resp.Body.Close()
+		seen := c.remote.ShapeOf(resp)
 		if resp.StatusCode != http.StatusOK {
-			return c.Refusal(upstream.ReadComplaint(resp))
+			return seen.Attach(c.Refusal(upstream.ReadComplaint(resp)))
 		}
-		return c.relay(resp.Body, cancel, emit)
+		r := &reply{client: c, shape: seen, open: map[int]*openBlock{}}
+		return seen.Attach(c.relay(r, resp.Body, cancel, emit))
 	})
 }
 
 // relay goes by the first byte of the reply, since servers mislabel it.
-func (c *Client) relay(body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
-	r := &reply{client: c, open: map[int]*openBlock{}}
+func (c *Client) relay(r *reply, body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
 	first, body, err := upstream.FirstByte(body)
 	switch {
 	case err != nil:
@@ -98,6 +99,7 @@ func (c *Client) relayStream(r *reply, body io.Reader, cancel context.CancelFunc
 		if err != nil {
 			return c.remote.Broken(err)
 		}
+		r.shape.Event(event.Name)
 		events, err := r.read(event.Name, event.Data)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -73,6 +74,7 @@ type openBlock struct {
 // upstream runs itself, and citations, have no canonical form and give none.
 type reply struct {
 	client *Client
+	shape  *shape.Recorder
 	stream jsonx.Series[event]
 
 	open   map[int]*openBlock
@@ -130,15 +132,15 @@ func (r *reply) readWhole(data []byte) ([]providers.Event, error) {
 	if err := jsonx.Unmarshal(data, &whole); err != nil {
 		return nil, r.undecodable(err)
 	}
-	if whole.Content == nil {
+	for i := range whole.Content {
+		r.start(i, &whole.Content[i])
+		r.stop(i)
+	}
+	if whole.Content == nil || len(r.events) == 0 && whole.Ending.Reason == "" {
 		if complaint := upstream.ParseComplaint(data); complaint.Message != "" {
 			return nil, r.client.Refusal(complaint)
 		}
 		return nil, r.client.remote.Invalid("a reply without content")
-	}
-	for i := range whole.Content {
-		r.start(i, &whole.Content[i])
-		r.stop(i)
 	}
 	r.ending = cmp.Or(whole.Ending, ending{Reason: "end_turn"})
 	r.count(&whole.Usage)
