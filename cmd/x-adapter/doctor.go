@@ -13,17 +13,24 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	var chat bool
+	var chat, markdown bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check everything from the configuration to the clients, and say how to mend it",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			report := doctor.Run(cmd.Context(), a.sources(), chat)
+			if markdown && a.json {
+				return misuse(cmd, "--report prints Markdown, so it cannot go with --json")
+			}
+			report := doctor.Run(cmd.Context(), a.sources(), doctor.Options{Chat: chat, LoggedShapes: markdown})
 			if err := cmd.Context().Err(); err != nil { // every check that was cut short would read as a fault
 				return &providers.Error{Code: "interrupted", Message: "the checks were interrupted", Err: err}
 			}
-			a.print(report, func(w io.Writer) { describeChecks(w, report) })
+			if markdown {
+				fmt.Print(report.Markdown())
+			} else {
+				a.print(report, func(w io.Writer) { describeChecks(w, report) })
+			}
 			if report.OK {
 				return nil
 			}
@@ -34,6 +41,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&chat, "chat", false, "also ask each provider for a short reply, which spends tokens")
+	cmd.Flags().BoolVar(&markdown, "report", false, "print Markdown for a bug report, which is safe to paste in public")
 	return cmd
 }
 
@@ -49,6 +57,12 @@ func describeChecks(w io.Writer, report doctor.Report) {
 			message += " (" + check.Code + ")"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", verdict, check.Name, strings.ReplaceAll(message, "\n", "\n\t\t"))
+		if check.UpstreamCode != "" {
+			fmt.Fprintf(table, "\t\tupstream's code: %s\n", check.UpstreamCode)
+		}
+		if check.Shape != "" {
+			fmt.Fprintf(table, "\t\tshape: %s\n", check.Shape)
+		}
 		if check.Fix != "" {
 			fmt.Fprintf(table, "\t\t-> %s\n", check.Fix)
 		}

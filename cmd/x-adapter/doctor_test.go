@@ -73,11 +73,12 @@ func (h *home) examine(t *testing.T, args ...string) doctor.Report {
 	return report
 }
 
-// wantCheck looks for a line that reads "VERDICT NAME: MESSAGE CODE FIX", by its start and some of its parts.
+// wantCheck looks for a line that reads "VERDICT NAME: MESSAGE CODE FIX UPSTREAM_CODE SHAPE",
+// by its start and some of its parts.
 func wantCheck(t *testing.T, report doctor.Report, start string, parts ...string) {
 	t.Helper()
 	if !slices.ContainsFunc(report.Checks, func(c doctor.Check) bool {
-		line := fmt.Sprintf("%s %s: %s %s %s", c.Verdict, c.Name, c.Message, c.Code, c.Fix)
+		line := fmt.Sprintf("%s %s: %s %s %s %s %s", c.Verdict, c.Name, c.Message, c.Code, c.Fix, c.UpstreamCode, c.Shape)
 		return strings.HasPrefix(line, start+":") && !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) })
 	}) {
 		t.Errorf("no %q with %q in:\n%s", start, parts, jsonx.Indent(report))
@@ -105,7 +106,8 @@ func TestDoctorPassesAHealthySetUpAndSpendsTokensOnlyWhenAsked(t *testing.T) {
 	wantCheck(t, p.examine(t, "--chat"), "ok chat sim", "sim-sim-model answers")
 
 	p.upstream.Inject(openaisim.ChatPath, openaisim.ErrorStatus(http.StatusPaymentRequired, "no_credit", "ann@example.com has no credit"))
-	wantCheck(t, p.examine(t, "--chat"), "fault chat sim", "insufficient_quota", "x-adapter logs")
+	wantCheck(t, p.examine(t, "--chat"), "fault chat sim",
+		"insufficient_quota", "HTTP 402", "x-adapter logs --request xa_", "no_credit status=402 content_type=application/json")
 	report = p.examine(t)
 	if wantCheck(t, report, "warning recent errors", "1 of 2", "x-adapter logs --request xa_"); !report.OK {
 		t.Error("a past error is a fault")
@@ -118,6 +120,41 @@ func TestDoctorGivesUpOnAReplyThatHangs(t *testing.T) {
 	p.start(t)
 	p.upstream.Inject(openaisim.ChatPath, sim.Hang())
 	wantCheck(t, p.examine(t, "--chat"), "fault chat sim", "sent nothing within 8s")
+}
+
+func TestDoctorShowsWhatCameInPlaceOfContent(t *testing.T) {
+	t.Parallel()
+	p := newPatient(t)
+	p.start(t)
+	p.upstream.Inject(openaisim.ChatPath, sim.Hang("event: queued\ndata: {}\n\n"))
+	wantCheck(t, p.examine(t, "--chat"), "fault chat sim", "sent nothing within 8s", "events=queued:1")
+}
+
+func TestDoctorPassesOnlyAReplyWithContent(t *testing.T) {
+	t.Parallel()
+	p := newPatient(t)
+	p.start(t)
+	reply := func(delta, finish string) http.HandlerFunc {
+		return sim.Stream(`data: {"choices":[{"delta":{` + delta + `},"finish_reason":"` + finish + `"}]}` + "\n\ndata: [DONE]\n\n")
+	}
+	for _, c := range []struct {
+		replies []http.HandlerFunc
+		verdict string
+		words   string
+	}{
+		{[]http.HandlerFunc{reply("", "stop")}, "fault", "no text, reasoning or call"},
+		{[]http.HandlerFunc{reply(`"reasoning_content":"hm"`, "length")}, "ok", "answers"},
+		{[]http.HandlerFunc{reply("", "length"), reply(`"content":"OK"`, "stop")}, "ok", "answers"},
+		{[]http.HandlerFunc{reply("", "length"), reply("", "length")}, "fault", "no text, reasoning or call"},
+		{[]http.HandlerFunc{sim.Stream(`data: {"choices":[{"delta":{"content":"O"}}]}` + "\n\n")}, "fault", "events=nameless:1"},
+	} {
+		before := len(p.upstream.Requests(openaisim.ChatPath))
+		p.upstream.Inject(openaisim.ChatPath, c.replies...)
+		wantCheck(t, p.examine(t, "--chat"), c.verdict+" chat sim", c.words)
+		if sent := len(p.upstream.Requests(openaisim.ChatPath)) - before; sent != len(c.replies) {
+			t.Errorf("doctor asked for %d replies, want %d", sent, len(c.replies))
+		}
+	}
 }
 
 func TestDoctorLeavesAnEmptyHomeEmpty(t *testing.T) {

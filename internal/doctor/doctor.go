@@ -40,49 +40,67 @@ type exam struct {
 	silence error
 
 	clients []connect.Connection
-	// chat allows a request that spends tokens.
-	chat bool
+	Options
 }
 
-// Run examines the set-up that a shell with these sources finds. With chat, it
-// also asks each working provider for a short reply, through the gateway.
-func Run(ctx context.Context, shell config.Sources, chat bool) Report {
+// Options asks for more than the usual checks.
+type Options struct {
+	// Chat asks each working provider for a short reply, through the gateway. It spends tokens.
+	Chat bool
+	// LoggedShapes searches the log for the shapes that Report.Markdown shows.
+	LoggedShapes bool
+}
+
+// Run examines the set-up that a shell with these sources finds.
+func Run(ctx context.Context, shell config.Sources, options Options) Report {
 	ctx, cancel := context.WithTimeout(passive.With(ctx), patience)
 	defer cancel()
-	e := &exam{shell: shell, chat: chat, clients: connect.Connections(shell.Getenv)}
-	report := Report{Version: version.Number, Platform: runtime.GOOS + "/" + runtime.GOARCH, Checks: e.examine(ctx)}
+	e := &exam{shell: shell, Options: options, clients: connect.Connections(shell.Getenv)}
+	report := Report{Version: version.Number, Platform: runtime.GOOS + "/" + runtime.GOARCH, factories: shell.Factories}
+	e.examine(ctx, &report)
 	redact := redactor(shell.Getenv)
 	for i := range report.Checks {
 		check := &report.Checks[i]
 		check.Message, check.Fix = redact(check.Message), redact(check.Fix)
+		check.Shape = redact(check.Shape)
 	}
 	report.OK = report.Count(Fault) == 0
 	return report
 }
 
-func (e *exam) examine(ctx context.Context) []Check {
+func (e *exam) examine(ctx context.Context, report *Report) {
 	sources, err := e.locate(ctx)
 	if err != nil {
-		return []Check{configFault(err), Note.of("the rest", "not checked, since the gateway's files cannot be found until that is mended")}
+		report.Checks = []Check{configFault(err), Note.of("the rest", "not checked, since the gateway's files cannot be found until that is mended")}
+		report.logUnread = true
+		return
 	}
 	host := &catalog.Host{Log: slog.New(slog.DiscardHandler), Transient: true, ReadOnly: true}
 	defer host.Close()
 	cfg, err := config.Load(sources)
 	if err == nil {
 		e.cfg = cfg
+		report.configured = cfg.Providers
 		if e.set, err = host.Open(cfg); err == nil {
 			defer e.set.Close()
 		}
 	}
 
 	// At once, so that a part that hangs takes no time from the others.
-	var machine, upstreams, recent []Check
+	var machine, recent []Check
+	var logged []sighting
+	var logErr error
 	var parts sync.WaitGroup
 	parts.Go(func() { machine = e.checkMachine(ctx) })
 	parts.Go(func() { recent = []Check{e.checkRecentErrors(ctx)} })
-	upstreams = e.checkProviders(ctx)
+	if e.LoggedShapes {
+		parts.Go(func() { logged, logErr = e.loggedShapes(ctx) })
+	}
+	upstreams, seen := e.checkProviders(ctx)
 	parts.Wait()
-	return slices.Concat(e.checkConfig(err), e.checkPermissions(), machine, upstreams, e.checkModelsAndClients(ctx), recent)
+	report.shapes = slices.Concat(seen, logged)
+	report.logUnread = logErr != nil
+	report.Checks = slices.Concat(e.checkConfig(err), e.checkPermissions(), machine, upstreams, e.checkModelsAndClients(ctx), recent)
 }
 
 // locate finds the service and the gateway, and returns where those get their settings.
@@ -115,6 +133,14 @@ func (e *exam) address() string {
 	default:
 		return e.cfg.Server.Address()
 	}
+}
+
+// logFile is where the gateway logs, or last did.
+func (e *exam) logFile() string {
+	if e.gateway != nil && e.gateway.LogPath != "" {
+		return e.gateway.LogPath
+	}
+	return e.cfg.Log.File
 }
 
 // restart is the command that gives the gateway a new binary or address.

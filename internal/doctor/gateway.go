@@ -21,11 +21,11 @@ func (e *exam) checkGateway(ctx context.Context, managed bool) []Check {
 	switch g := e.gateway; {
 	case g == nil && (!errors.Is(e.silence, control.ErrNotRunning) || daemon.Owned(e.cfg.RuntimeDir)):
 		return []Check{Fault.of(name, "it does not answer on its control socket").run(again)}
-	case g == nil && managed && e.chat:
+	case g == nil && managed && e.Chat:
 		return []Check{Fault.of(name, "not running, so no reply can be asked for").run(start)}
 	case g == nil && managed:
 		return []Check{Note.of(name, "not running").run(start)}
-	case g == nil && (e.chat || slices.ContainsFunc(e.clients, e.pointsHere)):
+	case g == nil && (e.Chat || slices.ContainsFunc(e.clients, e.pointsHere)):
 		return []Check{Fault.of(name, "not running, so no request is answered").run(start), e.checkPortIsFree(ctx)}
 	case g == nil:
 		return []Check{Note.of(name, "not running").run(start), e.checkPortIsFree(ctx)}
@@ -34,10 +34,10 @@ func (e *exam) checkGateway(ctx context.Context, managed bool) []Check {
 	case g.State == control.Refusing:
 		return []Check{Fault.of(name, "it answers 503 until the configuration is mended").run("x-adapter config check")}
 	}
-	if status, _, _ := e.send(ctx, http.MethodGet, "/health", nil); status != http.StatusOK {
+	if e.send(ctx, http.MethodGet, "/health", nil).status != http.StatusOK {
 		return []Check{Fault.of(name, "it runs, but http://%s/health fails", e.address()).run(again)}
 	}
-	return []Check{OK.of(name, "version %s is healthy", e.gateway.Version), OK.of("port", "the gateway answers on %s", e.address())}
+	return []Check{OK.of(name, "version %s is healthy", plain(e.gateway.Version)), OK.of("port", "the gateway answers on %s", e.address())}
 }
 
 // checkPortIsFree connects, since to listen could take the port from a gateway that is starting.
@@ -57,20 +57,26 @@ func (e *exam) checkPortIsFree(ctx context.Context) Check {
 	return held
 }
 
-// send calls the gateway as a client does, and never through a proxy. With an
-// error, it returns as much of the reply as had come.
-func (e *exam) send(ctx context.Context, method, path string, body []byte) (status int, reply []byte, err error) {
+// gatewayReply is as much of a reply as came. Its status is zero if nothing did.
+type gatewayReply struct {
+	status    int
+	requestID string
+	body      []byte
+}
+
+// send calls the gateway as a client does, and never through a proxy.
+func (e *exam) send(ctx context.Context, method, path string, body []byte) gatewayReply {
 	req, err := http.NewRequestWithContext(ctx, method, "http://"+e.address()+path, bytes.NewReader(body))
 	if err != nil {
-		return 0, nil, err
+		return gatewayReply{}
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Authorization", "Bearer "+e.cfg.Server.ClientToken)
 	resp, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
 	if err != nil {
-		return 0, nil, err
+		return gatewayReply{}
 	}
 	defer resp.Body.Close()
-	reply, err = io.ReadAll(resp.Body)
-	return resp.StatusCode, reply, err
+	received, _ := io.ReadAll(resp.Body) // a part will do
+	return gatewayReply{status: resp.StatusCode, requestID: resp.Header.Get("X-Request-Id"), body: received}
 }

@@ -28,6 +28,24 @@ type source struct {
 	err    error
 }
 
+// shapes returns those that this run has seen.
+func (s *source) shapes() (shapes []sighting) {
+	if s.models.Shape != "" && s.models.Warning == nil {
+		shapes = append(shapes, sighting{provider: s.entry.ID, realm: s.realm, subject: fetchedList, shape: s.models.Shape})
+	}
+	for _, check := range s.checks {
+		seen := sighting{provider: s.entry.ID, realm: s.realm, subject: failedList, code: check.Code, upstreamCode: check.UpstreamCode, shape: check.Shape}
+		if check.Name == s.name("chat") {
+			seen.subject = failedRequest
+			seen.realm = "" // as in the request's line of the log, so that it shows once
+		}
+		if seen.shape != "" {
+			shapes = append(shapes, seen)
+		}
+	}
+	return shapes
+}
+
 func (s *source) name(kind string) string {
 	return strings.TrimSpace(kind + " " + s.entry.ID + " " + s.realm)
 }
@@ -57,9 +75,9 @@ func (l listed) Models(_ context.Context, query providers.CatalogQuery) (provide
 }
 
 // checkProviders asks all at once. Afterwards, e.set calls no upstream for a list.
-func (e *exam) checkProviders(ctx context.Context) (checks []Check) {
+func (e *exam) checkProviders(ctx context.Context) (checks []Check, shapes []sighting) {
 	if e.set == nil {
-		return []Check{Note.of("providers", "not checked until the configuration is mended")}
+		return []Check{Note.of("providers", "not checked until the configuration is mended")}, nil
 	}
 	var all []*source
 	var asking sync.WaitGroup
@@ -72,13 +90,17 @@ func (e *exam) checkProviders(ctx context.Context) (checks []Check) {
 	}
 	asking.Wait()
 	for _, s := range all {
-		checks = append(checks, s.checks...)
+		for _, check := range s.checks {
+			check.source = s
+			checks = append(checks, check)
+		}
+		shapes = append(shapes, s.shapes()...)
 		if _, done := s.entry.Provider.(listed); !done {
 			s.entry.Provider = listed{s.entry.Provider, map[string]*source{}}
 		}
 		s.entry.Provider.(listed).sources[s.realm] = s
 	}
-	return checks
+	return checks, shapes
 }
 
 func (e *exam) ask(ctx context.Context, s *source) {
@@ -88,6 +110,7 @@ func (e *exam) ask(ctx context.Context, s *source) {
 		if login, err = account.Login(s.realm); err != nil && !login.Configured {
 			never := Note.ofError(name, err, "x-adapter doctor")
 			never.Code, s.err = "", errNotSetUp
+			never.publicMessage = "not set up"
 			s.checks = []Check{never}
 			return
 		} else if err != nil {
@@ -109,6 +132,9 @@ func (e *exam) ask(ctx context.Context, s *source) {
 	if s.checks = keys; keys == nil {
 		s.checks = []Check{OK.of(name, "%s", counted(len(models.Models), "model"))}
 	}
+	if models.Warning != nil {
+		s.checks = append(s.checks, s.fallback())
+	}
 	if !login.Expires.IsZero() && time.Until(login.Expires) < expiresSoon {
 		s.checks = append(s.checks, Warning.of(name, "the login ends on %s", login.Expires.Local().Format("2006-01-02 15:04")).run(s.command("login")))
 	}
@@ -117,9 +143,19 @@ func (e *exam) ask(ctx context.Context, s *source) {
 		stale.Code = fault.Code
 		s.checks = append(s.checks, stale)
 	}
-	if model := e.chatModel(s); e.chat && e.gateway != nil && model != "" && ctx.Err() == nil {
+	if model := e.chatModel(s); e.Chat && e.gateway != nil && model != "" && ctx.Err() == nil {
 		s.checks = append(s.checks, e.checkChat(ctx, s.name("chat"), model))
 	}
+}
+
+// fallback is the check for a list that stands in for the upstream's.
+func (s *source) fallback() Check {
+	const meaning = "an older or built-in model list is in use"
+	warning := s.models.Warning
+	check := Warning.ofError(s.name("provider"), warning, "x-adapter models refresh").withExchange(warning.UpstreamCode, catalog.WarningShape(s.models))
+	check.Message = meaning + ": " + check.Message
+	check.publicMessage = meaning
+	return check
 }
 
 // tryCredentials returns a check for each that fails, since a list may be public, cached or
@@ -160,7 +196,7 @@ func (s *source) failed(ctx context.Context, err error) Check {
 	case ctx.Err() != nil && providers.AsError(err).Kind != providers.KindAuth:
 		err = &providers.Error{
 			Code: "upstream_timeout", Message: fmt.Sprintf("%s did not answer within %v", s.entry.Description.Name, patience),
-			Hint: "check the network and network.proxy",
+			Hint: "check the network and network.proxy", Shape: providers.AsError(err).Shape,
 		}
 	}
 	return Fault.ofError(name, err, test)

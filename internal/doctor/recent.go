@@ -13,7 +13,7 @@ func (e *exam) checkRecentErrors(ctx context.Context) Check {
 	const name = "recent errors"
 	var requests, failures int
 	var last logfile.Generation
-	_, err := logfile.Generations(ctx, e.cfg.Log.File, time.Now().Add(-time.Hour), func(g logfile.Generation) {
+	_, err := logfile.Generations(ctx, e.logFile(), time.Now().Add(-time.Hour), func(g logfile.Generation) {
 		if requests++; g.Failed() {
 			failures, last = failures+1, g
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -29,6 +31,14 @@ type Check struct {
 	Message string `json:"message"`
 	// Fix holds the command that mends it.
 	Fix string `json:"fix,omitzero"`
+	// UpstreamCode and Shape are those of the failed exchange behind the verdict.
+	UpstreamCode string `json:"upstreamCode,omitzero"`
+	Shape        string `json:"shape,omitzero"`
+
+	// publicMessage is what a public report shows of Message. It is empty for an error's text.
+	publicMessage string
+	// source is the catalog that the check is about, or nil.
+	source *source
 }
 
 // Report holds no secret, account name or home path.
@@ -37,6 +47,13 @@ type Report struct {
 	Version  string  `json:"version"`
 	Platform string  `json:"platform"`
 	Checks   []Check `json:"checks"`
+
+	// The rest is for Markdown.
+	factories  []providers.Factory
+	configured []config.Provider
+	// shapes has those of this run first, then the log's, newest first.
+	shapes    []sighting
+	logUnread bool
 }
 
 // Count returns how many checks have this verdict.
@@ -49,8 +66,16 @@ func (r Report) Count(verdict Verdict) (n int) {
 	return n
 }
 
+// of takes a constant format, since a public report shows it.
 func (v Verdict) of(name, format string, args ...any) Check {
-	return Check{Name: name, Verdict: v, Message: fmt.Sprintf(format, args...)}
+	return Check{Name: name, Verdict: v, Message: fmt.Sprintf(format, args...), publicMessage: publicMessage(format, args)}
+}
+
+func (c Check) withExchange(upstreamCode, shape string) Check {
+	const maxCodeBytes = 64
+	c.UpstreamCode = logfile.OneLine(upstreamCode, maxCodeBytes)
+	c.Shape = logfile.OneLine(shape, logfile.MaxShapeBytes)
+	return c
 }
 
 func (c Check) fix(remedy string) Check {
@@ -64,7 +89,7 @@ func (c Check) run(command string) Check { return c.fix("run: " + command) }
 // The command is for an error whose own remedy has none.
 func (v Verdict) ofError(name string, err error, command string) Check {
 	failure := providers.AsError(err)
-	check := Check{Name: name, Verdict: v, Code: failure.Code, Message: failure.Message}
+	check := Check{Name: name, Verdict: v, Code: failure.Code, Message: failure.Message}.withExchange(failure.UpstreamCode, failure.Shape)
 	switch hint := failure.Hint; {
 	case hint == "":
 		return check.run(command)
@@ -75,9 +100,9 @@ func (v Verdict) ofError(name string, err error, command string) Check {
 	}
 }
 
-func counted(n int, noun string) string {
+func counted(n int, noun string) plain {
 	if n == 1 {
-		return "1 " + noun
+		return plain("1 " + noun)
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return plain(fmt.Sprintf("%d %ss", n, noun))
 }

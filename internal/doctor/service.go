@@ -32,7 +32,7 @@ func (e *exam) checkMachine(ctx context.Context) []Check {
 	}
 	state, err := e.service.Inspect(ctx)
 	if err != nil {
-		unknown := Warning.of("service", "installed, but %s does not answer here", e.service.Kind).
+		unknown := Warning.of("service", "installed, but %s does not answer here", plain(e.service.Kind)).
 			fix("use a login session of your own, not su or sudo; then run: x-adapter doctor")
 		// Only the manager knows whether it holds the port, and a connection would start the service.
 		return slices.Concat([]Check{unknown, e.checkBinary()}, e.checkGateway(ctx, true))
@@ -56,7 +56,7 @@ func (e *exam) checkService(state install.State) Check {
 	case state.Service == "inactive":
 		return Note.of(name, "it is stopped, and the next request starts it").run(start)
 	default:
-		return OK.of(name, "%s under %s", state.Service, e.service.Kind)
+		return OK.of(name, "%s under %s", plain(state.Service), plain(e.service.Kind))
 	}
 }
 
@@ -66,11 +66,11 @@ func (e *exam) checkSocket(state install.State) Check {
 	case !e.installed.Address.IsValid():
 		return Fault.of(name, "the service has none, so connections are refused while it restarts").run(installService)
 	case state.Socket != active && state.Service == active:
-		return Fault.of(name, "it is %s, so connections are refused while the service restarts", state.Socket).run(installService)
+		return Fault.of(name, "it is %s, so connections are refused while the service restarts", plain(state.Socket)).run(installService)
 	case state.Socket != active:
-		return Fault.of(name, "it is %s", state.Socket).run(start)
+		return Fault.of(name, "it is %s", plain(state.Socket)).run(start)
 	default:
-		return OK.of(name, "%s holds %s", e.service.Kind, e.installed.Address)
+		return OK.of(name, "%s holds %s", plain(e.service.Kind), e.installed.Address)
 	}
 }
 
@@ -148,13 +148,13 @@ func (e *exam) checkVariables(state install.State) (checks []Check) {
 	case e.cfg.Network.Proxy != "" || slices.ContainsFunc(proxies[:4], inService): // the gateway reads no ALL_PROXY
 		checks = append(checks, OK.of("proxy", "the service has one"))
 	case i >= 0:
-		checks = append(checks, Fault.of("proxy", "this shell has %s, and the service has no proxy", proxies[i]).fix(set("network.proxy")))
+		checks = append(checks, Fault.of("proxy", "this shell has %s, and the service has no proxy", plain(proxies[i])).fix(set("network.proxy")))
 	default:
 		checks = append(checks, OK.of("proxy", "neither this shell nor the service has one"))
 	}
 	for _, v := range append(config.Variables(), config.Variable{Name: "SSL_CERT_FILE", Key: "network.ca_file"}) {
 		if inShell(v.Name) && !inService(v.Name) && e.cfg.Source(strings.Split(v.Key, ".")...) == "default" {
-			checks = append(checks, Warning.of("variables", "this shell has %s, which the service does not see", v.Name).fix(set(v.Key)))
+			checks = append(checks, Warning.of("variables", "this shell has %s, which the service does not see", plain(v.Name)).fix(set(v.Key)))
 		}
 	}
 	return checks

@@ -1,0 +1,93 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/logfile"
+)
+
+const (
+	shapesPeriod = 7 * 24 * time.Hour
+	// shapesOfEachKind is how many different shapes of one provider's requests, and of its lists, are kept.
+	shapesOfEachKind = 3
+)
+
+// sighting is one shape, with where it was seen. Until it is printed, none of it is known to be safe.
+type sighting struct {
+	provider, realm string
+	subject         subject
+	// when is zero for this run.
+	when               time.Time
+	code, upstreamCode string
+	shape              string
+}
+
+// subject is what a shape describes.
+type subject string
+
+const (
+	failedRequest subject = "failed request"
+	fetchedList   subject = "model list"
+	failedList    subject = "failed model list"
+)
+
+func (s sighting) sameKindAs(other sighting) bool {
+	return s.provider == other.provider && s.realm == other.realm && s.subject == other.subject
+}
+
+func (s sighting) repeats(other sighting) bool {
+	return s.sameKindAs(other) && s.code == other.code && s.shape == other.shape
+}
+
+// loggedShapes returns the latest of each kind, newest first. With an error, it returns those that it had read.
+func (e *exam) loggedShapes(ctx context.Context) ([]sighting, error) {
+	type kind struct {
+		provider, realm string
+		subject         subject
+	}
+	latest := map[kind][]sighting{}
+	err := logfile.Exchanges(ctx, e.logFile(), time.Now().Add(-shapesPeriod), func(line logfile.Exchange) {
+		seen := sighting{
+			provider: line.Provider, realm: line.Realm, subject: subjectOf(line.Generation), when: line.Generation.Time,
+			code: line.Generation.Code, upstreamCode: line.UpstreamCode, shape: line.Shape,
+		}
+		if seen.subject != "" {
+			key := kind{seen.provider, seen.realm, seen.subject}
+			latest[key] = keepLatest(latest[key], seen)
+		}
+	})
+	var all []sighting
+	for _, kept := range latest {
+		all = append(all, kept...)
+	}
+	slices.SortFunc(all, newestFirst)
+	return all, err
+}
+
+// subjectOf is empty for a request that its client interrupted.
+func subjectOf(line logfile.Generation) subject {
+	switch {
+	case line.Message == logfile.CatalogFetched:
+		return fetchedList
+	case line.Message == logfile.CatalogFailed, line.Message == logfile.CatalogFallback:
+		return failedList
+	case line.Failed():
+		return failedRequest
+	default:
+		return ""
+	}
+}
+
+func keepLatest(kept []sighting, seen sighting) []sighting {
+	if i := slices.IndexFunc(kept, seen.repeats); i < 0 {
+		kept = append(kept, seen)
+	} else if seen.when.After(kept[i].when) {
+		kept[i] = seen
+	}
+	slices.SortFunc(kept, newestFirst)
+	return kept[:min(len(kept), shapesOfEachKind)]
+}
+
+func newestFirst(a, b sighting) int { return b.when.Compare(a.when) }
