@@ -138,14 +138,14 @@ func TestAReportDoesNotTrustTheLog(t *testing.T) {
 	const failed = "chat.request_failed"
 	p.plantLog(t,
 		map[string]any{"message": failed, "provider": "trae", "shape": "host=api.trae.test " + hostile + " a=ann@example.com b=" + p.Dir +
-			" c=http://localhost d=" + strings.Repeat("FAKE", 20) + " function=chat_v3"},
+			" c=http://localhost d=" + strings.Repeat("FAKE", 20) + " function=chat_v3 path=/api/chat"},
 		map[string]any{"message": "catalog.fetched", "provider": "trae", "realm": hostile, "shape": "rows=3"},
 		map[string]any{"message": failed, "provider": "sim", "shape": "host=llm.example.com status=500"},
 		map[string]any{"message": hostile + "_failed", "provider": hostile, "realm": "fake", "shape": "account=FAKE status=501"},
 		map[string]any{"message": failed, "provider": "doubao", "shape": "codes=7", "error_cause_code": hostile, "upstream_error_code": "FAKE-ann",
 			"error": hostile, "request_id": hostile, "model": hostile},
 	)
-	wantText(t, p.publicReport(t), "\n  host=api.trae.test … function=chat_v3\n", "model list, …\n  rows=3\n", "\n  … status=500\n",
+	wantText(t, p.publicReport(t), "\n  host=api.trae.test … function=chat_v3 path=/api/chat\n", "model list, …\n  rows=3\n", "\n  … status=500\n",
 		"#### other 2\n", "\n  … status=501\n", "failed request, …, …\n  codes=7\n", "| warning | recent errors | 3 of 3 logged requests failed")
 }
 

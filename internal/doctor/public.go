@@ -107,8 +107,8 @@ func publicShape(shape string, builtIn bool) string {
 	for field := range strings.FieldsSeq(logfile.OneLine(shape, logfile.MaxShapeBytes)) {
 		name, value, _ := strings.Cut(field, "=")
 		isAllowed := builtIn || slices.Contains(declaredShapeFields, name)
-		isPathOrURL := strings.HasPrefix(value, "/") || strings.Contains(value, ":/")
-		if !isAllowed || isPathOrURL || !forms().shapeField.MatchString(field) {
+		isFile := strings.HasPrefix(value, "/") && name != "path" // that one is the route of a request
+		if !isAllowed || isFile || strings.Contains(value, ":/") || !forms().shapeField.MatchString(field) {
 			field = withheld
 		}
 		shown = append(shown, field)
