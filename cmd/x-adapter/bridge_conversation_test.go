@@ -155,6 +155,9 @@ func TestBridgeConversationChangesModelEffortAndRuntime(t *testing.T) {
 		{"pro", "", "5", "medium", 2}, // the catalog's default
 		{"gpt-sol", "xhigh", "2123520258", "high", 3},
 		{"gpt-sol", "", "2123520258", "high", 3},
+		{"simulated-v2", "xhigh", "person-simulated-v2-261017", "max", 4},
+		{"simulated-5-5", "medium", "5255447810", "medium", 5},
+		{"auto", "medium", "9", "medium", 6},
 	} {
 		c.model, c.extra = "doubao-work-"+step.model, ""
 		if step.asked != "" {

@@ -35,9 +35,13 @@ func TestBridgeReportsEachFailureAndSendsNothingTwice(t *testing.T) {
 		{sim.Status(307, "{}", "Location", doubaosim.CompletionPath), 502, "upstream_http_error"},
 		{doubaosim.ErrorReply(7, "other"), 502, "upstream_response_error"},
 		{sim.Status(200, "<html>", "Content-Type", "text/html"), 502, "upstream_invalid_response"},
+		{sim.Status(403, "<html>", "Content-Type", "text/html"), 502, "upstream_invalid_response"},
+		{doubaosim.PlanNotice(doubaosim.PlanLacksModel, "Upgrade."), 403, "doubao_plan_limit"},
+		{doubaosim.PlanNotice(doubaosim.QuotaSpent, "Come back tomorrow."), 429, "doubao_plan_limit"},
+		{event("SSE_REPLY_END", `{"end_type":3}`), 502, "upstream_invalid_response"},
 		{event("SSE_HEARTBEAT", "{}"), 502, "upstream_stream_truncated"},
 		{sim.Cut(doubaosim.Event("CHUNK_DELTA", `{"text":"Half"}`)), 502, "upstream_stream_truncated"},
-		{event("CHUNK_DELTA", `{"text":"`+strings.Repeat("x", 5000)+`"}`), 502, "sse_event_too_large"},
+		{event("CHUNK_DELTA", `{"text":"`+strings.Repeat("x", 100_000)+`"}`), 502, "sse_event_too_large"},
 		{event("STREAM_MSG_NOTIFY", `{"meta":{"message_id":"2"},"content":{"content_block":[{"block_id":"b","content":{"interaction_ask_block":{"status":1}}}]}}`),
 			409, "doubao_interaction_required"},
 	} {
@@ -60,14 +64,16 @@ func TestBridgeRefusesWhatDoubaoCannotTake(t *testing.T) {
 	w.wantError(image.send(), http.StatusBadRequest, "unsupported_multimodal_content")
 	empty.system = ""
 	w.wantError(empty.ask(" "), http.StatusBadRequest, "invalid_input")
+	tooLong := w.chatter("")
+	w.wantError(tooLong.ask(strings.Repeat("长", 262145)), http.StatusBadRequest, "context_length_exceeded")
 	w.wantRequests(doubaosim.CompletionPath, 0)
 
 	w.mayRefuse = "too long"
-	w.wantError(long.ask(strings.Repeat("长", 262145)), http.StatusBadRequest, "context_length_exceeded")
+	w.wantError(long.ask(strings.Repeat("长", 260000)), http.StatusBadRequest, "context_length_exceeded")
 	w.wantRequests(doubaosim.CompletionPath, 1)
 
 	fits := w.chatter("")
-	fits.say(strings.Repeat("长", 200000)) // the limit counts characters, not bytes
+	fits.say(strings.Repeat("长", 258000)) // the limit counts characters, not bytes, and the echo is over 2 MB
 }
 
 func TestBridgeReportsAFailureThatCameWhileTheToolRan(t *testing.T) {
@@ -115,6 +121,26 @@ func TestBridgeFollowsAHandOver(t *testing.T) {
 	c.finish(c.call())
 	w.wantRequests(doubaosim.CompletionPath, 2)
 	w.wantRequests(doubaosim.HandOverPath, 2)
+}
+
+func TestADelegatedTaskIsReadBack(t *testing.T) {
+	t.Parallel()
+	w := newBridgeWorld(t)
+	w.doubao.Direct(func(turn *doubaosim.Turn) {
+		turn.Think("A long job.")
+		turn.Say("Starting")
+		turn.HandOver()
+		turn.Say(" now. ")
+		turn.Delegate("Working notes.", "All done.")
+	})
+	c := w.chatter("s")
+	if r := c.ask(weatherQuestion); r.text != "Starting now. All done." {
+		t.Errorf("HTTP %d: %s", r.status, r.raw)
+	}
+	w.wantRequests(doubaosim.HandOverPath, 2)
+	w.wantRequests(doubaosim.ReadBackPath, 2)
+	first := w.latest()
+	w.wantContinued(c.say("Thanks."), first, "Thanks.")
 }
 
 func TestBridgeWatchdogCountsOnlyProgress(t *testing.T) {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -44,6 +45,12 @@ func summarize(c doubaoaccount.Credential) credentialSummary {
 	return credentialSummary{c.CookieCount(), len(c.Cookie), c.Query.Keys()}
 }
 
+func warnAbout(credential doubaoaccount.Credential) {
+	if warning := credential.Warning(); warning != "" {
+		fmt.Fprintln(os.Stderr, "Warning: "+warning)
+	}
+}
+
 func (a *app) doubaoRefreshCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "refresh",
@@ -63,6 +70,7 @@ func (a *app) doubaoRefreshCommand() *cobra.Command {
 			if err := account.ClientWith(credential).Check(cmd.Context()); err != nil {
 				return err
 			}
+			warnAbout(credential)
 			source, place := "config_file", account.Path()
 			if account.Overridden() {
 				source, place = "env", "the cookie setting"

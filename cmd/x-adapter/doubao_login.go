@@ -97,9 +97,7 @@ func (a *app) doubaoLogin(ctx context.Context, flags doubaoLoginFlags) error {
 			fmt.Fprintln(os.Stderr, "This login is not used while the cookie setting (X_ADAPTER_DOUBAO_COOKIE) is set.")
 		}
 	}
-	if credential.Query.DeviceID() == "" {
-		fmt.Fprintln(os.Stderr, "The page showed no device ID. Chat does without one; for tools, sign in again.")
-	}
+	warnAbout(credential)
 	if flags.createBridge {
 		bridge, err := account.ClientWith(credential).EnsureConnector(ctx)
 		if err != nil {

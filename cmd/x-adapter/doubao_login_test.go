@@ -44,6 +44,22 @@ func TestDoubaoRefreshAsksTheService(t *testing.T) {
 	wantText(t, h.fails(t, "invalid_doubao_credentials", "doubao", "refresh"), "X_ADAPTER_DOUBAO_COOKIE")
 }
 
+func TestALoginWithoutADeviceIDGetsAWarning(t *testing.T) {
+	doubao := doubaosim.New(sim.Say("hello"))
+	server := httptest.NewServer(doubao)
+	defer server.Close()
+	defer doubao.Close()
+	h := newHome(t)
+	h.Env = []string{"DOUBAO_BASE_URL=" + server.URL}
+	for want, account := range map[bool]doubaosim.Account{false: doubao.Account(), true: {Cookie: "sessionid=FAKE-SESSION"}} {
+		doubao.SetAccount(account)
+		h.write(t, doubaosim.ConfigFile, account.Config())
+		if _, stderr, exit := h.cli(t, "doubao", "refresh"); exit != 0 || strings.Contains(stderr, "no device ID") != want {
+			t.Errorf("with the query %v: exit %d, %s", account.Query, exit, stderr)
+		}
+	}
+}
+
 func TestDoubaoLoginRefusesATimeoutOfZero(t *testing.T) {
 	newHome(t).fails(t, "invalid_usage", "doubao", "login", "--timeout-ms", "0", "--chrome", "/no/such/chrome")
 }

@@ -20,6 +20,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/sim"
+	"github.com/xadapter/x-adapter/internal/sim/doubaosim"
 	"github.com/xadapter/x-adapter/internal/sim/traesim"
 	"github.com/xadapter/x-adapter/internal/upkeep"
 )
@@ -182,18 +184,46 @@ func (w *storedWorld) usesDoubaoLogin([]string) {
 }
 
 func (w *storedWorld) usesCatalogs(names []string) {
+	var traeFiles []string
+	for _, name := range names {
+		if strings.Contains(name, "/doubao/") {
+			w.usesDoubaoCatalog(name)
+		} else {
+			traeFiles = append(traeFiles, name)
+		}
+	}
+
 	list := func() string { return member(w.t, w.ok("models", "--all", "--json"), "models") }
 	cached := list()
-	if asked := len(w.trae.Requests("")) + len(w.doubao.Requests("")); asked > 0 {
+	if asked := len(w.trae.Requests("")); asked > 0 {
 		w.t.Errorf("%d requests went upstream in spite of the caches", asked)
 	}
-	for _, name := range names {
+	for _, name := range traeFiles {
 		for _, model := range parse[[]jsonx.Value](w.t, member(w.t, w.fixture[name], "models")) {
 			wantText(w.t, cached, strings.TrimPrefix(member(w.t, string(model), "id"), `"`))
 		}
 		mustWork(w.t, os.Remove(w.path(name)))
 	}
 	wantWhole(w.t, cached, list(), `.*/created`)
+}
+
+// A file without a version lists the same models for every account, so it serves only while the menu fails.
+func (w *storedWorld) usesDoubaoCatalog(name string) {
+	w.doubao.Inject(doubaosim.CatalogPath, sim.Status(http.StatusServiceUnavailable, "{}"))
+	listed := parse[[]jsonx.Value](w.t, member(w.t, w.ok("doubao", "models", "--all", "--json"), "models"))
+	for _, stored := range parse[[]jsonx.Value](w.t, member(w.t, w.fixture[name], "models")) {
+		id := `"doubao-` + strings.TrimPrefix(member(w.t, string(stored), "id"), `"`)
+		at := slices.IndexFunc(listed, func(model jsonx.Value) bool { return member(w.t, string(model), "id") == id })
+		if at < 0 {
+			w.t.Fatalf("%s is not listed", id)
+		}
+		for _, field := range []string{"displayName", "supportedReasoningLevels", "defaultReasoningLevel"} {
+			wantWhole(w.t, `{"v":`+member(w.t, string(listed[at]), field)+`}`, `{"v":`+member(w.t, string(stored), field)+`}`, "")
+		}
+	}
+	if w.home.read(w.t, name) != w.fixture[name] {
+		w.t.Errorf("a menu that failed has changed %s", name)
+	}
 }
 
 func (w *storedWorld) usesSettings([]string) {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -64,7 +65,19 @@ func (c *Client) NewShape() *shape.Recorder {
 	recorder := shape.New(c.Secrets...)
 	_, host, _ := strings.Cut(c.base, "://")
 	recorder.Set("host", host)
+	query := c.credential.Query.values()
+	for _, name := range []string{"aid", "version_code", "pc_version"} {
+		if value := query.Get(name); isVersion(value) {
+			recorder.Set(name, value)
+		}
+	}
+	recorder.Set("has_device_id", strconv.FormatBool(c.credential.Query.DeviceID() != ""))
 	return recorder
+}
+
+// isVersion keeps out of a shape whatever else a stored query may hold under a version's name.
+func isVersion(value string) bool {
+	return value != "" && len(value) <= 12 && strings.Trim(value, "0123456789.") == ""
 }
 
 // DeviceID is the ID that Doubao gave to the browser of the login.
@@ -72,10 +85,8 @@ func (c *Client) DeviceID() (string, error) {
 	if id := c.credential.Query.DeviceID(); id != "" {
 		return id, nil
 	}
-	failure := c.credential.invalid("the login to " + serviceName + " has no device ID, which tools need")
-	if c.credential.fromSetting {
-		failure.Hint = "put your browser's device_id into the common_query setting (X_ADAPTER_DOUBAO_COMMON_QUERY)"
-	}
+	failure := c.credential.invalid("the login to " + serviceName + " has no device ID, which the tool bridge needs")
+	failure.Hint = c.credential.deviceHint()
 	return "", failure
 }
 
@@ -86,8 +97,33 @@ type Request struct {
 	ConversationID string
 	Query          url.Values
 	Header         http.Header
-	// Body is encoded with jsonx.Body.
+	// Body is encoded with jsonx.Body, unless it is a []byte.
 	Body any
+	// Shape gets the path, the status and the type of the reply. If it is nil, a failure has a shape of its own.
+	Shape *shape.Recorder
+}
+
+func (c *Client) withShape(req Request) Request {
+	if req.Shape == nil {
+		req.Shape = c.NewShape()
+	}
+	req.Shape.Set("path", req.Path)
+	return req
+}
+
+func noteResponse(recorder *shape.Recorder, resp *http.Response) {
+	recorder.Set("status", strconv.Itoa(resp.StatusCode))
+	switch kind := mediaType(resp); kind {
+	case "application/json", "text/event-stream", "text/html", "text/plain":
+		recorder.Set("content_type", kind)
+	default:
+		recorder.Set("content_type", "other")
+	}
+}
+
+// noteReply names the fields of a JSON reply that are not part of every reply.
+func noteReply(recorder *shape.Recorder, reply []byte) {
+	recorder.Unknown("reply", reply, "code", "msg", "status_code", "status_desc", "data", "downlink_body", "cmd", "sequence_id", "version")
 }
 
 // send returns a reply whose status is a success.
@@ -112,10 +148,15 @@ func (c *Client) send(ctx context.Context, req Request, header http.Header) (*ht
 		header[http.CanonicalHeaderKey(name)] = values
 	}
 
-	resp, err := c.Do(ctx, c.base+req.Path+"?"+query.Encode(), header, jsonx.Body(req.Body))
+	body, encoded := req.Body.([]byte)
+	if !encoded {
+		body = jsonx.Body(req.Body)
+	}
+	resp, err := c.Do(ctx, c.base+req.Path+"?"+query.Encode(), header, body)
 	if err != nil {
 		return nil, err
 	}
+	noteResponse(req.Shape, resp)
 	if resp.StatusCode/100 != 2 {
 		defer resp.Body.Close()
 		return nil, c.statusError(resp)
@@ -126,6 +167,11 @@ func (c *Client) send(ctx context.Context, req Request, header http.Header) (*ht
 // Call makes a short call, and decodes the whole reply into into, unless that is
 // nil. A failure inside an HTTP 200 is an error too.
 func (c *Client) Call(ctx context.Context, req Request, into any) error {
+	req = c.withShape(req)
+	return req.Shape.Attach(c.call(ctx, req, into))
+}
+
+func (c *Client) call(ctx context.Context, req Request, into any) error {
 	limited, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	reply, err := c.fetch(limited, req)
@@ -141,10 +187,14 @@ func (c *Client) Call(ctx context.Context, req Request, into any) error {
 	if err != nil {
 		return err
 	}
-	if err := c.replyError(reply); err != nil {
-		return err
+	err = c.replyError(reply)
+	if err == nil {
+		err = c.decode(reply, into)
 	}
-	return c.decode(reply, into)
+	if err != nil {
+		noteReply(req.Shape, reply)
+	}
+	return err
 }
 
 func (c *Client) fetch(ctx context.Context, req Request) ([]byte, error) {
@@ -176,9 +226,16 @@ func (c *Client) IM(ctx context.Context, path string, cmd int, conversationID, u
 	}{cmd, jsonx.Object([]jsonx.Member{{Name: uplinkName, Value: jsonx.Marshal(uplink)}}), uuid.NewString(), 2, "1"}
 	var reply struct {
 		DownlinkBody jsonx.Value `json:"downlink_body"`
+		Other        jsonx.Value `json:",embed"`
 	}
-	if err := c.Call(ctx, Request{Path: path, ConversationID: conversationID, Body: envelope}, &reply); err != nil {
+	req := Request{Path: path, ConversationID: conversationID, Body: envelope, Shape: c.NewShape()}
+	if err := c.Call(ctx, req, &reply); err != nil {
 		return err
 	}
-	return c.decode(reply.DownlinkBody, downlinkBody)
+	err := c.decode(reply.DownlinkBody, downlinkBody)
+	if err != nil {
+		noteReply(req.Shape, reply.Other)
+		req.Shape.Unknown("downlink_body", reply.DownlinkBody)
+	}
+	return req.Shape.Attach(err)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
 )
 
 func TestHeadersFollowFromThePath(t *testing.T) {
@@ -56,23 +57,44 @@ func TestADeviceIDIsCopiedAndNeverInvented(t *testing.T) {
 	}
 }
 
-func TestRecentConversation(t *testing.T) {
+func TestCheckAsksForOneConversation(t *testing.T) {
 	var sent struct {
 		SequenceID string      `json:"sequence_id"`
 		Rest       jsonx.Value `json:",embed"`
 	}
 	client := signedIn(t, func(w http.ResponseWriter, r *http.Request) {
 		_ = jsonx.Unmarshal(must(io.ReadAll(r.Body)), &sent)
-		// As a number, the ID is beyond what a float64 holds.
-		_, _ = io.WriteString(w, strings.Replace(sample("recent-conv.response.json"), `"10000000000000001"`, "10000000000000001", 1))
+		_, _ = io.WriteString(w, sample("recent-conv.response.json"))
 	})
-	if id := must(client.RecentConversation(t.Context())); id != "10000000000000001" || sent.SequenceID == "" {
-		t.Errorf("found %q, with the sequence %q", id, sent.SequenceID)
+	if err := client.Check(t.Context()); err != nil || sent.SequenceID == "" {
+		t.Errorf("got %v, with the sequence %q", err, sent.SequenceID)
 	}
 	wantJSON(t, sent.Rest, []byte(`{"cmd":3200,"channel":2,"version":"1","uplink_body":{"pull_recent_conv_chain_uplink_body":{
-		"limit":10,"filter":{"conversation_type":[],"project_filter":0,"device_filter":1},"message_count_per_conv":0,
+		"limit":1,"filter":{"conversation_type":[],"project_filter":0,"device_filter":1},"message_count_per_conv":0,
 		"api_version":1,"conv_version":0,"direction":3,"option":{"not_need_message":true,"need_complete_conversation":true,
-		"need_coco_bot":true,"need_pc_pin_chain":true,"pc_pin_query_type":1,"exclude_archive":true,"only_archive":false}}}}`))
+		"exclude_archive":true}}}}`))
+}
+
+func TestAFailedCallHasAShapeWithoutValues(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"code":7,"msg":"FAKE words","trace":"FAKE"}`: "unknown=reply.trace:string codes=7",
+		`{"status_code":0,"down_body":{"FAKE":1}}`:     "unknown=reply.down_body:object",
+	} {
+		got := providers.AsError(signedIn(t, answering(200, "application/json", body)).Check(t.Context())).Shape
+		for _, part := range []string{"aid=497858", "version_code=20800", "path=/im/chain/recent_conv status=200", want} {
+			if !strings.Contains(got, part) || strings.Contains(got, "FAKE") {
+				t.Errorf("the shape is %q, want %q in it", got, part)
+			}
+		}
+	}
+}
+
+func TestAPageIsKnownByItsLabelToo(t *testing.T) {
+	for _, status := range []int{200, 403} {
+		client := signedIn(t, answering(status, "Text/HTML; charset=utf-8", "Access denied"))
+		_, err := client.Open(t.Context(), doubaoaccount.Request{Path: "/chat/completion"})
+		wantError(t, err, "upstream_invalid_response", 502)
+	}
 }
 
 func TestFailedReplies(t *testing.T) {
@@ -91,7 +113,10 @@ func TestFailedReplies(t *testing.T) {
 		{200, `<html>sign in</html>`, "upstream_invalid_response", 502},
 		{200, `{"code":`, "upstream_invalid_response", 502},
 		{401, ``, "invalid_doubao_credentials", 401},
-		{403, `<html>`, "invalid_doubao_credentials", 401},
+		{403, `{}`, "invalid_doubao_credentials", 401},
+		{403, "\uFEFF\n<html>", "upstream_invalid_response", 502},
+		{200, `{"code":710012004}`, "upstream_rate_limited", 429},
+		{200, `{"error_detail":{"code":5,"ext":"{\"decision\":\"{\\\"type\\\":\\\"verify\\\"}\"}"}}`, "doubao_verification_required", 403},
 		{403, `{"code":710022004}`, "doubao_verification_required", 403},
 		{429, ``, "upstream_rate_limited", 429},
 		{404, ``, "upstream_http_error", 502},

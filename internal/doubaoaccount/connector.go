@@ -42,7 +42,11 @@ type connectorPage struct {
 	PageToken     jsonx.Value `json:"page_token"`
 }
 
-func isSet(flag jsonx.Value) bool { return flag.Kind() == 't' || jsonx.Text(flag) == "1" }
+// IsSet reads one of the service's flags, which it writes as true, 1, "true" or "1".
+func IsSet(flag jsonx.Value) bool {
+	text := jsonx.Text(flag)
+	return flag.Kind() == 't' || text == "1" || text == "true"
+}
 
 // Connector returns the ID of the account's enabled bridge connector.
 func (c *Client) Connector(ctx context.Context) (id string, err error) {
@@ -56,14 +60,14 @@ func (c *Client) Connector(ctx context.Context) (id string, err error) {
 		}
 		for _, item := range reply.Page.Items {
 			if id := nonZero(item.ID); id != "" && item.Name == ConnectorName && jsonx.Text(item.SkillType) == "1" {
-				if isSet(item.Enabled) {
+				if IsSet(item.Enabled) {
 					return id, nil
 				}
 				disabled = true
 			}
 		}
 		next := cmp.Or(jsonx.Text(reply.Page.NextPageToken), jsonx.Text(reply.Page.PageToken))
-		if !isSet(reply.Page.HasMore) || next == "" || next == query.PageToken {
+		if !IsSet(reply.Page.HasMore) || next == "" || next == query.PageToken {
 			break
 		}
 		query.PageToken = next

@@ -153,6 +153,22 @@ func (c Credential) invalid(message string) *providers.Error {
 	return &providers.Error{Kind: providers.KindAuth, Code: "invalid_doubao_credentials", Message: message, Hint: hint}
 }
 
+// deviceHint says how to get a device ID into the credential.
+func (c Credential) deviceHint() string {
+	if c.fromSetting {
+		return "put your browser's device_id into the common_query setting (X_ADAPTER_DOUBAO_COMMON_QUERY)"
+	}
+	return "run: " + loginCommand
+}
+
+// Warning is empty unless the credential is unlikely to get answers.
+func (c Credential) Warning() string {
+	if c.Query.DeviceID() != "" {
+		return ""
+	}
+	return "this login has no device ID, and without one Doubao may demand verification or not answer, even in plain chat; " + c.deviceHint()
+}
+
 func signedOut() *providers.Error {
 	missing := missingCredential(serviceName + " is not signed in")
 	missing.Err = fs.ErrNotExist

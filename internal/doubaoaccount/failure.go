@@ -3,10 +3,12 @@ package doubaoaccount
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/upstream"
@@ -16,6 +18,7 @@ import (
 // Doubao's own numbers.
 const (
 	codeLoginExpired = "710012001"
+	codeTooFrequent  = "710012004"
 	codeBadParameter = "710020202"
 	codeThrottled    = "710022002"
 	codeVerify       = "710022004"
@@ -23,8 +26,11 @@ const (
 
 const (
 	maxErrorBytes = 64 << 10
-	hintChanged   = "try again; if it lasts, Doubao may have changed its interface"
+	hintChanged   = "try again; if it lasts, Doubao may have changed its interface, so please report the output of: x-adapter doctor --report"
 )
+
+// ErrBlocked is the cause of a failure for which a firewall's page came with HTTP 403.
+var ErrBlocked = errors.New("the request was blocked")
 
 // complaint is Doubao's account of a failure.
 type complaint struct {
@@ -44,6 +50,7 @@ type faultFields struct {
 	Message     jsonx.Value `json:"message"`
 	Msg         jsonx.Value `json:"msg"`
 	Extra       jsonx.Value `json:"extra"`
+	Ext         jsonx.Value `json:"ext"`
 	ErrorDetail jsonx.Value `json:"error_detail"`
 	Data        jsonx.Value `json:"data"`
 }
@@ -55,7 +62,8 @@ func parseComplaint(data []byte) (c complaint) {
 		if code := cmp.Or(nonZero(at.ErrorCode), nonZero(at.StatusCode), nonZero(at.Code)); c.code == "" && code != "" {
 			c.code, c.message = code, cmp.Or(message, c.message)
 		}
-		c.message, c.verify = cmp.Or(c.message, message), c.verify || demandsVerification(at.Extra)
+		c.message = cmp.Or(c.message, message)
+		c.verify = c.verify || demandsVerification(at.Extra) || demandsVerification(at.Ext)
 	}
 	return c
 }
@@ -86,7 +94,7 @@ func nonZero(value jsonx.Value) string {
 	return ""
 }
 
-// StreamError explains the payload of a STREAM_ERROR or gateway-error event.
+// StreamError explains the payload of an event that reports a failure.
 func (c *Client) StreamError(data []byte) *providers.Error {
 	said := parseComplaint(data)
 	if said == (complaint{}) && !jsonx.IsObject(data) {
@@ -98,10 +106,8 @@ func (c *Client) StreamError(data []byte) *providers.Error {
 // replyError returns nil for a JSON object that reports no failure.
 func (c *Client) replyError(reply []byte) error {
 	if !jsonx.IsObject(reply) {
-		if bytes.HasPrefix(bytes.TrimSpace(reply), []byte("<")) {
-			failure := c.Invalid("a web page in place of an answer")
-			failure.Hint = "see whether " + c.base + " asks something of you in a browser, and check any proxy"
-			return failure
+		if isMarkup(reply) {
+			return c.webPage()
 		}
 		return c.Invalid("a reply that is not a JSON object")
 	}
@@ -111,8 +117,31 @@ func (c *Client) replyError(reply []byte) error {
 	return nil
 }
 
+func isMarkup(body []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(body, "\uFEFF \t\r\n"), []byte("<"))
+}
+
+// mediaType is the reply's Content-Type without its parameters.
+func mediaType(resp *http.Response) string {
+	kind, _, _ := strings.Cut(resp.Header.Get("Content-Type"), ";")
+	return strings.ToLower(strings.TrimSpace(kind))
+}
+
+func (c *Client) webPage() *providers.Error {
+	failure := c.Invalid("a web page in place of an answer")
+	failure.Hint = "see whether " + c.base + " asks something of you in a browser, and check any proxy"
+	return failure
+}
+
 func (c *Client) statusError(resp *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status alone will do
+	isPage := isMarkup(body) || mediaType(resp) == "text/html" && !jsonx.IsObject(body)
+	if isPage && resp.StatusCode == http.StatusForbidden { // it says nothing of the login
+		failure := c.webPage()
+		failure.Message += " (HTTP 403)"
+		failure.Err = ErrBlocked
+		return failure
+	}
 	said := parseComplaint(body)
 	said.status, said.message = resp.StatusCode, cmp.Or(said.message, upstream.ParseComplaint(body).Message)
 	failure := c.failure(said, "upstream_http_error")
@@ -137,7 +166,10 @@ func (c *Client) failure(said complaint, otherwise string) *providers.Error {
 		failure.Kind, failure.Code = providers.KindForbidden, "doubao_verification_required"
 		failure.Message = serviceName + " wants proof that you are a person"
 		failure.Hint = "complete the check yourself at " + c.base + "/chat/ and try again; if it lasts, run: " + loginCommand
-	case is(http.StatusTooManyRequests), said.code == codeThrottled:
+		if c.credential.Query.DeviceID() == "" {
+			failure.Hint = "this login has no device ID, which makes that likely; " + c.credential.deviceHint()
+		}
+	case is(http.StatusTooManyRequests), said.code == codeThrottled, said.code == codeTooFrequent:
 		failure.Kind, failure.Code = providers.KindRateLimit, "upstream_rate_limited"
 		failure.Message, failure.Hint = serviceName+" is limiting this account", "wait before you try again"
 	case is(http.StatusUnauthorized), is(http.StatusForbidden), said.code == codeLoginExpired:

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 
+	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -18,17 +18,23 @@ import (
 // since the first event may be far off. If the label turns out to be false, the
 // first Read returns the *providers.Error, which Broken passes on.
 func (c *Client) Open(ctx context.Context, req Request) (io.ReadCloser, error) {
+	req = c.withShape(req)
 	// A compressed stream may be held back until it ends.
 	resp, err := c.send(ctx, req, http.Header{"Accept": {"text/event-stream"}, "Accept-Encoding": {"identity"}})
 	if err != nil {
-		return nil, err
+		return nil, req.Shape.Attach(err)
 	}
-	events := &stream{client: c, body: resp.Body}
-	if !strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/event-stream") {
-		if events.inspect(); events.err != nil {
-			resp.Body.Close()
-			return nil, events.err
-		}
+	events := &stream{client: c, body: resp.Body, shape: req.Shape}
+	if mediaType(resp) == "text/event-stream" {
+		return events, nil
+	}
+	events.inspect()
+	if events.err == nil && mediaType(resp) == "text/html" {
+		events.err = c.webPage()
+	}
+	if events.err != nil {
+		resp.Body.Close()
+		return nil, req.Shape.Attach(events.err)
 	}
 	return events, nil
 }
@@ -46,6 +52,7 @@ func (c *Client) Broken(cause error) *providers.Error {
 type stream struct {
 	client *Client
 	body   io.ReadCloser
+	shape  *shape.Recorder
 	// One of these is set once the start has been inspected.
 	events io.Reader
 	err    error
@@ -59,7 +66,7 @@ func (s *stream) inspect() {
 	case err != nil:
 		s.err = s.client.Broken(err)
 	case first == '{' || first == '<':
-		s.err = s.client.notEvents(all)
+		s.err = s.client.notEvents(all, s.shape)
 	default:
 		s.events = all
 	}
@@ -77,11 +84,12 @@ func (s *stream) Read(p []byte) (int, error) {
 
 func (s *stream) Close() error { return s.body.Close() }
 
-func (c *Client) notEvents(body io.Reader) error {
+func (c *Client) notEvents(body io.Reader, recorder *shape.Recorder) error {
 	reply, err := c.ReadAll(body, maxReplyBytes)
 	if err != nil {
 		return err
 	}
+	noteReply(recorder, reply)
 	if err := c.replyError(reply); err != nil {
 		return err
 	}

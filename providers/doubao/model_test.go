@@ -205,6 +205,12 @@ func (w *world) check(c *session) {
 		}
 	}
 	heard, ending, cut := strings.Join(texts, ""), c.last().ending, c.hungUp || c.mayExpire()
+	if c.ended && c.said == "" && len(got) == 0 && !cut { // a reply with no text and no call
+		if ending != "upstream_invalid_response" {
+			w.t.Fatalf("%s was empty, and ended with %s", c.name, ending)
+		}
+		ending = "stop"
+	}
 	switch {
 	case !slices.Equal(got, c.due) && (!cut || !slices.Equal(got, c.due[:len(c.due)-1])):
 		w.t.Fatalf("%s got the calls %q, want %q", c.name, got, c.due)

@@ -162,8 +162,8 @@ func (s *service) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	reply := `{"code":0}`
 	if file, ok := map[string]string{
-		"recent_conv": "recent-conv.response.json", "brief_list": "catalog.response.json",
-		"single": "chain-single.response.json", "list_by_user": "bridge/01-connector-list.response.json",
+		"brief_list": "catalog.response.json",
+		"single":     "chain-single.response.json", "list_by_user": "bridge/01-connector-list.response.json",
 	}[name]; ok {
 		reply = sampleText(s.t, file)
 	}

@@ -29,6 +29,7 @@ type conversation struct {
 	// no model cannot know the runtime either.
 	modified bool
 	told     []sim.Turn
+	stored   []*storedMessage
 	running  *Turn
 }
 
@@ -42,7 +43,6 @@ func oldConversation() *conversation {
 // uplink holds what a client chooses in the body of an /im call.
 type uplink struct {
 	Conversation string `json:"conversation_id"`
-	Limit        int    `json:"limit"`
 	Model        string `json:"model_item_key"`
 	Effort       string `json:"reasoning_effort"`
 	Question     raw    `json:"reply_msg_id"`
@@ -51,21 +51,30 @@ type uplink struct {
 // readIM checks an /im call against the uplink body that expect writes for it.
 func (s *Server) readIM(req request, cmd int, name string, expect func(uplink) raw) (uplink, error) {
 	var envelope struct {
-		Body     map[string]uplink `json:"uplink_body"`
-		Sequence string            `json:"sequence_id"`
+		Body map[string]uplink `json:"uplink_body"`
 	}
 	if err := json.Unmarshal(req.Body, &envelope); err != nil {
 		return uplink{}, err
 	}
-	if !uuidForm.MatchString(envelope.Sequence) {
-		return uplink{}, errors.New("sequence_id is not a UUID")
-	}
 	body := envelope.Body[name]
-	want := fill(`{"cmd":%s,"uplink_body":{%s:%s},"sequence_id":%s,"channel":2,"version":"1"}`, cmd, name, expect(body), envelope.Sequence)
-	if err := errors.Join(match(req.Body, want), req.checkReferer(body.Conversation)); err != nil || req.Path == RecentPath {
+	if err := errors.Join(req.matchIM(cmd, name, expect(body)), req.checkReferer(body.Conversation)); err != nil || req.Path == RecentPath {
 		return body, err
 	}
 	return body, s.checkConversation(body.Conversation)
+}
+
+// matchIM compares the request with an uplink body in its envelope.
+func (r request) matchIM(cmd int, name string, body raw) error {
+	var envelope struct {
+		Sequence string `json:"sequence_id"`
+	}
+	if err := json.Unmarshal(r.Body, &envelope); err != nil {
+		return err
+	}
+	if !uuidForm.MatchString(envelope.Sequence) {
+		return errors.New("sequence_id is not a UUID")
+	}
+	return match(r.Body, fill(`{"cmd":%s,"uplink_body":{%s:%s},"sequence_id":%s,"channel":2,"version":"1"}`, cmd, name, body, envelope.Sequence))
 }
 
 func (s *Server) checkConversation(id string) error {
@@ -82,18 +91,12 @@ func downlink(name string, body raw) http.HandlerFunc {
 }
 
 func (s *Server) recent(req request) (http.HandlerFunc, error) {
-	_, err := s.readIM(req, 3200, "pull_recent_conv_chain_uplink_body", func(body uplink) raw {
-		option := raw(`{"not_need_message":true,"need_complete_conversation":true,"exclude_archive":true}`)
-		if body.Limit != 1 { // 1 is the check of a login
-			body.Limit = 10
-			option = join(option, raw(`{"need_coco_bot":true,"need_pc_pin_chain":true,"pc_pin_query_type":1,"only_archive":false}`))
-		}
-		return fill(`{"limit":%s,"filter":{"conversation_type":[],"project_filter":0,"device_filter":1},
-			"message_count_per_conv":0,"api_version":1,"conv_version":0,"direction":3,"option":%s}`, body.Limit, option)
+	_, err := s.readIM(req, 3200, "pull_recent_conv_chain_uplink_body", func(uplink) raw {
+		return raw(`{"limit":1,"filter":{"conversation_type":[],"project_filter":0,"device_filter":1},
+			"message_count_per_conv":0,"api_version":1,"conv_version":0,"direction":3,
+			"option":{"not_need_message":true,"need_complete_conversation":true,"exclude_archive":true}}`)
 	})
-	return downlink("pull_recent_conv_chain_downlink_body", fill(`{"cells":[
-		{"conversation":{"conversation_id":"10000000000000099","bot_id":"1111111111111111111"}},
-		{"conversation":{"conversation_id":%s,"bot_id":%s}}]}`, OldConversation, botID)), err
+	return downlink("pull_recent_conv_chain_downlink_body", fill(`{"cells":[{"conversation":{"conversation_id":%s,"bot_id":%s}}]}`, OldConversation, botID)), err
 }
 
 func (s *Server) cursor(req request) (http.HandlerFunc, error) {
@@ -122,13 +125,14 @@ func (s *Server) modify(req request) (http.HandlerFunc, error) {
 			"model_item_key":%s,"reasoning_effort":%s}`, body.Conversation, body.Model, body.Effort)
 	})
 	effort, _ := strconv.Atoi(body.Effort)
+	_, unknown := s.model(body.Model, effort)
 	return func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		c := s.conversations[body.Conversation]
 		c.model, c.effort, c.modified = body.Model, effort, true
 		s.mu.Unlock()
 		downlink("modify_conversation_downlink_body", raw(`{"success":true}`))(w, r)
-	}, errors.Join(err, checkModel(body.Model, effort))
+	}, errors.Join(err, unknown)
 }
 
 func (s *Server) stop(req request) (http.HandlerFunc, error) {

@@ -29,6 +29,7 @@ const (
 	RecentPath          = "/im/chain/recent_conv"
 	CursorPath          = "/im/chain/single"
 	ModifyPath          = "/im/conversation/modify"
+	ReadBackPath        = "/im/conversation/batch_get"
 	StopPath            = "/im/message/break_stream_msg"
 	CatalogPath         = "/alice/slot/action_bar_v3/brief_list"
 	CompletionPath      = "/chat/completion"
@@ -60,7 +61,8 @@ type Server struct {
 	conversations map[string]*conversation
 	completions   []Completion
 	directors     []func(*Turn)
-	handOvers     map[string]http.HandlerFunc
+	handOvers     map[string]furtherStream
+	menu          []Model
 	connectors    []Connector
 	sandboxes     map[string]bool // those for which a channel has been opened
 	channels      []*channel      // open, oldest first
@@ -72,8 +74,8 @@ type Server struct {
 // connector and the conversation OldConversation.
 func New(script sim.Script) *Server {
 	s := &Server{
-		script: script, account: DefaultAccount(),
-		used: map[string]bool{}, handOvers: map[string]http.HandlerFunc{}, sandboxes: map[string]bool{},
+		script: script, account: DefaultAccount(), menu: DefaultMenu(),
+		used: map[string]bool{}, handOvers: map[string]furtherStream{}, sandboxes: map[string]bool{},
 		conversations: map[string]*conversation{OldConversation: oldConversation()},
 		connectors:    []Connector{{"40000000000000009", "Another Connector", 1, true}, Bridge()},
 	}
@@ -105,6 +107,7 @@ var routes = map[string]route{
 	RecentPath:          {(*Server).recent, false},
 	CursorPath:          {(*Server).cursor, false},
 	ModifyPath:          {(*Server).modify, false},
+	ReadBackPath:        {(*Server).readBack, false},
 	StopPath:            {(*Server).stop, false},
 	CatalogPath:         {(*Server).catalog, false},
 	CompletionPath:      {(*Server).completion, true},
@@ -144,6 +147,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if route.stream {
 		s.open.Add(1)
 		defer s.open.Add(-1)
+	}
+	if req.Path == CompletionPath && req.account.device() == "" {
+		reply = ErrorEvent(CodeVerify, "rate limited") // even plain chat needs a device
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()

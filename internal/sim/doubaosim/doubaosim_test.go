@@ -132,7 +132,10 @@ func TestBrokenCompletionsAreRefused(t *testing.T) {
 		{"first", `000000000003`, `000000000002`, "not a new UUID"},
 		{"first", `Say hello.`, strings.Repeat("长", maxPrompt), "too long"},
 		{"next", `"last_message_index": 2`, `"last_message_index": 1`, "the cursor"},
-		{"next", `"9"`, `"4"`, "was not modified"},
+		{"first", `"need_deep_think": 9`, `"need_deep_think": 5`, "need_deep_think is 5"},
+		{"first", `"9"`, `"4"`, `no model "4"`},
+		{"first", `"reasoning_effort": 5`, `"reasoning_effort": 4`, "with the effort 4"},
+		{"first", `Say hello.`, strings.Repeat("😀", maxPrompt/2), "blank or too long"},
 		{"tools", `"os": "Linux"`, `"os": "Linux"`, "no channel was opened"},
 	} {
 		t.Run(c.reason, func(t *testing.T) {
@@ -143,6 +146,12 @@ func TestBrokenCompletionsAreRefused(t *testing.T) {
 			f.wantRefusal(c.reason)
 		})
 	}
+}
+
+func TestAnotherEffortNeedsAModification(t *testing.T) {
+	f := start(t)
+	f.post(CompletionPath, f.sample("completion-next", `"reasoning_effort": 5`, `"reasoning_effort": 3`, `"reasoning_effort": "5"`, `"reasoning_effort": "3"`))
+	f.wantRefusal("was not modified")
 }
 
 func TestQueryAndHeadersAreChecked(t *testing.T) {

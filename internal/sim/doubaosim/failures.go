@@ -24,6 +24,21 @@ func ErrorEvent(code int, message string) http.HandlerFunc {
 	return sim.Stream(Event("SSE_HEARTBEAT", "{}"), Event("STREAM_ERROR", string(fill(`{"error_code":%s,"error_msg":%s}`, code, message))))
 }
 
+// The reasons of a PlanNotice.
+const (
+	PlanLacksModel = 1
+	QuotaSpent     = 2
+)
+
+// PlanNotice is a complete reply whose message is a notice about the plan, marked only in its ext.
+func PlanNotice(reason int, text string) http.HandlerFunc {
+	snapshot := fill(`{"unavailable_reason":{"type":%s}}`, reason)
+	paywall := fill(`{"snapshot":%s}`, string(snapshot))
+	ext := fill(`{"not_in_chat_context":"commerce_intake_block","inner_paywall_cta_param":%s}`, string(paywall))
+	opening := fill(`{"meta":{"message_id":"2","user_type":2},"content":{"content_block":[%s],"ext":%s}}`, textBlock("1", "", text), ext)
+	return sim.Stream(Event("STREAM_MSG_NOTIFY", string(opening)), Event("SSE_REPLY_END", `{"end_type":3}`))
+}
+
 // ErrorReply is a failure in JSON with HTTP 200. Any path may send one.
 func ErrorReply(code int, message string) http.HandlerFunc {
 	return answer(fill(`{"code":%s,"msg":%s}`, code, message))

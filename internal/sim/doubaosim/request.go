@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/xadapter/x-adapter/internal/sim"
@@ -21,7 +22,8 @@ const (
 	cloudRuntime = 1
 	localRuntime = 2
 
-	maxPrompt      = 262144
+	// maxPrompt is in UTF-16 units. It lies between the longest message reported to pass and the shortest to fail.
+	maxPrompt      = 259000
 	maxDescription = 32000
 	maxTool        = 64000
 )
@@ -95,7 +97,11 @@ func (t task) registration() registration {
 
 // checkCompletion checks all that does not depend on the conversation's state.
 func (s *Server) checkCompletion(req request, b *completionBody) error {
-	if err := match(req.Body, b.expected(req.account)); err != nil {
+	model, err := s.model(b.Option.Model.Key, b.Option.Model.Effort)
+	if err != nil {
+		return err
+	}
+	if err := match(req.Body, b.expected(req.account, model)); err != nil {
 		return err
 	}
 	for _, id := range []string{b.Messages[0].ID, b.Messages[0].Blocks[0].ID, b.Option.Key} {
@@ -109,34 +115,30 @@ func (s *Server) checkCompletion(req request, b *completionBody) error {
 	if apart := b.Option.Created/1000 - b.Option.Recovery.Created; b.Option.Created < 1e12 || max(apart, -apart) > 60 {
 		return errors.New("create_time_ms and req_create_time_sec are not one time in their units")
 	}
-	if size := utf8.RuneCountInString(b.prompt()); size > maxPrompt || strings.TrimSpace(b.prompt()) == "" {
+	if size := len(utf16.Encode([]rune(b.prompt()))); size > maxPrompt || strings.TrimSpace(b.prompt()) == "" {
 		return fmt.Errorf("the prompt is blank or too long, at %d characters", size)
 	}
-	err := errors.Join(req.checkReferer(b.Meta.Conversation), checkModel(b.Option.Model.Key, b.Option.Model.Effort))
+	err = req.checkReferer(b.Meta.Conversation)
 	if err == nil && b.Option.Task.Runtime == localRuntime {
 		return s.checkBridge(b.Option.Task, b.prompt())
 	}
 	return err
 }
 
-func (b *completionBody) expected(account Account) raw {
+func (b *completionBody) expected(account Account, model Model) raw {
 	message, key, effort := b.Messages[0], b.Option.Model.Key, b.Option.Model.Effort
 	first, effortText := b.Meta.Conversation == "", strconv.Itoa(effort)
 	agent, general := b.Option.Task.expected(account, message.ID, first)
 
-	extra := raw(`{"total_window_size":"256000"}`)
-	if providerOf[key] != "" {
-		extra = join(extra, fill(`{"model_type":"custom","provider_id":%s}`, providerOf[key]))
-	}
 	option := fill(`{"agent_mode":1,"need_deep_think":%s,"unique_key":%s,"create_time_ms":%s,"need_create_conversation":%s,
 		"sse_recv_event_options":{"support_chunk_delta":true},"support_lazy_fetch_stream":true,
 		"recovery_option":{"is_recovery":false,"req_create_time_sec":%s,"append_sse_event_scene":0},
 		"model_config":{"model_item_key":%s,"reasoning_effort":%s,"model_extra_params":%s},
 		"aggregate_params":{"conversation_mode":"","mode_id":"3","model_item_key":%s,"agent_mode":"1","reasoning_effort":%s,"provider_id":%s},
 		"general_task_param":%s}`,
-		effort, b.Option.Key, b.Option.Created, first, b.Option.Recovery.Created, key, effort, extra, key, effortText, providerOf[key], general)
+		model.Item, b.Option.Key, b.Option.Created, first, b.Option.Recovery.Created, key, effort, model.extraParams(), key, effortText, model.Provider, general)
 	ext := fill(`{"general_task_param":%s,"use_deep_think":%s,"agent_mode":"1","is_finish":"1",
-		"sub_conv_firstmet_type":"1","collection_id":"","commerce_credit_config_enable":"0"}`, string(general), effortText)
+		"sub_conv_firstmet_type":"1","collection_id":"","commerce_credit_config_enable":"0"}`, string(general), strconv.Itoa(model.Item))
 	cursor := fill(`{"last_section_id":%s,"last_message_index":%s}`, b.Meta.Section, b.Meta.Index)
 	if first {
 		const init = `{"project_id":"","need_ack_conversation":true}`

@@ -2,8 +2,6 @@ package doubaosim
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,8 +10,6 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/sim"
 )
-
-const handOverScene = 7
 
 // Turn is a reply in the making. Its methods are for the goroutine that plays
 // it, and do nothing once the client has hung up.
@@ -35,7 +31,11 @@ type Turn struct {
 	sent    int
 	message string // the reply's id, once it is open
 	answer  []rune
+	said    []saidBlock
 	aborted bool
+	// card and summary are set by Delegate.
+	card    raw
+	summary string
 }
 
 func (t *Turn) run(b *completionBody, play func(*Turn)) {
@@ -43,9 +43,11 @@ func (t *Turn) run(b *completionBody, play func(*Turn)) {
 	t.Send("SSE_HEARTBEAT", "{}")
 	t.send("SSE_ACK", `{"query_list":[{"question_id":%s,"local_message_id":%s,"message_index":%s}],
 		"ack_client_meta":{"conversation_id":%s,"section_id":%s}}`, question, prompt.ID, t.index-1, t.Conversation, t.conversation.section)
-	t.send("FULL_MSG_NOTIFY", `{"message":{"message_id":%s,"user_type":1,"content_block":[%s]}}`, question, textBlock(prompt.Blocks[0].ID, "", t.Prompt))
+	echo := []raw{textBlock(prompt.Blocks[0].ID, "", t.Prompt)}
+	t.send("FULL_MSG_NOTIFY", `{"message":{"message_id":%s,"user_type":1,"content_block":%s,"content":%s,"tts_content":%s}}`, question, echo, sim.JSON(echo), t.Prompt)
 	t.Send("STREAM_TIMEOUT_CONTROL", "{}")
 	play(t)
+	t.store(question)
 	t.release() // before the end is seen, since the next request may follow at once
 	if !t.aborted {
 		t.send("SSE_REPLY_END", `{"end_type":1,"msg_finish_attr":{"msgid":%s,"brief":%s}}`, t.message, string(t.answer[:min(len(t.answer), 12)]))
@@ -125,6 +127,7 @@ func (t *Turn) Think(text string) {
 // stream takes turns between the carriers of text, and mirrors each piece for speech.
 func (t *Turn) stream(parent, text string) {
 	id := t.server.newID()
+	t.said = append(t.said, saidBlock{id, parent, text})
 	for i, delta := range sim.Deltas(text) {
 		switch {
 		case i == 0:
@@ -152,33 +155,4 @@ func (t *Turn) patch(block raw) {
 	t.send("STREAM_MSG_NOTIFY", `{"content":{"content_block":[%s]},
 		"meta":{"message_id":%s,"conversation_id":%s,"section_id":%s,"user_type":2,"index_in_conv":%s}}`,
 		block, t.message, t.Conversation, t.conversation.section, t.index)
-}
-
-// HandOver closes the stream. What follows goes to the client that asks for it
-// at HandOverPath.
-func (t *Turn) HandOver() {
-	key, first, next := t.server.newID(), t.events, make(chan string)
-	t.server.mu.Lock()
-	t.server.handOvers[key] = func(w http.ResponseWriter, r *http.Request) { t.deliver(w, r, next) }
-	t.server.mu.Unlock()
-	t.send("FETCH_STREAM", `{"fetch_type":2,"fetch_key":%s,"append_scene":%s}`, key, handOverScene)
-	t.events = next
-	close(first)
-}
-
-func (s *Server) handOver(req request) (http.HandlerFunc, error) {
-	var body struct {
-		Key string `json:"task_id"`
-	}
-	if err := json.Unmarshal(req.Body, &body); err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	rest := s.handOvers[body.Key]
-	if rest == nil {
-		return nil, errors.New("task_id is unknown, or was fetched before")
-	}
-	delete(s.handOvers, body.Key)
-	return rest, match(req.Body, fill(`{"task_id":%s,"seq_start":0,"append_scene":%s,"ext":{}}`, body.Key, handOverScene))
 }

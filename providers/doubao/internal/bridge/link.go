@@ -3,6 +3,7 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -225,6 +226,6 @@ func isRefusal(err error) bool {
 	case providers.KindAuth, providers.KindForbidden, providers.KindRateLimit, providers.KindQuota:
 		return true
 	default:
-		return false
+		return errors.Is(err, doubaoaccount.ErrBlocked)
 	}
 }

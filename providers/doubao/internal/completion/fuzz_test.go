@@ -37,7 +37,7 @@ func FuzzStream(f *testing.F) {
 	)...)
 }
 
-// send answers the message with reply, and a hand-over with the end of a reply.
+// send answers the message with reply, a hand-over with the end of a reply, and a read-back with a failure.
 func send(t *testing.T, reply io.Reader) iter.Seq2[providers.Event, error] {
 	client := fuzztest.Network(func(req *http.Request) io.Reader {
 		if req.URL.Path == "/chat/completion" {
@@ -46,19 +46,29 @@ func send(t *testing.T, reply io.Reader) iter.Seq2[providers.Event, error] {
 		if body, _ := io.ReadAll(req.Body); !json.Valid(body) || !utf8.Valid(body) {
 			t.Fatalf("the rest of the reply is asked for with %q", body)
 		}
+		if req.URL.Path == "/im/conversation/batch_get" {
+			return strings.NewReader(`{"status_code":7}`)
+		}
 		return strings.NewReader(event("CHUNK_DELTA", `{"text":"the rest"}`) + event("SSE_REPLY_END", `{"end_type":3}`))
 	}).Doubao(t)
 	return upstream.Stream(func(emit upstream.Emit) error {
+		var heard []providers.Event
 		err := completion.Send(t.Context(), client, &completion.Request{}, completion.Listener{
 			Accepted: func(id string) {
 				if id == "" || id == "0" {
 					t.Fatalf("%q names no conversation", id)
 				}
 			},
-			Output:        func(events []providers.Event) { emit.Batch(events, false) },
+			Output:        func(events []providers.Event) { heard = append(heard, events...) },
 			Log:           slog.New(slog.DiscardHandler),
 			MaxEventBytes: fuzztest.MaxEventBytes,
+			Shape:         client.NewShape(),
+			AfterResults:  func() bool { return false },
 		})
+		if err != nil && providers.AsError(err).Code == "doubao_plan_limit" {
+			return err // how much of a notice gets out before its mark depends on the timing
+		}
+		emit.Batch(heard, false)
 		if err == nil {
 			emit(providers.Event{Kind: providers.Finish, Reason: providers.Stop})
 		}

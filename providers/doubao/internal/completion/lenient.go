@@ -1,6 +1,7 @@
 package completion
 
 import (
+	"bytes"
 	"strconv"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
@@ -11,11 +12,15 @@ import (
 type lenient[T any] struct {
 	fields   T
 	inString bool
+	// garbled is the text, if it could not be parsed to its end.
+	garbled []byte
 }
 
 func (l *lenient[T]) UnmarshalJSON(data []byte) error {
 	*l = lenient[T]{inString: jsonx.Value(data).Kind() == '"'}
-	_ = jsonx.Unmarshal(unwrap(data), &l.fields)
+	if jsonx.Unmarshal(unwrap(data), &l.fields) != nil {
+		l.garbled = bytes.Clone(data)
+	}
 	return nil
 }
 

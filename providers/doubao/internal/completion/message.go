@@ -2,176 +2,297 @@ package completion
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// The values of patch_type. Any other appends.
-const (
-	replace = 2
-	remove  = 3
-)
-
-// message is one of the assistant's messages. It keeps what has been emitted, since
-// a snapshot counts only for what it adds.
+// message is one of the assistant's messages, with what has been emitted of it.
 type message struct {
-	id     string
+	id                string
+	answer, reasoning transcript
+	// subTask marks the notes of a delegated task, which are progress and never the answer.
+	subTask bool
+	// hasCard marks a message that only announces such a task.
+	hasCard bool
+	// previous was the newest message before this one.
+	previous *message
+	// latest is the view that wrote last.
+	latest *view
+}
+
+// view is a message as one stream has told it.
+type view struct {
+	*message
+	stream *stream
 	blocks map[string]*block
 	// last is the block touched last, and lastAnswer the last that holds the answer.
 	last, lastAnswer *block
-	answer           strings.Builder
+	// hasBlocks is false while the text has come without any.
+	hasBlocks bool
+	// inherited is true while the view is a copy of another stream's.
+	inherited bool
+
+	answerAt, reasoningAt int
 }
 
 // block remembers what later patches leave out.
 type block struct {
 	id                string
 	isText, reasoning bool
-	emitted           strings.Builder
+	text              transcript
+	at                int
 	// logged is the state of a tool's activity that the log already has.
 	logged string
 }
 
-type patch struct {
-	ID       jsonx.Value      `json:"block_id"`
-	Type     jsonx.Value      `json:"block_type"`
-	Parent   jsonx.Value      `json:"parent_id"`
-	Content  lenient[content] `json:"content"`
-	Finished jsonx.Value      `json:"is_finish"`
-	How      jsonx.Value      `json:"patch_type"`
+// newView goes on where the message's last stream stopped.
+func (m *message) newView(s *stream) *view {
+	v := &view{message: m, stream: s, blocks: map[string]*block{}, answerAt: len(m.answer), reasoningAt: len(m.reasoning)}
+	earlier := m.latest
+	m.latest = v
+	if earlier == nil {
+		return v
+	}
+	v.inherited = true
+	v.hasBlocks = earlier.hasBlocks
+	for id, original := range earlier.blocks {
+		copied := *original
+		copied.text = slices.Clip(original.text)
+		v.blocks[id] = &copied
+		if original == earlier.last {
+			v.last = &copied
+		}
+		if original == earlier.lastAnswer {
+			v.lastAnswer = &copied
+		}
+	}
+	return v
 }
 
-type content struct {
-	Text *struct {
-		Text jsonx.Value `json:"text"`
-		Icon jsonx.Value `json:"icon_url"`
-	} `json:"text_block"`
-	Thinking *struct {
-		Content jsonx.Value `json:"content"`
-		Text    jsonx.Value `json:"text"`
-	} `json:"thinking_block"`
-	Question *struct {
-		Status jsonx.Value `json:"status"`
-	} `json:"interaction_ask_block"`
-	Other jsonx.Value `json:",embed"`
+func (v *view) clear() {
+	*v = view{message: v.message, stream: v.stream, blocks: map[string]*block{}}
 }
 
-func (p *patch) isReasoning() bool {
-	text := p.Content.fields.Text
-	return idOf(p.Parent) != "" || text != nil && strings.Contains(strings.ToLower(jsonx.Text(text.Icon)), "deep_think")
+// reopen is for the event that opens a message. A further stream that sends it tells the message again.
+func (v *view) reopen() {
+	if v.inherited {
+		v.clear()
+	}
 }
 
 // patch applies blocks. how is the operation's patch_type, which a block's own overrides.
-func (m *message) patch(r *reply, blocks []lenient[patch], how int) error {
+func (v *view) patch(blocks []lenient[patch], how int) error {
 	for i := range blocks {
 		p := &blocks[i].fields
-		c, how := &p.Content.fields, cmp.Or(number(p.How), how)
-		b := m.touch(idOf(p.ID))
+		how := cmp.Or(number(p.How), how)
 		if how == remove {
-			delete(m.blocks, b.id)
-			m.last = &block{} // what has been emitted cannot be taken back
+			delete(v.blocks, v.touch(idOf(p.ID)).id)
+			v.last = &block{} // what has been emitted cannot be taken back
 			continue
 		}
-		b.reasoning = b.reasoning || p.isReasoning()
-		b.isText = b.isText || c.Text != nil || number(p.Type) == textBlock
-
-		if c.Question != nil && number(c.Question.Status) == 1 {
-			return &providers.Error{
-				Kind: providers.KindConflict, Code: "doubao_interaction_required",
-				Message: "Doubao Work has asked a question that only its own page can answer",
-				Hint:    "answer it there, or ask again and tell the model not to ask back",
+		b, err := v.examine(p)
+		if err != nil {
+			return err
+		}
+		if c := &p.Content.fields; c.Text != nil {
+			if c.Text.Text.Kind() == '"' {
+				v.write(b, v.stream.deltas.Next(c.Text.Text), how)
 			}
-		}
-		if c.Text != nil {
-			m.write(r, b, r.deltas.Next(c.Text.Text), how)
 		} else if c.Thinking != nil {
-			b.reasoning = true
-			r.emit(providers.Progress, "")
-			m.write(r, b, cmp.Or(jsonx.Text(c.Thinking.Content), jsonx.Text(c.Thinking.Text)), how)
+			v.write(b, p.text(), how)
 		}
-		b.noteActivity(r, p, c.Other)
 	}
 	return nil
 }
 
+// examine takes from a patch all but its text, and returns its block.
+func (v *view) examine(p *patch) (*block, error) {
+	c := &p.Content.fields
+	if p.asksUser() {
+		return nil, interactionRequired()
+	}
+	v.hasBlocks = true
+	b := v.touch(idOf(p.ID))
+	if !b.isText {
+		v.stream.noteBlockType(number(p.Type))
+	}
+	b.reasoning = b.reasoning || p.isReasoning()
+	b.isText = b.isText || c.Text != nil || number(p.Type) == textBlock
+	switch {
+	case p.Content.garbled != nil:
+		v.stream.noteUnread("content", p.Content.garbled)
+	case c.Thinking != nil:
+		v.stream.progress()
+	case c.Text != nil && c.Text.Text.Kind() != '"':
+		v.stream.noteUnread("text_block", c.Text.Other, "icon_url_dark", "summary")
+		if jsonx.Present(c.Text.Text) != nil {
+			v.stream.misread = true
+			v.stream.Shape.Field("text_block", "text", c.Text.Text)
+		}
+	case c.Text == nil && c.Question == nil && len(c.Other) == 0:
+		v.stream.noteUnread("block", p.Other, "meta_info", "append_fields")
+	}
+	if len(c.Other) > 0 {
+		v.takeOtherContent(b, p)
+	}
+	return b, nil
+}
+
 // touch returns the block with this ID, or the last one for no ID.
-func (m *message) touch(id string) *block {
-	if id == "" && m.last != nil {
-		return m.last
+func (v *view) touch(id string) *block {
+	v.inherited = false
+	if id == "" && v.last != nil {
+		return v.last
 	}
-	if m.blocks[id] == nil {
-		m.blocks[id] = &block{id: id}
+	if v.blocks[id] == nil {
+		v.blocks[id] = &block{id: id}
 	}
-	m.last = m.blocks[id]
-	return m.last
+	v.last = v.blocks[id]
+	return v.last
 }
 
-func (m *message) appendDelta(r *reply, text string) {
-	if m.last == nil {
-		m.touch("").isText = true
+func (v *view) appendDelta(text string) {
+	if v.last == nil {
+		v.touch("").isText = true
 	}
-	if m.last.isText {
-		m.write(r, m.last, text, 0)
+	if v.last.isText {
+		v.write(v.last, text, 0)
 	}
 }
 
-func (m *message) write(r *reply, b *block, text string, how int) {
-	if how == replace {
-		text = remainder(text, b.emitted.String())
-	}
-	b.emitted.WriteString(text)
-	if b.reasoning {
-		r.emit(providers.Reasoning, text)
+// patchPlain takes text that comes without a block. Beside blocks it would be their copy.
+func (v *view) patchPlain(text jsonx.Value, how int) {
+	if v.hasBlocks {
 		return
 	}
-	m.lastAnswer = b
-	m.answer.WriteString(text)
-	r.emit(providers.Text, text)
+	b := v.touch("")
+	b.isText = true
+	v.write(b, v.stream.deltas.Next(text), how)
 }
 
-// remainder returns what a snapshot adds. One that contradicts what was emitted adds nothing.
-func remainder(snapshot, emitted string) string {
-	if rest, ok := strings.CutPrefix(snapshot, emitted); ok {
-		return rest
+func (v *view) write(b *block, text string, how int) {
+	if how == replace {
+		text = b.text.replace(&b.at, text)
+	} else {
+		text = b.text.add(&b.at, text)
 	}
-	return ""
+	if b.reasoning {
+		v.emit(providers.Reasoning, v.reasoning.add(&v.reasoningAt, text))
+		return
+	}
+	v.lastAnswer = b
+	v.emit(providers.Text, v.answer.add(&v.answerAt, text))
 }
 
-// catchUp takes a snapshot of the whole answer.
-func (m *message) catchUp(r *reply, snapshot string) {
-	m.write(r, cmp.Or(m.lastAnswer, &block{}), remainder(snapshot, m.answer.String()), 0)
+func (v *view) emit(kind providers.EventKind, text string) {
+	if text == "" {
+		return
+	}
+	v.latest = v
+	if v.subTask || v.stream.subTask {
+		v.stream.progress()
+	} else {
+		v.stream.emit(kind, text)
+	}
 }
 
-func (m *message) answerIn(blocks []lenient[patch]) string {
+// catchUp takes a snapshot of the whole answer, which counts only for what it adds.
+func (v *view) catchUp(snapshot string) {
+	if rest, ok := strings.CutPrefix(snapshot, string(v.answer)); ok && rest != "" {
+		v.answerAt = len(v.answer)
+		b := cmp.Or(v.lastAnswer, &block{})
+		b.at = len(b.text)
+		v.write(b, rest, 0)
+	}
+}
+
+// takeWhole takes a finished message, and leaves the blocks that are under way as they are.
+func (v *view) takeWhole(body *messageBody) error {
+	blocks := body.blocks()
+	if len(blocks) == 0 {
+		v.catchUp(jsonx.Text(body.plainText()))
+		return nil
+	}
 	var answer strings.Builder
 	for i := range blocks {
 		p := &blocks[i].fields
-		c, known := &p.Content.fields, m.blocks[idOf(p.ID)]
-		if c.Text != nil && !p.isReasoning() && (known == nil || !known.reasoning) {
-			answer.WriteString(jsonx.Text(c.Text.Text))
+		if p.asksUser() {
+			return interactionRequired()
+		}
+		v.hasCard = v.hasCard || p.isCard()
+		if known := v.blocks[idOf(p.ID)]; !p.isReasoning() && (known == nil || !known.reasoning) {
+			answer.WriteString(p.text())
 		}
 	}
-	return answer.String()
+	v.catchUp(answer.String())
+	return nil
 }
 
-// noteActivity logs a tool that the service has run itself. The client must never
+// restart replaces the blocks by those of a snapshot, on which later patches build.
+func (v *view) restart(body *messageBody) error {
+	earlier := v.blocks
+	v.clear()
+	var answer, reasoning strings.Builder
+	blocks := body.blocks()
+	if len(blocks) == 0 {
+		answer.WriteString(jsonx.Text(body.plainText()))
+	}
+	for i := range blocks {
+		p := &blocks[i].fields
+		v.last = nil // in a snapshot, a block without an ID is one of its own
+		b, err := v.examine(p)
+		if err != nil {
+			return err
+		}
+		if known := earlier[b.id]; known != nil && b.id != "" {
+			b.reasoning = b.reasoning || known.reasoning
+		}
+		text := b.text.add(&b.at, p.text())
+		if b.reasoning {
+			reasoning.WriteString(text)
+		} else if b.isText {
+			answer.WriteString(text)
+			v.lastAnswer = b
+		}
+		if b.id == "" {
+			delete(v.blocks, "")
+		}
+	}
+	v.emit(providers.Reasoning, v.reasoning.replace(&v.reasoningAt, reasoning.String()))
+	v.emit(providers.Text, v.answer.replace(&v.answerAt, answer.String()))
+	return nil
+}
+
+// takeOtherContent logs a tool that the service has run itself. The client must never
 // see it as a call, or it would do the work again.
-func (b *block) noteActivity(r *reply, p *patch, others jsonx.Value) {
-	for _, member := range jsonx.Members(others) {
-		tool, ok := strings.CutSuffix(member.Name, "_block")
-		if !ok || member.Value.Kind() != '{' {
+func (v *view) takeOtherContent(b *block, p *patch) {
+	s, c := v.stream, &p.Content.fields
+	for _, member := range jsonx.Members(c.Other) {
+		tool, isBlock := strings.CutSuffix(member.Name, "_block")
+		if !isBlock || member.Value.Kind() != '{' {
+			if c.Text == nil && hasContent(member.Value) {
+				s.misread = true
+				s.Shape.Field("content", member.Name, member.Value)
+			}
 			continue
 		}
-		r.emit(providers.Progress, "")
+		s.progress()
+		s.misread = s.misread || c.Text == nil && number(p.Type) == textBlock
+		v.hasCard = v.hasCard || isCardName(member.Name)
+		b.isText = false
 		state := "in_progress"
-		if finished := cmp.Or(jsonx.Text(p.Finished), string(p.Finished)); finished == "true" || finished == "1" {
+		if doubaoaccount.IsSet(p.Finished) {
 			state = "completed"
 		}
-		if b.isText = false; b.logged != state {
+		if b.logged != state {
 			b.logged = state
-			r.Log.Info("server tool activity", "tool", label(tool), "block_id", label(b.id), "state", state)
+			s.Shape.Field("content", member.Name, member.Value)
+			s.Log.Info("server tool activity", "tool", label(tool), "block_id", label(b.id), "state", state)
 		}
 	}
 }

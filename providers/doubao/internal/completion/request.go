@@ -17,12 +17,44 @@ import (
 const (
 	textBlock = 10000
 	workMode  = "3"
+	// customItem is the menu item that most models share.
+	customItem = 10001
 )
 
 // Model is a model with its effort, in the service's terms.
 type Model struct {
 	Key, ProviderID string
 	Effort          int
+	// ItemID is the model's item in the menu, or zero if that names none.
+	ItemID int64
+	// Extra is the menu's model_extra_params as a JSON object, or empty.
+	Extra string
+}
+
+// item is what the deep_think fields hold, in spite of their names.
+func (m Model) item() int64 {
+	if m.ItemID != 0 {
+		return m.ItemID
+	}
+	if digit, err := strconv.ParseInt(m.Key, 10, 64); err == nil && len(m.Key) == 1 {
+		return digit
+	}
+	return customItem
+}
+
+func (m Model) extraParams() jsonx.Value {
+	if m.Extra != "" {
+		return jsonx.Value(m.Extra)
+	}
+	params := struct {
+		Window     string `json:"total_window_size"`
+		Type       string `json:"model_type,omitzero"`
+		ProviderID string `json:"provider_id,omitzero"`
+	}{Window: "256000", ProviderID: m.ProviderID}
+	if m.ProviderID != "" {
+		params.Type = "custom"
+	}
+	return jsonx.Marshal(params)
 }
 
 // Request is one message.
@@ -68,7 +100,7 @@ type outgoing struct {
 type option struct {
 	CreatedMillis int64       `json:"create_time_ms"`
 	AgentMode     int         `json:"agent_mode"`
-	Effort        int         `json:"need_deep_think"`
+	Item          int64       `json:"need_deep_think"`
 	Create        bool        `json:"need_create_conversation"`
 	UniqueKey     string      `json:"unique_key"`
 	InitOption    jsonx.Value `json:"conversation_init_option,omitzero"`
@@ -82,13 +114,9 @@ type option struct {
 		Scene          int   `json:"append_sse_event_scene"`
 	} `json:"recovery_option"`
 	Model struct {
-		Key   string `json:"model_item_key"`
-		Extra struct {
-			Window     string `json:"total_window_size"`
-			Type       string `json:"model_type,omitzero"`
-			ProviderID string `json:"provider_id,omitzero"`
-		} `json:"model_extra_params"`
-		Effort int `json:"reasoning_effort"`
+		Key    string      `json:"model_item_key"`
+		Extra  jsonx.Value `json:"model_extra_params"`
+		Effort int         `json:"reasoning_effort"`
 	} `json:"model_config"`
 	Aggregate aggregate `json:"aggregate_params"`
 }
@@ -111,7 +139,7 @@ type aggregate struct {
 
 type ext struct {
 	Task         string `json:"general_task_param"`
-	Effort       string `json:"use_deep_think"`
+	Item         string `json:"use_deep_think"`
 	AgentMode    string `json:"agent_mode"`
 	IsFinish     string `json:"is_finish"`
 	FirstMet     string `json:"sub_conv_firstmet_type"`
@@ -133,16 +161,13 @@ func (r *Request) body(now time.Time) *body {
 	task, effort := r.task(message.ID), strconv.Itoa(r.Model.Effort)
 	o := &b.Option
 	*o = option{
-		CreatedMillis: now.UnixMilli(), AgentMode: 1, Effort: r.Model.Effort, UniqueKey: uuid.NewString(),
+		CreatedMillis: now.UnixMilli(), AgentMode: 1, Item: r.Model.item(), UniqueKey: uuid.NewString(),
 		EventOptions: jsonx.Value(`{"support_chunk_delta":true}`), LazyFetch: true, Task: jsonx.Marshal(task),
 		Aggregate: aggregate{Mode: workMode, Key: r.Model.Key, AgentMode: "1", Effort: effort, ProviderID: r.Model.ProviderID},
 	}
 	o.Recovery.CreatedSeconds = now.Unix()
-	o.Model.Key, o.Model.Effort, o.Model.Extra.Window = r.Model.Key, r.Model.Effort, "256000"
-	if r.Model.ProviderID != "" {
-		o.Model.Extra.Type, o.Model.Extra.ProviderID = "custom", r.Model.ProviderID
-	}
-	b.Ext = ext{Task: string(o.Task), Effort: effort, AgentMode: "1", IsFinish: "1", FirstMet: "1", Credits: "0"}
+	o.Model.Key, o.Model.Effort, o.Model.Extra = r.Model.Key, r.Model.Effort, r.Model.extraParams()
+	b.Ext = ext{Task: string(o.Task), Item: strconv.FormatInt(o.Item, 10), AgentMode: "1", IsFinish: "1", FirstMet: "1", Credits: "0"}
 
 	if cursor := r.Cursor; cursor != nil {
 		b.Meta.ConversationID, b.Meta.SectionID, b.Meta.Index = cursor.ConversationID, cursor.sectionID, &cursor.index

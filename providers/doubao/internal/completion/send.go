@@ -3,31 +3,33 @@ package completion
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"time"
-	"unicode/utf8"
+	"unicode/utf16"
 
 	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/shape"
-	"github.com/xadapter/x-adapter/internal/wire/sse"
 	"github.com/xadapter/x-adapter/providers"
 )
 
 const (
-	// quietAfterEnd is how long a stream may stay open once the reply has ended.
-	quietAfterEnd = 2 * time.Second
-	maxHandOvers  = 64
-	// longestPrompt is in characters. It rests on one report, so it only explains a refusal.
+	// longestPrompt is what one message holds, in UTF-16 units.
 	longestPrompt = 262_144
+	// longPrompt is where refusals begin, since the service adds text of its own.
+	longPrompt = 250_000
+	// codeBadParameter is also how the service refuses a message for its size.
+	codeBadParameter = "710020202"
+	// echoRoom times a request's size holds its echo, which has the prompt three times and escaped.
+	echoRoom = 8
 )
 
-// Listener hears a reply as it arrives.
+// Listener hears a reply as it arrives. Its functions are called one at a time.
 type Listener struct {
 	// Accepted names the conversation that the message went into.
 	Accepted func(conversationID string)
-	// Output takes text, reasoning and progress, and may keep the slice.
+	// Output takes text, reasoning and progress, and may keep the slice. Text is the
+	// answer alone, once and in order, however often the service repeats it.
 	Output func([]providers.Event)
 	// Log gets the names of the tools that the service runs by itself.
 	Log           *slog.Logger
@@ -40,86 +42,57 @@ type Listener struct {
 
 // Send sends the message once, and returns when the reply is complete.
 func Send(ctx context.Context, client *doubaoaccount.Client, req *Request, listener Listener) error {
-	r := &reply{Listener: listener, client: client, conversationID: req.conversationID()}
-	next := doubaoaccount.Request{Path: "/chat/completion", ConversationID: r.conversationID, Body: req.body(time.Now())}
-	for range maxHandOvers {
-		if err := r.follow(ctx, next); err != nil {
-			return explain(err, req.Prompt)
-		}
-		if r.handOver == nil {
-			return nil
-		}
-		next = doubaoaccount.Request{Path: "/chat/async/chunk_stream", ConversationID: r.conversationID, Body: r.handOver}
-		r.handOver, r.ended = nil, 0
+	if isLonger(req.Prompt, longestPrompt) {
+		return tooLong(req.Prompt)
 	}
-	return client.Invalid("one hand-over after another")
+	body := jsonx.Body(req.body(time.Now()))
+	// max guards against an overflow of the sum.
+	listener.MaxEventBytes = max(listener.MaxEventBytes, listener.MaxEventBytes+echoRoom*len(body))
+
+	r := newReply(client, listener, req.conversationID())
+	err := r.readStreams(ctx, body)
+	if err == nil && r.needsReadBack() {
+		err = r.readBack(ctx)
+	}
+	if err == nil {
+		return r.checkAnswer()
+	}
+	if providers.AsError(err).UpstreamCode == codeBadParameter && isLonger(req.Prompt, longPrompt) {
+		refusal := tooLong(req.Prompt)
+		refusal.UpstreamCode = codeBadParameter
+		return refusal
+	}
+	return err
 }
 
-// explain words the refusal of a long prompt so that clients compact and go on.
-func explain(err error, prompt string) error {
-	failure := providers.AsError(err)
-	if length := utf8.RuneCountInString(prompt); failure.UpstreamCode == "710020202" && length > longestPrompt {
-		failure.Kind, failure.Code, failure.Hint = providers.KindBadRequest, "context_length_exceeded", "shorten or compact the conversation"
-		failure.Message = fmt.Sprintf("prompt is too long: Doubao Work takes %d characters in one message, and this has %d", longestPrompt, length)
-	}
-	return failure
+func isLonger(prompt string, limit int) bool {
+	return len(prompt) > limit && units(prompt) > limit // no character has fewer bytes than units
 }
 
-// follow reads one stream, to the end of the reply or to a hand-over.
-func (r *reply) follow(ctx context.Context, request doubaoaccount.Request) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	body, err := r.client.Open(ctx, request)
-	if err != nil {
-		return err
+func units(text string) (count int) {
+	for _, c := range text {
+		count += utf16.RuneLen(c)
 	}
-	defer body.Close()
-	r.Output([]providers.Event{{Kind: providers.Progress}})
-	return r.read(body, cancel)
+	return count
 }
 
-func (r *reply) read(body io.Reader, cancel context.CancelFunc) error {
-	quiet := time.AfterFunc(time.Hour, cancel)
-	quiet.Stop()
-	defer quiet.Stop()
-	defer r.flush()
-	for event, err := range sse.Events(body, r.MaxEventBytes) {
-		if err != nil {
-			if broken := r.client.Broken(err); r.ended < endOfAnswer || broken.Kind != providers.KindNetwork {
-				return broken
-			}
-			return nil
-		}
-		meaningful, err := r.take(event)
-		if err != nil || r.handOver != nil {
-			return err
-		}
-		if !event.More {
-			r.flush()
-		}
-		if meaningful && r.ended == endOfReply {
-			quiet.Reset(quietAfterEnd)
-		} else if meaningful && r.sawEndOfReply {
-			quiet.Stop()
-		}
-	}
-	if r.ended == 0 {
-		return r.client.Broken(nil)
-	}
-	return nil
-}
-
-func (r *reply) flush() {
-	if len(r.events) > 0 {
-		r.Output(r.events)
-		r.events = nil
+// tooLong is worded so that clients compact and go on.
+func tooLong(prompt string) *providers.Error {
+	return &providers.Error{
+		Kind: providers.KindBadRequest, Code: "context_length_exceeded", Hint: "shorten or compact the conversation",
+		Message: fmt.Sprintf("prompt is too long: it has %d characters, and one message to Doubao Work holds between %d and %d", units(prompt), longPrompt, longestPrompt),
 	}
 }
 
-// handOver is the request that fetches the rest of a reply.
-type handOver struct {
-	TaskID string      `json:"task_id"`
-	Start  int         `json:"seq_start"`
-	Scene  jsonx.Value `json:"append_scene,omitzero"`
-	Ext    struct{}    `json:"ext"`
+// checkAnswer keeps a changed interface from passing for a model that had nothing to say.
+func (r *reply) checkAnswer() error {
+	switch {
+	case r.answered && r.misread:
+		r.Log.Info("a part of the reply was not understood", "reply_shape", r.Shape.String())
+		return nil
+	case r.answered, !r.misread && r.AfterResults():
+		return nil
+	default:
+		return r.client.Invalid("a reply with no answer in it (its events were " + r.Shape.Events() + ")")
+	}
 }
