@@ -122,6 +122,10 @@ func TestAReportHoldsNothingOfTheUsersSettings(t *testing.T) {
 			},
 			"| **fault** | provider openai 1 | … | upstream_http_error | … |",
 		},
+		"a list that is refused": {
+			func(p *patient) { p.configure("", `api_key = "FAKE-old"`) },
+			"this run, failed model list, upstream_http_error, …\n  status=401\n",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -158,6 +162,7 @@ func TestAReportKeepsTheLatestDifferentShapesOfEachProvider(t *testing.T) {
 	lines := []map[string]any{
 		line("chat.request_failed", "doubao", "n=expired", 8*24*time.Hour),
 		line("messages.stream_failed", "doubao", "n=doubao", 6*24*time.Hour),
+		{"message": "a part was not understood", "provider": "doubao", "reply_shape": "n=part"},
 		line("catalog.fallback_used", "trae", "n=list", time.Hour),
 		{"message": "chat.request_failed", "provider": "trae", "shape": "n=interrupted", "error_kind": "aborted"},
 	}
@@ -166,7 +171,7 @@ func TestAReportKeepsTheLatestDifferentShapesOfEachProvider(t *testing.T) {
 	}
 	p.plantLog(t, lines...)
 	shown := regexp.MustCompile(`n=\w+`).FindAllString(p.publicReport(t), -1)
-	if got := strings.Join(shown, " "); got != "n=doubao n=2 n=4 n=3 n=list" {
+	if got := strings.Join(shown, " "); got != "n=part n=doubao n=2 n=4 n=3 n=list" {
 		t.Errorf("the shapes are %s", got)
 	}
 

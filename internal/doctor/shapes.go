@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -29,6 +30,7 @@ type subject string
 
 const (
 	failedRequest subject = "failed request"
+	partlyRead    subject = "reply understood in part"
 	fetchedList   subject = "model list"
 	failedList    subject = "failed model list"
 )
@@ -50,8 +52,8 @@ func (e *exam) loggedShapes(ctx context.Context) ([]sighting, error) {
 	latest := map[kind][]sighting{}
 	err := logfile.Exchanges(ctx, e.logFile(), time.Now().Add(-shapesPeriod), func(line logfile.Exchange) {
 		seen := sighting{
-			provider: line.Provider, realm: line.Realm, subject: subjectOf(line.Generation), when: line.Generation.Time,
-			code: line.Generation.Code, upstreamCode: line.UpstreamCode, shape: line.Shape,
+			provider: line.Provider, realm: line.Realm, subject: subjectOf(line), when: line.Generation.Time,
+			code: line.Generation.Code, upstreamCode: line.UpstreamCode, shape: cmp.Or(line.Shape, line.ReplyShape),
 		}
 		if seen.subject != "" {
 			key := kind{seen.provider, seen.realm, seen.subject}
@@ -67,8 +69,10 @@ func (e *exam) loggedShapes(ctx context.Context) ([]sighting, error) {
 }
 
 // subjectOf is empty for a request that its client interrupted.
-func subjectOf(line logfile.Generation) subject {
-	switch {
+func subjectOf(exchange logfile.Exchange) subject {
+	switch line := exchange.Generation; {
+	case exchange.ReplyShape != "":
+		return partlyRead
 	case line.Message == logfile.CatalogFetched:
 		return fetchedList
 	case line.Message == logfile.CatalogFailed, line.Message == logfile.CatalogFallback:

@@ -18,7 +18,7 @@ const (
 	CatalogFallback = "catalog.fallback_used"
 )
 
-// Exchange is a line that has a shape: a failed request, or a fetch of a model list.
+// Exchange is a line that has a shape: a failed request, a fetch of a model list, or a provider's own note.
 type Exchange struct {
 	Generation Generation `json:",embed"`
 
@@ -26,6 +26,8 @@ type Exchange struct {
 	Realm        string `json:"realm"`
 	UpstreamCode string `json:"upstream_error_code"`
 	Shape        string `json:"shape"`
+	// ReplyShape is logged by a provider, for a reply that it passed on but did not wholly understand.
+	ReplyShape string `json:"reply_shape"`
 }
 
 // Exchanges calls emit with each one since a time, in no fixed order. It starts with
@@ -42,10 +44,11 @@ func Exchanges(ctx context.Context, base string, since time.Time, emit func(Exch
 		}
 		_, err := new(Reader).readFrom(ctx, file.Path, 0, func(line []byte) {
 			var exchange Exchange
-			if !bytes.Contains(line, []byte(`"shape"`)) || jsonx.Unmarshal(line, &exchange) != nil {
+			if !bytes.Contains(line, []byte(`shape":`)) || jsonx.Unmarshal(line, &exchange) != nil {
 				return
 			}
-			if exchange.Shape != "" && !exchange.Generation.Time.Before(since) {
+			hasShape := exchange.Shape != "" || exchange.ReplyShape != ""
+			if hasShape && !exchange.Generation.Time.Before(since) {
 				emit(exchange)
 			}
 		})

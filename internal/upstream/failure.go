@@ -118,6 +118,9 @@ func (s Service) Failure(c Complaint) *providers.Error {
 			status = code // OpenRouter and vLLM put the status there
 		}
 	}
+	if c.Status != 0 {
+		failure.Shape = "status=" + strconv.Itoa(c.Status) // until a caller that knows more attaches its own
+	}
 	if failure.UpstreamCode != "" {
 		failure.Message += " (" + failure.UpstreamCode + ")"
 	}
