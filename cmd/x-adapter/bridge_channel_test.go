@@ -64,7 +64,7 @@ func TestBridgeGivesUpOnAChannelThatStaysBroken(t *testing.T) {
 
 func TestBridgeSendsNoCompletionWithoutItsParts(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeWorld(t, "X_ADAPTER_DOUBAO_TOOL_ROUTE=bridge")
 	wantFailure := func(status int, code string) {
 		t.Helper()
 		c := w.agent("s")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -72,18 +73,25 @@ func (c *bridgeClient) addReply(r bridgeReply) {
 		c.addText("assistant", r.text)
 		return
 	}
-	call := r.calls[0]
+	var calls []string
 	switch c.protocol {
 	case viaChat:
-		c.add(`{"role":"assistant","content":%s,"tool_calls":[{"id":%s,"type":"function","function":{"name":%s,"arguments":%s}}]}`,
-			r.text, call.ID, call.Name, call.Arguments)
+		for _, call := range r.calls {
+			calls = append(calls, fmt.Sprintf(`{"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}`, call.ID, call.Name, sim.JSON(call.Arguments)))
+		}
+		c.add(`{"role":"assistant","content":%s,"tool_calls":%s}`, r.text, json.RawMessage("["+strings.Join(calls, ",")+"]"))
 	case viaResponses:
 		if r.text != "" {
 			c.addText("assistant", r.text)
 		}
-		c.add(`{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`, call.ID, call.Name, call.Arguments)
+		for _, call := range r.calls {
+			c.add(`{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`, call.ID, call.Name, call.Arguments)
+		}
 	case viaMessages:
-		blocks := fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":%s}`, call.ID, call.Name, call.Arguments)
+		for _, call := range r.calls {
+			calls = append(calls, fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":%s}`, call.ID, call.Name, call.Arguments))
+		}
+		blocks := strings.Join(calls, ",")
 		if r.text != "" {
 			blocks = `{"type":"text","text":` + sim.JSON(r.text) + "}," + blocks
 		}

@@ -61,7 +61,7 @@ func (a *app) doubaoLoginCommand() *cobra.Command {
 	set.IntVar(&timeoutMS, "timeout-ms", 0, "give up after `N` milliseconds, in place of the setting login_timeout")
 	set.BoolVar(&flags.noSave, "no-save", false, "try the login, and keep nothing")
 	set.BoolVar(&flags.verbose, "verbose", false, "also print the failures that keep the login waiting")
-	set.BoolVar(&flags.createBridge, "create-bridge", false, "add the connector that tools need to your account (experimental; asks first)")
+	set.BoolVar(&flags.createBridge, "create-bridge", false, "add the tool bridge's connector to your account (experimental; tools work without it; asks first)")
 	return command
 }
 
@@ -128,7 +128,7 @@ func confirmBridge(ctx context.Context) error {
 	if !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
 		return &providers.Error{Code: "terminal_required", Message: "--create-bridge has to ask you first", Hint: "run it in a terminal, with no pipe"}
 	}
-	fmt.Printf("Tools on Doubao Work are experimental. They need a personal connector, %q,\n"+
+	fmt.Printf("Tools work without the bridge, which is experimental. It needs a personal connector, %q,\n"+
 		"which stays in your account until you remove it there.\n"+
 		"Create it after the login, if it is missing? [y/N] ", doubaoaccount.ConnectorName)
 	answer := make(chan string, 1)

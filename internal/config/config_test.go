@@ -77,7 +77,7 @@ func TestVariablesKeepTheirUnitsAndWords(t *testing.T) {
 
 func TestEveryVariableReachesAKey(t *testing.T) {
 	home := t.TempDir()
-	words := map[string]string{"X_ADAPTER_HOST": "::1", "X_ADAPTER_REASONING_PROJECTION": "raw"}
+	words := map[string]string{"X_ADAPTER_HOST": "::1", "X_ADAPTER_REASONING_PROJECTION": "raw", "X_ADAPTER_DOUBAO_TOOL_ROUTE": "prompt"}
 	for _, variable := range config.Variables() {
 		value := "1"
 		if word, ok := words[variable.Name]; ok {

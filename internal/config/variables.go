@@ -93,6 +93,7 @@ func Variables() []Variable {
 		{"X_ADAPTER_DOUBAO_MAX_SSE_EVENT_BYTES", "providers.doubao.max_sse_event_bytes", 0},
 		{"DOUBAO_SESSION_TTL_MS", "providers.doubao.session_ttl", ms},
 		{"DOUBAO_SESSION_MAX_ENTRIES", "providers.doubao.max_sessions", 0},
+		{"X_ADAPTER_DOUBAO_TOOL_ROUTE", "providers.doubao.tool_route", 0},
 		{"X_ADAPTER_DOUBAO_BUILTIN_TOOL_BRIDGE", "providers.doubao.builtin_tool_bridge", 0},
 		{"X_ADAPTER_DOUBAO_TOOL_WAIT_MS", "providers.doubao.tool_wait", ms},
 		{"X_ADAPTER_DOUBAO_TOOL_LIMIT_MS", "providers.doubao.tool_limit", ms},

@@ -20,6 +20,8 @@ const (
 	// The list can lag behind a creation for this long.
 	connectorLag  = 30 * time.Second
 	connectorPoll = time.Second
+
+	orNoBridge = `, or set tool_route = "prompt" under [providers.doubao]`
 )
 
 var errNoConnector = errors.New("no connector")
@@ -76,15 +78,15 @@ func (c *Client) Connector(ctx context.Context) (id string, err error) {
 		return "", &providers.Error{
 			Kind:    providers.KindConflict,
 			Code:    "doubao_bridge_disabled",
-			Message: fmt.Sprintf("tools need the connector %q, which is turned off", ConnectorName),
-			Hint:    "turn it on among your connectors in " + serviceName,
+			Message: fmt.Sprintf("the tool bridge needs the connector %q, which is turned off", ConnectorName),
+			Hint:    "turn it on among your connectors in " + serviceName + orNoBridge,
 		}
 	}
 	return "", &providers.Error{
 		Kind:    providers.KindConflict,
 		Code:    "missing_doubao_bridge",
-		Message: fmt.Sprintf("tools need the connector %q, which this account lacks", ConnectorName),
-		Hint:    "run: " + loginCommand + " --create-bridge",
+		Message: fmt.Sprintf("the tool bridge needs the connector %q, which this account lacks", ConnectorName),
+		Hint:    "run: " + loginCommand + " --create-bridge" + orNoBridge,
 		Err:     errNoConnector,
 	}
 }
@@ -93,7 +95,7 @@ func (c *Client) Connector(ctx context.Context) (id string, err error) {
 type Bridge struct {
 	ConnectorID string `json:"connectorId"`
 	Created     bool   `json:"created"`
-	// Listed is false while Doubao's list lacks a new connector. Tools fail until then.
+	// Listed is false while Doubao's list lacks a new connector. The bridge is not used until then.
 	Listed bool `json:"listed"`
 }
 

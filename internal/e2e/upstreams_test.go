@@ -34,7 +34,8 @@ var providers = []struct {
 	{"declared", declareEndpoint},
 	{"anthropic", declareAnthropic},
 	{"trae", importTrae},
-	{"doubao", storeDoubaoLogin},
+	{"doubao-prompt", storeDoubaoLogin},
+	{"doubao-bridge", storeDoubaoLoginWithBridge},
 }
 
 func declareEndpoint(t *testing.T, h *home, script sim.Script) upstream {
@@ -78,28 +79,41 @@ func importTrae(t *testing.T, h *home, script sim.Script) upstream {
 	return watch(t, upstream{&trae.Recorder, model, []string{account.AccessToken, account.RefreshToken}, nil})
 }
 
+// storeDoubaoLogin gives an account with a plain login. Each of the model's four steps is a message of its own.
 func storeDoubaoLogin(t *testing.T, h *home, script sim.Script) upstream {
 	t.Helper()
 	doubao := doubaosim.New(script)
+	doubao.SetConnectors()
+	return useDoubao(t, h, doubao, 4)
+}
+
+// storeDoubaoLoginWithBridge gives an account that has the connector. All steps belong to one message.
+func storeDoubaoLoginWithBridge(t *testing.T, h *home, script sim.Script) upstream {
+	t.Helper()
+	return useDoubao(t, h, doubaosim.New(script), 1)
+}
+
+func useDoubao(t *testing.T, h *home, doubao *doubaosim.Server, wantMessages int) upstream {
+	t.Helper()
 	server := httptest.NewServer(doubao)
 	t.Cleanup(server.Close)
 	t.Cleanup(doubao.Close)
 	h.Env = append(h.Env, "DOUBAO_BASE_URL="+server.URL)
 	check(t, h.Write(doubaosim.ConfigFile, doubao.Account().Config()))
 
-	return watch(t, upstream{&doubao.Recorder, "doubao-work-auto", []string{"FAKE-SESSION"}, func(t *testing.T) {
+	return watch(t, upstream{&doubao.Recorder, "doubao-work-auto", []string{"FAKE-SESSION", "calls_"}, func(t *testing.T) {
 		t.Helper()
 		var withTools int
 		for _, completion := range doubao.Completions() {
 			if len(completion.Tools) > 0 {
 				withTools++
 			}
-			if !completion.First {
-				t.Errorf("a title request and the task shared the conversation %s", completion.Conversation)
+			if continuesTask := len(completion.Tools) > 0 && withTools > 1; completion.First == continuesTask {
+				t.Errorf("message %d of the task: First = %t in the conversation %s", withTools, completion.First, completion.Conversation)
 			}
 		}
-		if withTools != 1 {
-			t.Errorf("the tool exchange took %d completions, want 1", withTools)
+		if withTools != wantMessages {
+			t.Errorf("the tool exchange took %d completions, want %d", withTools, wantMessages)
 		}
 	}})
 }

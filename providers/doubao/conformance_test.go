@@ -14,6 +14,12 @@ import (
 
 func TestConformance(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
+	for _, route := range []string{routePrompt, routeBridge} {
+		t.Run(route, func(t *testing.T) { runConformance(t, route) })
+	}
+}
+
+func runConformance(t *testing.T, toolRoute string) {
 	providertest.Run(t, func(t *testing.T, env providers.Env, url string) providertest.Subject {
 		server := doubaosim.New(conformanceModel)
 		t.Cleanup(server.Close)
@@ -22,6 +28,7 @@ func TestConformance(t *testing.T) {
 		}
 		set := Factory().Defaults().(*settings)
 		set.BaseURL = url
+		set.ToolRoute = toolRoute
 		p, err := Factory().Open(env, set)
 		if err != nil {
 			t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/prompted"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/turn"
 )
 
@@ -47,6 +48,7 @@ type conversation struct {
 	model     completion.Model
 	bridged   bool
 	workspace string
+	prompted  prompted.Told
 
 	// busy is closed when the turn that has the conversation ends, and nil between turns.
 	busy chan struct{}
@@ -61,6 +63,8 @@ type want struct {
 	history *history
 	// fresh rules out every conversation that there is.
 	fresh bool
+	// suits rules out the conversations that the request cannot use.
+	suits func(*conversation) bool
 	ttl   time.Duration
 }
 
@@ -69,7 +73,9 @@ type claim struct {
 	*conversation
 	// before is the conversation as it stood.
 	before conversation
-	prompt string
+	// isNew says that the service has no such conversation yet. Otherwise unseen is what it lacks.
+	isNew  bool
+	unseen []entry
 }
 
 // take waits until the conversation is free. If it is waiting for a tool result,
@@ -113,7 +119,7 @@ func (cs *conversations) match(w want, instructions, entries []uint64) (*convers
 			if c.id == w.id {
 				best = c
 			}
-		case w.fresh || !c.serves(w.key, instructions):
+		case w.fresh || !c.serves(w.key, instructions) || !w.suits(c):
 		case w.history.isOneUserMessage():
 			return c, w.history.entries
 		case extends(c) && (best == nil || len(c.seen) > len(best.seen)):
@@ -131,14 +137,11 @@ func (c *conversation) serves(key sessionKey, instructions []uint64) bool {
 }
 
 func (cs *conversations) claim(c *conversation, w want, unseen []entry, instructions []uint64) *claim {
-	prompt := followUp(unseen)
 	if c == nil {
-		if c = (&conversation{key: w.key, id: w.id, instructions: instructions}); w.id == "" {
-			prompt = transcript(slices.Concat(w.history.instructions, w.history.entries))
-		}
+		c = &conversation{key: w.key, id: w.id, instructions: instructions}
 	}
 	cs.all = append(slices.DeleteFunc(cs.all, func(other *conversation) bool { return other == c }), c)
-	claimed := &claim{conversation: c, before: *c, prompt: prompt}
+	claimed := &claim{conversation: c, before: *c, isNew: c.id == "", unseen: unseen}
 	c.busy = make(chan struct{})
 	return claimed
 }
@@ -149,6 +152,11 @@ func (cs *conversations) update(c *conversation, change func()) {
 	defer cs.mu.Unlock()
 	change()
 	c.written = time.Now()
+}
+
+// abandon makes release forget the conversation, so that the client's next try starts a new one.
+func (cs *conversations) abandon(claimed *claim) {
+	cs.update(claimed.conversation, func() { claimed.id = "" })
 }
 
 // release ends a claim. A conversation that nothing can lead back to is forgotten.

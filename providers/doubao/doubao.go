@@ -2,8 +2,8 @@
 // the private interface of its web page; docs/doubao.md has the details.
 //
 // Unlike other upstreams it is stateful. The service keeps each conversation, so a
-// request is matched to one and sends only what is new. And a reply goes on across a
-// tool call, so one turn can span several of the client's requests.
+// request is matched to one and sends only what is new. And on the tool bridge a reply
+// goes on across a tool call, so one turn can span several of the client's requests.
 package doubao
 
 import (
@@ -36,6 +36,7 @@ type settings struct {
 	SessionTTL       time.Duration `setting:"session_ttl"`
 	MaxSessions      int           `setting:"max_sessions"`
 
+	ToolRoute         string        `setting:"tool_route" oneof:"auto prompt bridge"`
 	BuiltInToolBridge bool          `setting:"builtin_tool_bridge"`
 	ToolWait          time.Duration `setting:"tool_wait"`
 	ToolLimit         time.Duration `setting:"tool_limit"`
@@ -51,6 +52,7 @@ func defaults() settings {
 		MaxSSEEventBytes:  1 << 20,
 		SessionTTL:        6 * time.Hour,
 		MaxSessions:       200,
+		ToolRoute:         routeAuto,
 		BuiltInToolBridge: true,
 		ToolWait:          40 * time.Second,
 		ToolLimit:         10 * time.Minute,
@@ -102,7 +104,7 @@ func (p *provider) Describe() providers.Description {
 		DocURL:         "https://github.com/xadapter/x-adapter/blob/main/docs/doubao.md",
 		CredentialHint: "run: x-adapter doubao login",
 		Off:            providers.OffBut("x-adapter uses this account for replies only, and leaves its billing and rewards to Doubao's own site", providers.CanValidate),
-		SerialCalls:    true,
+		SerialCalls:    p.settings.ToolRoute == routeBridge,
 		Timeouts:       providers.Timeouts{FirstEvent: idle, Idle: idle},
 	}
 }

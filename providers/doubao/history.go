@@ -3,7 +3,6 @@ package doubao
 import (
 	"hash/maphash"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/upstream"
@@ -129,58 +128,4 @@ func marks(seed maphash.Seed, entries []entry) []uint64 {
 		all[i] = hash.Sum64()
 	}
 	return all
-}
-
-// transcript writes entries as one message, since the service has no way to import a history.
-func transcript(entries []entry) string {
-	labels := map[providers.Role]string{
-		providers.System: "系统指令", providers.User: "用户消息", providers.Assistant: "助手历史回复", upstream.ToolRole: "工具结果",
-	}
-	var out strings.Builder
-	out.Grow(transcriptSize(entries))
-	line := func(text string) {
-		if text != "" {
-			out.WriteString("\n")
-			out.WriteString(text)
-		}
-	}
-	for i, e := range entries {
-		if i > 0 {
-			out.WriteString("\n\n")
-		}
-		out.WriteString(labels[e.role] + ":")
-		if e.role == upstream.ToolRole {
-			line("[tool_result id=" + strconv.Quote(e.resultOf) + "]")
-		}
-		if e.failed {
-			line("[the tool failed]")
-		}
-		line(strings.TrimSpace(e.text))
-		for _, call := range e.calls {
-			line("[tool_use id=" + strconv.Quote(call.CallID) + " name=" + strconv.Quote(call.Name) + "] " + call.Text)
-		}
-	}
-	return out.String()
-}
-
-func transcriptSize(entries []entry) (size int) {
-	const label = 96 // about the longest
-	for _, e := range entries {
-		size += label + len(e.text)
-		for _, call := range e.calls {
-			size += label + len(call.Text)
-		}
-	}
-	return size
-}
-
-// followUp writes the entries that a conversation has not seen. The user's own words need no label.
-func followUp(unseen []entry) string {
-	texts := make([]string, len(unseen))
-	for i, e := range unseen {
-		if texts[i] = e.text; e.role != providers.User {
-			return transcript(unseen)
-		}
-	}
-	return strings.Join(texts, "\n\n")
 }

@@ -51,6 +51,7 @@ type liveTurn struct {
 	model   string
 	callIDs []string
 	shape   *shape.Recorder
+	link    *bridge.Link
 }
 
 func newState() *state {

@@ -77,6 +77,10 @@ func (s *Server) begin(req request, b *completionBody) (*Turn, func(*Turn), erro
 	} else if err := c.checkContinuation(b); err != nil {
 		return nil, nil, err
 	}
+	told, err := c.prompted.read(b.prompt())
+	if err != nil {
+		return nil, nil, err
+	}
 	registered := task.registration()
 	t := &Turn{
 		Completion: Completion{c.id, first, b.prompt(), c.model, effortNames[c.effort], registered.functions(), task.Client.Sandbox, task.Agent.Workspace},
@@ -85,7 +89,10 @@ func (s *Server) begin(req request, b *completionBody) (*Turn, func(*Turn), erro
 	}
 	t.ctx, t.cancel = context.WithCancel(s.ctx)
 	c.running, c.index, c.runtime, c.modified = t, t.index, task.Runtime, false
-	c.told = append(c.told, readPrompt(t.Prompt)...)
+	c.told = append(c.told, told...)
+	if t.Sandbox == "" {
+		t.Tools, t.CallKey = c.prompted.callable, c.prompted.key
+	}
 	s.completions = append(s.completions, t.Completion)
 
 	play := (*Turn).Play
@@ -143,6 +150,10 @@ func (t *Turn) Play() {
 		t.server.NoteConversation(seen)
 		reply := t.server.script(seen)
 		t.Think(reply.Reasoning)
+		if t.Sandbox == "" && len(reply.Calls) > 0 {
+			t.sayWithCalls(reply)
+			return
+		}
 		t.Say(reply.Text)
 		told := []sim.Turn{{Role: sim.Assistant, Text: reply.Text, Reasoning: reply.Reasoning}}
 		for _, call := range reply.Calls {

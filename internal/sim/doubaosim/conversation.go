@@ -30,6 +30,7 @@ type conversation struct {
 	modified bool
 	told     []sim.Turn
 	stored   []*storedMessage
+	prompted promptedTools
 	running  *Turn
 }
 

@@ -15,6 +15,8 @@ import (
 // it, and do nothing once the client has hung up.
 type Turn struct {
 	Completion
+	// CallKey is the key under which the prompts have told the model to write its calls, if any.
+	CallKey string
 
 	server       *Server
 	request      request

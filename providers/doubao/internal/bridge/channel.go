@@ -102,9 +102,11 @@ func (c *channel) read(ctx context.Context, alive func()) error {
 		}
 		var f frame
 		if jsonx.Unmarshal(event.Data, &f) != nil {
+			c.count(otherFrame)
 			continue
 		}
-		if jsonx.Text(f.Type) == "3" || jsonx.Present(f.Heartbeat) != nil {
+		c.count(f.kind())
+		if f.kind() == heartbeatFrame {
 			c.failures = 0
 		}
 		c.hub.route(&f)

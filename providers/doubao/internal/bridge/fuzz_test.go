@@ -19,6 +19,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/xadapter/x-adapter/internal/fuzztest"
+	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
@@ -74,6 +75,7 @@ func play(t *testing.T, sandbox *completion.Sandbox, frames io.Reader) (got effe
 		t.Fatal(err)
 	}
 	link := &Link{
+		Shape:   shape.New(),
 		Sandbox: sandbox, Tools: tools, MaxEventBytes: fuzztest.MaxEventBytes, conversationID: "7",
 		hub: &Hub{}, uploads: make(chan func(context.Context) error, maxQueuedUploads), commands: map[string]bool{},
 		Turn: turn.Start(t.Context(), turn.Options{

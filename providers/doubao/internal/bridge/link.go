@@ -9,6 +9,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/turn"
@@ -34,6 +35,8 @@ type Link struct {
 	Tools         *Tools
 	Turn          *turn.Turn
 	MaxEventBytes int
+	// Shape gets the count of the channel's frames.
+	Shape *shape.Recorder
 
 	hub     *Hub
 	uploads chan func(context.Context) error
@@ -41,6 +44,7 @@ type Link struct {
 	mu             sync.Mutex
 	conversationID string
 	commands       map[string]bool
+	frames         [len(frameKinds)]int
 }
 
 // Open starts the link, and returns once the message may be sent. The link ends

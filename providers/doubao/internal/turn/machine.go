@@ -106,10 +106,7 @@ func (m *machine) onReplyEnd() {
 	switch m.state {
 	case streaming:
 		if m.MustCall && !m.outcome.Called {
-			m.fail(&providers.Error{
-				Kind: providers.KindServer, Code: "upstream_tool_choice_not_satisfied",
-				Message: "Doubao Work answered without the tool call that the request demands", Hint: `try again, or use tool_choice "auto"`,
-			})
+			m.fail(NoCall())
 			return
 		}
 		m.finish()

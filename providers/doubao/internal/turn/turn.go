@@ -21,6 +21,14 @@ const CodeExpired = "doubao_tool_turn_expired"
 // ErrGone means that the turn had ended before a request could join it.
 var ErrGone = errors.New("the turn has ended")
 
+// NoCall is the failure of a reply that lacks the call which tool_choice demands.
+func NoCall() error {
+	return &providers.Error{
+		Kind: providers.KindServer, Code: "upstream_tool_choice_not_satisfied",
+		Message: "Doubao Work answered without the tool call that the request demands", Hint: `try again, or use tool_choice "auto"`,
+	}
+}
+
 // Options are the rules of one turn.
 type Options struct {
 	// Wait is how long the service waits for a result before it is told "still running".

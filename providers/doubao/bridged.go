@@ -1,0 +1,181 @@
+package doubao
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/xadapter/x-adapter/internal/doubaoaccount"
+	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/bridge"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/turn"
+)
+
+// runOnBridge hands the request's results to their open turn, or else begins a turn.
+func (x *exchange) runOnBridge(ctx context.Context, client *doubaoaccount.Client) error {
+	tools, err := bridge.NewTools(x.req, x.settings.BuiltInToolBridge)
+	if err != nil {
+		return err
+	}
+	if !x.nameDropped(tools) {
+		return nil
+	}
+	results, note, userSpoke := x.history.answers()
+	if len(results) == 0 {
+		return x.begin(ctx, client, tools)
+	}
+	if !userSpoke {
+		return x.resume(ctx, results, note)
+	}
+	if !x.leaveTurn(results, tools) {
+		if err := x.resume(ctx, results, note); !errors.Is(err, turn.ErrGone) {
+			return err
+		}
+	}
+	x.want.fresh = true // the user has moved on, so a restart does not block the session for good
+	return x.begin(ctx, client, tools)
+}
+
+// leaveTurn reports whether the user's words beside these results are not for their live
+// turn. A compaction request offers no tools, and a turn cannot change its model.
+func (x *exchange) leaveTurn(results []turn.Result, tools *bridge.Tools) bool {
+	owner, _ := x.state.owner(results, x.namedSession())
+	switch {
+	case owner == nil:
+		return false
+	case !x.state.answersLastCall(owner, results): // an aside, or the client never got that call
+		return true
+	case tools != nil && owner.model == x.req.Model.ID:
+		return false
+	case owner.Parked():
+		owner.Fail(movedOn())
+		owner.Wait()
+	}
+	return true
+}
+
+// movedOn ends a parked turn whose result has gone elsewhere, and so will never come.
+func movedOn() error {
+	return &providers.Error{Kind: providers.KindConflict, Code: "previous_response_unavailable", Message: "the client has gone on without this turn"}
+}
+
+// resume hands results to their turn. If that has ended, the error is a turn.ErrGone.
+func (x *exchange) resume(ctx context.Context, results []turn.Result, note string) error {
+	owner, cause := x.state.owner(results, x.namedSession())
+	if owner != nil {
+		err := x.respond(ctx, owner, results, note)
+		if !errors.Is(err, turn.ErrGone) {
+			return err
+		}
+		cause = owner.Wait().Err
+	} else if parked := x.state.conversations.parked(x.want); parked != nil && cause == nil {
+		if err := parked.Respond(ctx, nil, "", x.emit); !errors.Is(err, turn.ErrGone) {
+			return err // its refusal names the call that it waits for
+		}
+	}
+
+	gone := &providers.Error{
+		Kind: providers.KindConflict, Code: "previous_response_unavailable", Err: turn.ErrGone,
+		Message: "the turn that made this tool call has ended, or was lost in a restart", Hint: "send a new message to go on",
+	}
+	if failure, ok := errors.AsType[*providers.Error](cause); ok && failure.Code == turn.CodeExpired {
+		gone.Code, gone.Message, gone.Hint = failure.Code, failure.Message, failure.Hint
+	} else if ok && failure.Code != gone.Code {
+		gone.Message = "the turn that made this tool call has failed with " + failure.Code
+	}
+	return gone
+}
+
+// respond serves one response of a turn.
+func (x *exchange) respond(ctx context.Context, t *liveTurn, results []turn.Result, note string) error {
+	return t.shape.Attach(t.Respond(ctx, results, note, x.remembering(t.conversation)))
+}
+
+func (l *launch) sandbox(ctx context.Context) (_ *completion.Sandbox, err error) {
+	s := &completion.Sandbox{
+		ID: "sandbox-" + uuid.NewString(), AppID: l.client.AppID(), ConnectorID: l.connectorID,
+		Workspace: l.claim.before.workspace, Tools: l.bridged.Registered,
+	}
+	if s.DeviceID, err = l.client.DeviceID(); err != nil {
+		return nil, err
+	}
+	leave, err := l.state.admitToolTurn(l.settings.MaxToolTurns)
+	if err != nil {
+		return nil, err
+	}
+	l.env.Observe(providers.Observation{Kind: providers.ToolTurnOpened})
+	l.undo = append(l.undo, leave, func() { l.env.Observe(providers.Observation{Kind: providers.ToolTurnClosed}) })
+
+	if s.ConnectorID == "" {
+		if s.ConnectorID, err = l.client.Connector(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if _, missing := os.Stat(s.Workspace); missing != nil {
+		if s.Workspace, err = newWorkspace(filepath.Join(l.account.Dir(), "workspaces")); err != nil {
+			return nil, err
+		}
+		l.state.conversations.update(l.claim.conversation, func() { l.claim.workspace = s.Workspace })
+	}
+	return s, nil
+}
+
+// start sends the message. The turn belongs to no request from here on: its streams
+// stay open while the client runs a tool.
+func (l *launch) start() *liveTurn {
+	t := &liveTurn{conversation: l.claim.conversation, session: l.namedSession(), model: l.req.Model.ID, shape: l.client.NewShape()}
+	inHistory := l.history.callIDs()
+	t.Turn = turn.Start(l.state.alive, turn.Options{
+		Wait: l.settings.ToolWait, Limit: l.settings.ToolLimit, MaxBuffered: l.settings.MaxBufferedBytes, Log: l.env.Log,
+		MustCall: l.req.ToolChoice.Mode == providers.ToolRequired, WaitTool: bridge.WaitTool,
+		NameCall: func(id string) string { return l.state.nameCall(t, id, inHistory) },
+	})
+	t.link = &bridge.Link{
+		Client: l.client, Sandbox: l.message.Sandbox, Tools: l.bridged, Turn: t.Turn,
+		MaxEventBytes: l.settings.MaxSSEEventBytes, Shape: t.shape,
+	}
+	t.shape.Set("tool_route", routeBridge)
+	l.state.conversations.update(t.conversation, func() { t.conversation.turn = t.Turn })
+
+	l.state.running.Go(func() {
+		defer l.giveBack()
+		var streams sync.WaitGroup
+		streams.Go(func() { l.converse(t) })
+		outcome := t.Wait()
+		l.state.retire(t, outcome.Err)
+		streams.Wait()
+		if outcome.ResultLost || outcome.Called && outcome.Err != nil {
+			l.state.conversations.update(t.conversation, func() { t.conversation.diverged = true })
+		}
+	})
+	return t
+}
+
+func (l *launch) converse(t *liveTurn) {
+	t.link.SetConversation(l.claim.before.id)
+	wait := l.state.hub.Open(t.link)
+	defer wait()
+	defer t.Recover() // before the wait, which lasts as long as the turn
+	if t.Context().Err() != nil {
+		return
+	}
+
+	err := completion.Send(t.Context(), l.client, &l.message, completion.Listener{
+		Output: t.Output, Log: l.env.Log, MaxEventBytes: l.settings.MaxSSEEventBytes,
+		Shape: t.shape, AfterResults: func() bool { return l.history.endsWithResults() || l.state.hasCalled(t) },
+		Accepted: func(id string) {
+			t.link.SetConversation(id)
+			l.accepted(id)
+		},
+	})
+	if err != nil {
+		t.Fail(err)
+	} else {
+		t.End()
+	}
+}
