@@ -22,7 +22,7 @@ const usageWait = 2 * time.Second
 
 // Stream implements the method of providers.Provider.
 func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
-	return upstream.Stream(func(emit upstream.Emit) error {
+	return c.Reply(req, func(emit upstream.Emit) error {
 		t := translation{Request: req, dialect: &c.dialect, signatures: &c.signatures}
 		body := jsonx.Body(t.request())
 		if !emit.Dropped(t.dropped) {

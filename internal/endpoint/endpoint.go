@@ -7,6 +7,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -16,6 +18,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/xadapter/x-adapter/internal/textcalls"
 	"github.com/xadapter/x-adapter/internal/textfile"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/internal/version"
@@ -40,6 +43,8 @@ type Settings struct {
 	IdleTimeout       time.Duration `setting:"idle_timeout"`
 	MaxDuration       time.Duration `setting:"max_duration"`
 	MaxSSEEventBytes  int           `setting:"max_sse_event_bytes"`
+
+	TextCalls bool `setting:"text_calls"`
 }
 
 // Defaults keeps both silences under 300 s, where the coding clients give up
@@ -65,6 +70,7 @@ type Endpoint struct {
 	settings Settings
 	base     *url.URL
 	routes   routes
+	log      *slog.Logger
 }
 
 // Open checks the settings. A base_url that ends in route, as in the examples of
@@ -79,7 +85,7 @@ func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
 		s.MaxSSEEventBytes = Defaults().MaxSSEEventBytes
 	}
 
-	e := &Endpoint{Service: upstream.Service{Name: env.ID, HTTP: env.HTTP}, settings: s, base: base}
+	e := &Endpoint{Service: upstream.Service{Name: env.ID, HTTP: env.HTTP}, settings: s, base: base, log: env.Log}
 	if e.keys, err = readKeys(s); err != nil {
 		return nil, err
 	}
@@ -145,6 +151,11 @@ func (e *Endpoint) URL(path string) string { return e.base.JoinPath(path).String
 
 // MaxEventBytes is the limit on one event of a stream.
 func (e *Endpoint) MaxEventBytes() int { return e.settings.MaxSSEEventBytes }
+
+// Reply makes a stream of the events that run emits, with the calls that the model wrote as text.
+func (e *Endpoint) Reply(req *providers.Request, run func(upstream.Emit) error) iter.Seq2[providers.Event, error] {
+	return textcalls.Leaked(upstream.Stream(run), req, e.settings.TextCalls, e.log)
+}
 
 // PublicHeader returns the headers of a request that carries nothing of the user's.
 func PublicHeader(accept string) http.Header {

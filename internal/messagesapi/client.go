@@ -38,7 +38,7 @@ func (c *Client) Header(accept string, key int) http.Header {
 
 // Stream implements the method of providers.Provider.
 func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
-	return upstream.Stream(func(emit upstream.Emit) error {
+	return c.remote.Reply(req, func(emit upstream.Emit) error {
 		t := translation{Request: req, traits: traitsOf(&req.Model)}
 		body := jsonx.Body(t.request())
 		if !emit.Dropped(t.dropped) {
