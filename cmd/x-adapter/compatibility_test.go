@@ -128,7 +128,7 @@ func TestARealmsBuildComesFromItsVariablesThenItsProductFile(t *testing.T) {
 		t.Run(string(region), func(t *testing.T) {
 			prefix := "X_ADAPTER_TRAE_" + strings.ToUpper(region.Realm()) + "_"
 			w := newTraeWorld(t).with(prefix + "PRODUCT_PATH=~/installed.json")
-			w.home.write(t, "installed.json", `{"appVersion":"7.0.1","tronBuildVersion":"7.0.2","traeVersionCode":"20700103"}`)
+			w.home.write(t, "installed.json", `{"appVersion":"7.0.1","tronBuildVersion":"7.0.2","traeVersionCode":"20250325"}`)
 			signsInAs := func(w *traeWorld, app, plugin, code string) {
 				t.Helper()
 				account := traesim.NewAccount(region)
@@ -138,7 +138,7 @@ func TestARealmsBuildComesFromItsVariablesThenItsProductFile(t *testing.T) {
 				w.refresh(region).succeeds()
 				w.serve().answers(region)
 			}
-			signsInAs(w, "7.0.1", "7.0.2", "20700103")
+			signsInAs(w, "7.0.1", "7.0.2", traesim.NewAccount(region).VersionCode)
 			signsInAs(w.with(prefix+"APP_VERSION=8.0.1", prefix+"PLUGIN_VERSION=8.0.2", prefix+"VERSION_CODE=20800103"), "8.0.1", "8.0.2", "20800103")
 		})
 	}

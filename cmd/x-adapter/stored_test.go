@@ -125,6 +125,7 @@ func (w *storedWorld) restore(files map[string]string) {
 	for _, region := range []traesim.Region{traesim.SG, traesim.CN} {
 		saved, account := w.saved(region), traesim.NewAccount(region)
 		account.AccessToken, account.RefreshToken, account.DeviceKey = saved.Auth.AccessToken, saved.Auth.RefreshToken, deviceKey
+		account.AppVersion = saved.Product.AppVersion // but Trae wants today's version code, not the stored one
 		w.trae.SetAccount(account)
 	}
 }

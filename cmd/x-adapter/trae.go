@@ -83,6 +83,7 @@ func (a *app) traeImportCommand() *cobra.Command {
 		return nil
 	})
 	command.Long = "Copy the sign-in of the Trae app on this machine.\n\n" +
+		"Both the Trae IDE and TRAE SOLO are found; if both are signed in, the IDE is taken.\n" +
 		"The app's storage is only read, and nothing is sent anywhere. A running gateway\n" +
 		"uses the sign-in from its next request on."
 	command.Flags().StringVar(&options.Storage, "storage", "", "read the app's storage.json at `PATH`, not in its usual place")
@@ -92,5 +93,5 @@ func (a *app) traeImportCommand() *cobra.Command {
 
 func describeTraeSignIn(w io.Writer, stored traeaccount.Credentials) {
 	who := traeaccount.First(stored.User.Nickname, stored.User.UID, "your account")
-	fmt.Fprintf(w, "Signed in to %s as %s (region %s). Next: x-adapter models\n", stored.Realm.Name(), cell(who), stored.Region)
+	fmt.Fprintf(w, "Signed in to %s as %s (region %s). Next: x-adapter models\n", stored.AppName(), cell(who), stored.Region)
 }

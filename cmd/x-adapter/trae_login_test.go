@@ -84,10 +84,9 @@ func TestAnyOneSignalPinsTheRegion(t *testing.T) {
 	for _, tt := range [][3]string{
 		{"userRegion", "US-East", "us"},
 		{"userRegion", "australia", "sg"},
-		{"userTag", "usttp", "us"},
+		{"userTag", "us", "us"},
 		{"userInfo", `{"AIRegion":"US"}`, "us"},
 		{"host", "api-us-east.trae.ai", "us"},
-		{"apiHost", "https://grow-normal.traeapi.us", "us"},
 		{"dataHost", "https://coreva-normal.trae.ai", "us"},
 	} {
 		p, callback := w.beginLogin(traesim.SG)
@@ -97,6 +96,29 @@ func TestAnyOneSignalPinsTheRegion(t *testing.T) {
 		}
 	}
 	w.wantHosts(traesim.ExchangePath, traesim.SG.AccountHost()) // a callback never chooses where its code goes
+}
+
+func TestLoginRefusesAnUnsupportedAccountBeforeItTakesADeviceSlot(t *testing.T) {
+	t.Parallel()
+	w := newTraeWorld(t, traesim.SG, traesim.CN)
+	defer w.unchanged(traesim.SG)()
+	defer w.unchanged(traesim.CN)()
+	for _, tt := range []struct {
+		region             traesim.Region
+		name, value, words string
+	}{
+		{traesim.SG, "userTag", "usttp", "US cluster"},
+		{traesim.SG, "apiHost", "https://grow-normal.traeapi.us", "US cluster (grow-normal.traeapi.us)"},
+		{traesim.SG, "dataHost", "core-normal.traeapi.us", "US cluster (core-normal.traeapi.us)"},
+		{traesim.CN, "host", "https://console.enterprise.trae.cn", "enterprise account (console.enterprise.trae.cn)"},
+	} {
+		p, callback := w.beginLogin(tt.region)
+		w.callBack(callback.With(tt.name, tt.value), http.StatusOK)
+		wantText(t, p.fails("unsupported_trae_account"), tt.words)
+	}
+	w.trae.Inject(traesim.GuidancePath, sim.Status(200, `{"Result":{"LoginHost":"www.trae.ai","AuthHost":"grow-normal.traeapi.us"}}`))
+	w.run("trae", "login", "--realm", "global", "--no-browser").fails("unsupported_trae_account")
+	w.wantSent(traesim.ExchangePath, 0)
 }
 
 func TestTraeLoginReusesTheDeviceAndStopsAtTheLimit(t *testing.T) {

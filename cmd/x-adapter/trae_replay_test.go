@@ -3,7 +3,6 @@ package main
 import (
 	"net/http"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/sim"
@@ -94,38 +93,64 @@ func TestAnErrorInAStartedStreamIsFinalInEachProtocol(t *testing.T) {
 
 func TestARefusedTokenIsRenewedAndTheRequestReplayedOnce(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG, traesim.CN)
-	g := w.serve()
-	refused, forbidden := w.dataError(401, 1001), w.dataError(403, 1001)
-	for i, tt := range []struct {
+	type failure struct{ status, code int }
+	refused := failure{401, 1001}
+	forbidden := failure{403, 1001}
+	for _, tt := range []struct {
 		name     string
-		replies  []http.HandlerFunc
+		failures []failure
 		attempts int
 		status   int
 		code     string
 	}{
-		{"401", []http.HandlerFunc{refused}, 2, 200, ""},
-		{"403", []http.HandlerFunc{forbidden}, 2, 200, ""},
-		{"401 twice", []http.HandlerFunc{refused, refused}, 2, 401, "trae_auth_rejected"},
-		{"403 twice", []http.HandlerFunc{forbidden, forbidden}, 2, 401, "trae_auth_rejected"},
-		{"401 then 500", []http.HandlerFunc{refused, w.dataError(500, 3003)}, 2, 502, "upstream_http_error"},
-		{"401 for two functions", []http.HandlerFunc{refused, traesim.ErrorEvent(4023, "the model is unknown"), refused}, 3, 401, "trae_auth_rejected"},
+		{"401", []failure{refused}, 2, 200, ""},
+		{"403", []failure{forbidden}, 2, 200, ""},
+		{"401 twice", []failure{refused, refused}, 2, 401, "trae_auth_rejected"},
+		{"403 twice", []failure{forbidden, forbidden}, 2, 401, "trae_auth_rejected"},
+		{"401 then 500", []failure{refused, {500, 3003}}, 2, 502, "upstream_http_error"},
+		{"401 for two functions", []failure{refused, {400, 4023}, refused}, 3, 401, "trae_auth_rejected"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			reply, attempts := g.chatAgainst(t, tt.replies...)
+			w := signedInWorld(t, traesim.SG, traesim.CN)
+			var replies []http.HandlerFunc
+			for _, f := range tt.failures {
+				replies = append(replies, w.dataError(f.status, f.code))
+			}
+			reply, attempts := w.serve().chatAgainst(t, replies...)
 			if reply.want(t, tt.status, tt.code); len(attempts) != tt.attempts || attempts[0] != attempts[1] {
 				t.Errorf("tried %q, want %d attempts with the first repeated", attempts, tt.attempts)
 			}
-			w.in(t).wantExchanges(traesim.SG, i+1)
+			w.wantExchanges(traesim.SG, 1)
+			w.wantStayedInSG()
 		})
 	}
-	w.wantStayedInSG()
+}
+
+func TestOnceANewTokenIsRefusedNoProcessRenewsUnasked(t *testing.T) {
+	t.Parallel()
+	w := signedInWorld(t, traesim.SG)
+	g := w.serve()
+	refused := w.dataError(401, 1001)
+	g.chatAgainst(t, refused, refused)
+	w.wantExchanges(traesim.SG, 1)
+
+	reply, attempts := g.chatAgainst(t, refused)
+	if reply.want(t, http.StatusUnauthorized, "trae_auth_rejected"); len(attempts) != 1 {
+		t.Errorf("sent %d times", len(attempts))
+	}
+	w.trae.Inject(traesim.BatchCatalogPath, refused)
+	wantText(t, w.run("trae", "models", "refresh").succeeds(), "a renewal did not help")
+	w.wantExchanges(traesim.SG, 1)
+
+	w.refresh(traesim.SG).succeeds()
+	w.wantExchanges(traesim.SG, 2)
+	g.answers(traesim.SG)
 }
 
 func TestAnotherFunctionIsTriedOnlyForAMismatch(t *testing.T) {
 	t.Parallel()
 	w, model := signedInWorld(t, traesim.SG, traesim.CN), traesim.DefaultModels()[0]
-	model.Functions = []string{"chat_v3", "solo_work_lite", "solo_agent_lite"}
+	model.Functions = []string{"chat_v3", "solo_agent", "solo_agent_lite"}
 	w.trae.SetModels(model, traesim.DefaultModels()[1])
 	g := w.serve()
 	check := func(name string, attempts, status int, code string, replies ...http.HandlerFunc) {
@@ -136,21 +161,17 @@ func TestAnotherFunctionIsTriedOnlyForAMismatch(t *testing.T) {
 			}
 		})
 	}
-	for _, word := range []string{"function", "agent", "mode", "not found", "not support", "unsupported"} {
-		check(word+" under 400", 2, 200, "", traesim.ErrorStatus(400, 4001, "sorry: "+word))
-		check(word+" in an event", 2, 200, "", traesim.ErrorEvent(4023, strings.ToUpper(word)))
-	}
+	check("under 400", 2, 200, "", traesim.ErrorStatus(400, 4001, "param is invalid"))
+	check("in an event", 2, 200, "", traesim.ErrorEvent(4023, ""))
+	check("after progress", 2, 200, "", w.eventError(4001, traeMetadata))
 	const unknown = "the model is unknown"
 	mismatch := traesim.ErrorEvent(4001, unknown)
 	check("the last one works", 3, 200, "", mismatch, traesim.ErrorStatus(400, 4023, unknown))
 	check("none works", 3, 400, "trae_function_mismatch", mismatch, mismatch, mismatch)
 	check("the next is rate-limited", 2, 429, "upstream_http_error", mismatch, w.dataError(429, 4011))
-	check("other words under 400", 1, 400, "upstream_http_error", traesim.ErrorStatus(400, 4001, "param is invalid"))
-	check("other words in an event", 1, 400, "upstream_sse_error", traesim.ErrorEvent(4001, "param is invalid"))
 	check("another code", 1, 502, "upstream_sse_error", traesim.ErrorEvent(2001, "function is not configured"))
 	check("another status", 1, 400, "upstream_http_error", traesim.ErrorStatus(500, 4001, unknown))
-	check("after an event", 1, 400, "upstream_stream_failed",
-		sim.Stream(traeMetadata, traesim.Event("error", `{"code":4001,"message":"`+unknown+`"}`)))
+	check("after content", 1, 400, "upstream_stream_failed", w.eventError(4001, traeMetadata, traeOutput))
 	w.wantSent(traesim.ExchangePath, 0)
 	w.wantStayedInSG()
 }

@@ -68,9 +68,12 @@ func newTraeWorld(t *testing.T, regions ...traesim.Region) *traeWorld {
 			t.Fatal(err)
 		}
 	}
-	product := w.home.write(t, "product.json", "{}")
-	w.home.Env = append(w.network.Env(), "PATH="+w.path("bin"),
-		"X_ADAPTER_TRAE_GLOBAL_PRODUCT_PATH="+product, "X_ADAPTER_TRAE_CN_PRODUCT_PATH="+product)
+	w.home.Env = append(w.network.Env(), "PATH="+w.path("bin"))
+	for _, region := range []traesim.Region{traesim.SG, traesim.CN} {
+		manifest := w.path("product-" + region.Realm() + ".json")
+		mustWork(t, traesim.NewAccount(region).WriteManifest(manifest))
+		w.home.Env = append(w.home.Env, "X_ADAPTER_TRAE_"+strings.ToUpper(region.Realm())+"_PRODUCT_PATH="+manifest)
+	}
 	t.Cleanup(func() {
 		w.network.Close()
 		if faults := slices.Concat(w.trae.Refusals(), w.network.Refused()); len(faults) > 0 {
@@ -130,6 +133,10 @@ type savedSignIn struct {
 		RefreshExpiresAt int64  `json:"refreshExpiresAt"`
 		BaseURL          string `json:"authBaseUrl"`
 	} `json:"auth"`
+	Product struct {
+		AppVersion  string `json:"appVersion"`
+		VersionCode string `json:"versionCode"`
+	} `json:"product"`
 	Device struct {
 		MachineID  string `json:"machineId"`
 		DeviceID   string `json:"deviceId"`

@@ -72,9 +72,10 @@ func importTrae(t *testing.T, h *home, script sim.Script) upstream {
 	})
 	h.Env = append(h.Env, network.Env()...)
 
-	storage := filepath.Join(h.Dir, "storage.json")
-	check(t, account.WriteStorage(storage))
-	h.run(t, ".", h.Binary, "trae", "import", "--realm", "global", "--storage", storage)
+	manifest, err := account.Install(h.Dir)
+	check(t, err)
+	h.Env = append(h.Env, manifest)
+	h.run(t, ".", h.Binary, "trae", "import", "--realm", "global")
 	model := "trae-global-" + traesim.DefaultModels()[0].ConfigName
 	return watch(t, upstream{&trae.Recorder, model, []string{account.AccessToken, account.RefreshToken}, nil})
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// Realm is an edition of Trae, with accounts and hosts of its own.
+// Realm is Trae Global or Trae CN, each with accounts and hosts of its own.
 type Realm string
 
 // The realms.
@@ -33,7 +33,7 @@ func (r Realm) Label() string {
 	return "Global"
 }
 
-// Name is the edition's name for people.
+// Name is the realm's full name for people.
 func (r Realm) Name() string { return "Trae " + r.Label() }
 
 // ImportCommand is the command that signs the realm in.
@@ -118,11 +118,12 @@ func (a *Account) Access() (Access, error) {
 	return a.accessOf(stored), nil
 }
 
-// effective applies the user's versions. Trae refuses a stale one, and raising it must not take a new sign-in.
+// effective applies the user's versions. Trae lists no models for an old version code,
+// and raising it must not take a new sign-in.
 func (a *Account) effective(product Product) Product {
 	product.AppVersion = First(a.overrides.AppVersion, product.AppVersion)
 	product.PluginVersion = First(a.overrides.PluginVersion, product.PluginVersion)
-	product.VersionCode = First(a.overrides.VersionCode, product.VersionCode)
+	product.VersionCode = First(a.overrides.VersionCode, newerCode(product.VersionCode, a.realm.versionCode()))
 	return product
 }
 
@@ -135,6 +136,14 @@ func (a *Account) accessOf(stored Credentials) Access {
 		device:  stored.Device,
 		readAt:  time.Now(),
 	}
+}
+
+// Edition is "ide" or "solo".
+func (a Access) Edition() string {
+	if editionOfClient(a.tokens.ClientID) == solo {
+		return "solo"
+	}
+	return "ide"
 }
 
 // Secrets lists what must be removed from anything that Trae says.

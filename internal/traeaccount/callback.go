@@ -130,18 +130,24 @@ func (r *receiver) read(query url.Values) (callback, error) {
 	answer.regionSignals = append(answer.regionSignals,
 		First(query.Get("userRegion"), query.Get("userTag"), query.Get("region"), userInfo.text("AIRegion", "UserTag", "Region")))
 
-	for _, named := range []struct {
+	hosts := []struct {
 		role role
 		host string
 	}{
 		{loginRole, First(query.Get("host"))},
 		{accountRole, First(query.Get("apiHost"), codeInfo.text("APIHost"))},
 		{dataRole, First(query.Get("dataHost"), userInfo.text("Host"))},
-	} {
+	}
+	for _, named := range hosts {
+		answer.regionSignals = append(answer.regionSignals, named.host)
+	}
+	if isUnsupported(checkSupported(answer.regionSignals...)) {
+		return answer, nil // the login ends, and says why; no other callback will come
+	}
+	for _, named := range hosts {
 		if _, ok := r.realm.baseURL(named.role, withScheme(named.host)); !ok && named.host != "" {
 			return callback{}, fmt.Errorf("invalid_trae_host: %w", r.realm.invalidHost("a host that it names", named.role))
 		}
-		answer.regionSignals = append(answer.regionSignals, named.host)
 	}
 	return answer, nil
 }

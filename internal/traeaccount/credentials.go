@@ -69,6 +69,9 @@ func (c *Credentials) normalize(realm Realm) error {
 	} {
 		*optional = strings.TrimSpace(*optional)
 	}
+	if err := checkSupported(string(c.Region), c.Tokens.AuthBaseURL); err != nil {
+		return err
+	}
 	switch {
 	case c.Version != 1:
 		return errors.New("its version is not 1")

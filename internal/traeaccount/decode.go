@@ -1,9 +1,11 @@
 package traeaccount
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/shape"
 )
 
 // Decode fills v from a document of Trae's, and reports whether that is a JSON
@@ -26,6 +29,27 @@ func Decode(data []byte, v any) bool {
 	err = json.Unmarshal(data, v)
 	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	return err == nil || mistyped
+}
+
+// IsWebPage reports whether a reply is HTML, which is how a proxy or a firewall
+// answers. A JSON object is none, whatever its content type says.
+func IsWebPage(header http.Header, body []byte) bool {
+	body = bytes.TrimLeft(body, " \t\r\n\uFEFF")
+	if bytes.HasPrefix(body, []byte("{")) {
+		return false
+	}
+	return bytes.HasPrefix(body, []byte("<")) || strings.Contains(strings.ToLower(header.Get("Content-Type")), "html")
+}
+
+// FieldsOf lists the names and types of the fields that a recorder has noted, for an
+// error message. It returns "none" if there are none.
+func FieldsOf(recorder *shape.Recorder) string {
+	for part := range strings.FieldsSeq(recorder.String()) {
+		if list, ok := strings.CutPrefix(part, "unknown="); ok {
+			return strings.ReplaceAll(list, ",", ", ")
+		}
+	}
+	return "none"
 }
 
 // First returns the first value that is not blank, trimmed.

@@ -45,11 +45,11 @@ type deviceInfo struct {
 	OSVersion       string
 }
 
-func (a *Account) deviceInfo(device Device, product Product) deviceInfo {
+func (a *Account) deviceInfo(clientID string, device Device, product Product) deviceInfo {
 	name, _ := os.Hostname() // only a label in the account's list of devices
 	system := a.machine.system()
 	return deviceInfo{
-		DeviceID: device.DeviceID, MachineID: device.MachineID, PlatformCode: "IDE_PC", DeviceType: "PC", DeviceName: name,
+		DeviceID: device.DeviceID, MachineID: device.MachineID, PlatformCode: editionOfClient(clientID).platform, DeviceType: "PC", DeviceName: name,
 		DeviceModel: system.brand, ClientVersion: product.AppVersion, DevicePublicKey: device.PublicKey, DeviceBrand: system.brand,
 		OSInfo: system.kind, OSVersion: system.version,
 	}
@@ -88,6 +88,11 @@ func (a *Account) ask(ctx context.Context, address string, header http.Header, b
 	reply := fieldsOf(data)
 	fault := reply.object("ResponseMetadata").object("Error").or(reply.object("Error"))
 	switch code := fault.text("Code"); {
+	case IsWebPage(resp.Header, data):
+		failure := service.Failure(upstream.Complaint{Status: resp.StatusCode})
+		failure.Message += " with a web page"
+		failure.Err = errWebPage
+		return nil, resp.StatusCode, failure
 	case resp.StatusCode/100 != 2 || code != "" && code != "0":
 		return nil, resp.StatusCode, service.Failure(upstream.Complaint{Status: resp.StatusCode, Code: code, Message: fault.text("Message")})
 	case reply == nil && err != nil:

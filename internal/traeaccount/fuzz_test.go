@@ -70,7 +70,7 @@ func FuzzEnvelope(f *testing.F) {
 		}
 
 		var plain officialLogin
-		found := storage{machineID: official.machineID, devices: official.devices}
+		found := storage{machineID: official.machineID, deviceIDs: official.deviceIDs, device: official.device}
 		err := unwrap(jsonx.Marshal(base64.StdEncoding.EncodeToString(envelope)), &found.login)
 		if isObject := Decode(input, &plain); isObject != (err == nil) || !reflect.DeepEqual(found.login, plain) {
 			t.Fatalf("in the envelope %+v, %v; outside it %+v", found.login, err, plain)
@@ -89,7 +89,7 @@ func checkImport(t *testing.T, account *Account, found *storage) {
 		return
 	}
 	tokens := credentials.Tokens
-	if !slices.Contains([]string{"https://growsg-normal.trae.ai", "https://grow-normal.trae.ai", "https://grow-normal.traeapi.us"}, tokens.AuthBaseURL) {
+	if !slices.Contains([]string{"https://growsg-normal.trae.ai", "https://grow-normal.trae.ai"}, tokens.AuthBaseURL) {
 		t.Fatalf("the refresh token would go to %q", tokens.AuthBaseURL)
 	}
 	if tokens.AccessToken == "" || tokens.RefreshToken == "" || tokens.ExpiresAt <= 0 || !httpguts.ValidHeaderFieldValue(tokens.AccessToken+credentials.User.UID) {

@@ -92,9 +92,7 @@ func (r Realm) pinRegion(signals ...string) Region {
 	}
 	text := strings.ToLower(strings.Join(signals, " "))
 	words := strings.FieldsFunc(text, func(c rune) bool { return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '_' })
-	isUS := func(word string) bool { return word == "us" || word == "usttp" || word == "us_ttp" }
-	inText := func(part string) bool { return strings.Contains(text, part) }
-	if slices.ContainsFunc(words, isUS) || inText("coreva") || inText("traeapi.us") || inText("api-us") {
+	if slices.Contains(words, "us") || strings.Contains(text, "coreva") || strings.Contains(text, "api-us") {
 		return regionUS
 	}
 	return regionSG

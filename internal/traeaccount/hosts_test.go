@@ -48,8 +48,8 @@ func TestAnOverrideOffTheAllowlistIsRefusedByName(t *testing.T) {
 func TestRegionPinning(t *testing.T) {
 	for signal, want := range map[string]Region{
 		"": regionSG, "SG": regionSG, "australia": regionSG, "russia": regionSG, "us_east": regionSG,
-		"US": regionUS, "US-East": regionUS, "usttp": regionUS, "US-TTP": regionUS, "us_ttp": regionUS,
-		"https://coreva-normal.trae.ai": regionUS, "grow-normal.traeapi.us": regionUS, "https://api-us-east.trae.ai": regionUS,
+		"US": regionUS, "US-East": regionUS,
+		"https://coreva-normal.trae.ai": regionUS, "https://api-us-east.trae.ai": regionUS,
 	} {
 		if got := Global.pinRegion("row", signal); got != want {
 			t.Errorf("%q gives %s, want %s", signal, got, want)

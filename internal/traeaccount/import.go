@@ -21,7 +21,7 @@ type ImportOptions struct {
 // storage, makes no request, and on failure leaves auth.json as it was. The error
 // is a *providers.Error.
 func (a *Account) Import(ctx context.Context, options ImportOptions) (Credentials, error) {
-	if err := a.checkReplace(options.Force, ""); err != nil {
+	if err := a.checkReplace(options.Force, Tokens{}); err != nil {
 		return Credentials{}, err
 	}
 	path, err := a.findStorage(options.Storage)
@@ -43,14 +43,15 @@ func (a *Account) Import(ctx context.Context, options ImportOptions) (Credential
 	}
 	defer unlock()
 	// Another process may have stored credentials since the first look.
-	if err := a.checkReplace(options.Force, next.Tokens.RefreshToken); err != nil {
+	if err := a.checkReplace(options.Force, next.Tokens); err != nil {
 		return Credentials{}, err
 	}
 	return next, a.save(next)
 }
 
-// checkReplace says why what is stored must not give way to refreshToken, if so.
-func (a *Account) checkReplace(force bool, refreshToken string) error {
+// checkReplace says why what is stored must not give way to next, if so. The same
+// token under another client ID is a change: it corrects the edition.
+func (a *Account) checkReplace(force bool, next Tokens) error {
 	stored, err := a.Load()
 	switch {
 	case IsSignedOut(err), err != nil && force:
@@ -60,11 +61,11 @@ func (a *Account) checkReplace(force bool, refreshToken string) error {
 	case !force:
 		return authError("trae_credentials_exist", a.realm.Name()+" is already signed in",
 			"to replace that sign-in, run: "+a.realm.ImportCommand()+" --force")
-	case stored.Tokens.RefreshToken == refreshToken:
+	case stored.Tokens.RefreshToken == next.RefreshToken && stored.Tokens.ClientID == next.ClientID:
 		return authError("trae_official_credentials_unchanged",
 			fmt.Sprintf("the %s app holds the same sign-in as x-adapter", a.realm.Name()),
 			"if that one no longer works, sign in again in the app, and then import")
-	case stored.SpentImport == digest(refreshToken):
+	case stored.SpentImport == digest(next.RefreshToken):
 		return authError("trae_official_credentials_unchanged",
 			fmt.Sprintf("the %s app still holds the sign-in that x-adapter has since renewed, which no longer works", a.realm.Name()),
 			"keep x-adapter's, or sign in again in the app, and then import")
@@ -73,12 +74,15 @@ func (a *Account) checkReplace(force bool, refreshToken string) error {
 }
 
 func (a *Account) credentialsFrom(found *storage) (Credentials, error) {
-	device, err := found.device()
+	device, err := found.checkedDevice()
 	if err != nil {
-		return Credentials{}, a.refuse("invalid_trae_official_device", found.path, err)
+		refusal := a.refuse("invalid_trae_official_device", found.path, err)
+		refusal.Hint += "; or sign in without the app: x-adapter trae login --realm " + string(a.realm)
+		return Credentials{}, refusal
 	}
 	login := &found.login
-	signal := login.regionSignal()
+	tags := login.regionTags()
+	signal := strings.ToLower(First(tags...))
 	if signal != "" && (signal == "cn") != (a.realm == CN) {
 		other := CN
 		if a.realm == CN {
@@ -87,13 +91,16 @@ func (a *Account) credentialsFrom(found *storage) (Credentials, error) {
 		return Credentials{}, authError("trae_official_realm_mismatch",
 			fmt.Sprintf("%s holds an account of %s", found.path, other.Name()), "import it with --realm "+string(other))
 	}
+	if err := checkSupported(append(tags, login.Host, login.LoginHost)...); err != nil {
+		return Credentials{}, err
+	}
 	region := a.realm.pinRegion(signal, login.Host, login.LoginHost)
 	authURL, ok := a.accountURL(First(login.Host, login.LoginHost), region)
 	if !ok {
-		return Credentials{}, a.realm.invalidHost("the account host in "+found.path, accountRole)
+		return Credentials{}, a.unknownAccountHost(found)
 	}
 
-	product, clientID := a.identity()
+	product, clientID := a.identity(editionOfStorage(found.path))
 	accessToken := strings.TrimPrefix(First(login.Token, login.AccessToken), tokenScheme)
 	next := Credentials{
 		Version: 1,
@@ -115,10 +122,22 @@ func (a *Account) credentialsFrom(found *storage) (Credentials, error) {
 	if err = next.normalize(a.realm); err == nil && next.Tokens.ExpiresAt == 0 {
 		err = errors.New("the token has no expiry")
 	}
+	if isUnsupported(err) { // by the setting auth_base_url
+		return Credentials{}, err
+	}
 	if err != nil {
-		return Credentials{}, a.refuse("invalid_trae_official_credentials", found.path, err)
+		cause := fmt.Errorf("%w (fields found: %s)", err, found.loginFields)
+		return Credentials{}, a.refuse("invalid_trae_official_credentials", found.path, cause)
 	}
 	return next, nil
+}
+
+func (a *Account) unknownAccountHost(found *storage) error {
+	source := "the account host in " + found.path
+	if host := bareHost(First(found.login.Host, found.login.LoginHost)); host != "" {
+		source += " (" + host + ")"
+	}
+	return a.realm.invalidHost(source, accountRole)
 }
 
 // accountURL returns where a sign-in is renewed, given the host that the official
@@ -131,13 +150,17 @@ func (a *Account) accountURL(noted string, region Region) (base string, ok bool)
 	return cmp.Or(a.overrides.AuthBaseURL, region.accountURL()), ok || noted == ""
 }
 
-// device returns the one device that the tokens were issued to. A field that is
+// checkedDevice returns the device that the tokens were issued to. A field that is
 // absent stays empty, to be reported with the other gaps of a sign-in.
-func (s *storage) device() (device Device, err error) {
-	if len(s.devices) != 1 {
-		return Device{}, fmt.Errorf("it holds %d device keys, not one", len(s.devices))
+func (s *storage) checkedDevice() (device Device, err error) {
+	if len(s.deviceIDs) == 0 {
+		return Device{}, errors.New("it holds no device key")
 	}
-	only := s.devices[0]
+	if s.device == nil {
+		return Device{}, fmt.Errorf("it holds %d device keys, %d of them with an all-digit ID, and nothing tells which is in use",
+			len(s.deviceIDs), len(numericIDs(s.deviceIDs)))
+	}
+	only := s.device
 	if !regexp.MustCompile(`^[A-Za-z0-9._-]{1,128}$`).MatchString(only.id) {
 		return Device{}, errors.New("the device ID is malformed")
 	}

@@ -107,7 +107,7 @@ func TestImportReadsEverySpelling(t *testing.T) {
 		{`"token":"Cloud-IDE-JWT a","expiredAt":"4070908800000","userId":7,"account":"odd"`, Global, regionSG, sg},
 		{`"token":"` + jwt + `","userRegion":"US-East"`, Global, regionUS, sg},
 		{`"token":"a","expiredAt":"2099-01-01T08:00:00+08:00","userRegion":{"_aiRegion":"US"}`, Global, regionUS, sg},
-		{`"token":"a","expiresAt":4070908800,"host":"grow-normal.traeapi.us"`, Global, regionUS, "https://grow-normal.traeapi.us"},
+		{`"token":"a","expiresAt":4070908800,"host":"grow-normal.trae.ai"`, Global, regionSG, "https://grow-normal.trae.ai"},
 		{`"token":"a","expiresAt":4070908800,"host":"https://api-sg-central.trae.ai"`, Global, regionSG, sg},
 		{`"token":"a","expiresAt":4070908800,"loginHost":"https://api-us-east.trae.ai/"`, Global, regionUS, sg},
 		{`"token":"a","expiresAt":4070908800,"account":{"userTag":"CN"}`, CN, regionCN, "https://api.trae.cn"},

@@ -40,7 +40,7 @@ func (a *Account) Login(ctx context.Context, visit func(address string)) (Creden
 		Account: a, draft: Credentials{Version: 1, Source: sourceLogin, Realm: a.realm},
 		trace: uuid.NewString(), state: randomHex(24), verifier: base64.RawURLEncoding.EncodeToString(randomBytes(48)),
 	}
-	l.draft.Product, l.draft.Tokens.ClientID = a.identity()
+	l.draft.Product, l.draft.Tokens.ClientID = a.identity(ide)
 	if stored, err := a.Load(); err == nil {
 		l.draft.Device = stored.Device // a new one would take another of the account's slots
 	} else if l.draft.Device, err = newDevice(); err != nil {
@@ -77,9 +77,10 @@ func (l *login) askGuidance(ctx context.Context) (err error) {
 		if reply, _, err = l.ask(ctx, "https://"+host+guidancePath, http.Header{}, body, nil); err == nil {
 			err = l.follow(reply)
 		}
-		if err == nil {
-			return nil
-		} else if ctx.Err() != nil {
+		if err == nil || isUnsupported(err) {
+			return err
+		}
+		if ctx.Err() != nil {
 			return cancelled()
 		}
 	}
@@ -93,6 +94,10 @@ func (l *login) askGuidance(ctx context.Context) (err error) {
 
 func (l *login) follow(guidance fields) error {
 	named, accountHost := guidance.search("LoginHost", "LoginURL"), guidance.search("AuthHost", "APIHost")
+	region := guidance.search("UserTag", "Region", "AIRegion")
+	if err := checkSupported(named, accountHost, region); err != nil {
+		return err
+	}
 	webURL, ok := l.realm.baseURL(webRole, withScheme(named))
 	if !ok {
 		return l.realm.invalidHost("the sign-in page that it named", webRole)
@@ -102,7 +107,7 @@ func (l *login) follow(guidance fields) error {
 		return l.realm.invalidHost("the account host that it named", accountRole)
 	}
 	l.webURL, l.accountURL = cmp.Or(l.overrides.WebBaseURL, webURL), cmp.Or(accountURL, l.overrides.AuthBaseURL)
-	l.regionSignals = []string{accountURL, guidance.search("UserTag", "Region", "AIRegion")}
+	l.regionSignals = []string{accountURL, region}
 	return nil
 }
 
@@ -127,6 +132,10 @@ func (l *login) redeem(answer callback) error {
 	l.draft = answer.onto(l.draft)
 	signals := slices.Concat(l.regionSignals, answer.regionSignals)
 	l.draft.Tokens.AuthBaseURL = cmp.Or(l.accountURL, l.realm.pinRegion(signals...).accountURL())
+	// Before the exchange, which would take a device slot for nothing.
+	if err := checkSupported(append(signals, l.draft.Tokens.AuthBaseURL)...); err != nil {
+		return err
+	}
 	if answer.code != "" {
 		granted, err := l.exchangeCode(answer.code)
 		if err != nil {
@@ -135,14 +144,14 @@ func (l *login) redeem(answer callback) error {
 		l.draft, signals = granted.onto(l.draft), append(signals, granted.regionSignals...)
 	}
 	l.draft.Region = l.realm.pinRegion(signals...)
-	return nil
+	return checkSupported(signals...)
 }
 
 // exchangeCode never tries again with another device: that would work round the limit on them.
 func (l *login) exchangeCode(code string) (grant, error) {
 	granted, status, err := l.exchange(l.draft.Tokens.AuthBaseURL, exchangeRequest{
 		ClientID: l.draft.Tokens.ClientID, Code: code, Verifier: l.verifier,
-		Device: l.deviceInfo(l.draft.Device, l.draft.Product), Version: l.draft.Product.AppVersion,
+		Device: l.deviceInfo(l.draft.Tokens.ClientID, l.draft.Device, l.draft.Product), Version: l.draft.Product.AppVersion,
 	}, code, l.verifier)
 	otherWay := "try again, or use: " + l.realm.ImportCommand()
 	switch {

@@ -35,29 +35,29 @@ func (m machine) system() system {
 }
 
 // productPaths lists where the public product.json may be, likeliest first.
-func (m machine) productPaths(realm Realm) []string {
-	names := []string{"Trae", "TRAE"}
-	if realm == CN {
-		names = []string{"Trae CN", "TRAE CN"}
-	}
-	switch m.goos {
-	case "darwin":
-		bundles := []string{"Applications/" + names[0] + ".app", "Applications/" + names[1] + ".app"}
+func (m machine) productPaths(realm Realm, app edition) []string {
+	names := app.folders(realm)
+	switch {
+	case m.goos == "darwin":
+		var bundles []string
+		for _, name := range names {
+			bundles = append(bundles, "Applications/"+name+".app")
+		}
 		return under([]string{m.root, m.home}, bundles, "Contents/Resources/app/product.json")
-	case "windows":
-		dirs := append([]string{"Programs/" + names[0], "Programs/" + names[1]}, names...)
+	case m.goos == "windows":
+		dirs := append(under([]string{"Programs"}, names, ""), names...)
 		return under([]string{m.getenv("LOCALAPPDATA"), m.getenv("ProgramFiles")}, dirs, "resources/app/product.json")
-	default:
+	case app == ide:
 		return under([]string{m.root}, []string{"opt/trae", "opt/Trae", "usr/share/trae", "usr/lib/trae"}, "resources/app/product.json")
+	default:
+		return nil // no place is known for SOLO on Linux
 	}
 }
 
-// storagePaths lists where the client's storage.json may be, likeliest first.
+const storageFile = "User/globalStorage/storage.json"
+
+// storagePaths lists where a client's storage.json may be: the IDE's places, then SOLO's.
 func (m machine) storagePaths(realm Realm) []string {
-	names := []string{"Trae", "TRAE", "trae"}
-	if realm == CN {
-		names = []string{"Trae CN", "TRAE CN", "trae-cn"}
-	}
 	var roots []string
 	switch m.goos {
 	case "darwin":
@@ -67,7 +67,15 @@ func (m machine) storagePaths(realm Realm) []string {
 	default:
 		roots = []string{m.getenv("XDG_CONFIG_HOME"), m.expand("~/.config")}
 	}
-	return under(roots, names, "User/globalStorage/storage.json")
+	return append(under(roots, ide.folders(realm), storageFile), under(roots, solo.folders(realm), storageFile)...)
+}
+
+func (m machine) isWSL() bool { return m.goos == "linux" && m.getenv("WSL_DISTRO_NAME") != "" }
+
+// windowsStorage is where WSL sees the Windows app's storage. It is only shown,
+// since a search would open the profiles of other people.
+func windowsStorage(realm Realm) string {
+	return "/mnt/c/Users/<Windows user>/AppData/Roaming/" + ide.folders(realm)[0] + "/" + storageFile
 }
 
 // expand replaces a leading "~/", which a shell leaves alone in quotes and after "=".

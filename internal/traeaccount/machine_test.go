@@ -11,6 +11,9 @@ func TestImportFindsTheAppOnEachSystem(t *testing.T) {
 		{"linux", "XDG_CONFIG_HOME/Trae", "opt/Trae/resources"},
 		{"darwin", "home/Library/Application Support/Trae", "Applications/Trae.app/Contents/Resources"},
 		{"darwin", "home/Library/Application Support/TRAE", "home/Applications/TRAE.app/Contents/Resources"},
+		{"darwin", "home/Library/Application Support/TRAE SOLO", "Applications/TRAE SOLO.app/Contents/Resources"},
+		{"darwin", "home/Library/Application Support/trae-solo", "home/Applications/trae-solo.app/Contents/Resources"},
+		{"windows", "home/AppData/Roaming/TRAE SOLO", "ProgramFiles/TRAE SOLO/resources"},
 		{"windows", "APPDATA/Trae", "LOCALAPPDATA/Programs/Trae/resources"},
 	} {
 		account, root := newAccount(t, Global, Overrides{}), t.TempDir()
@@ -38,7 +41,7 @@ func TestImportExpandsATilde(t *testing.T) {
 }
 
 func TestIdentityComesFromSettingsThenTheAppThenTheFallback(t *testing.T) {
-	const installed = `{"version":"1.100.0","appVersion":"4.0.0","tronBuildVersion":"2.9.1","traeVersionCode":20270101,"quality":"Beta",
+	const installed = `{"version":"1.100.0","appVersion":"4.0.0","tronBuildVersion":"2.9.1","traeVersionCode":"20270101","quality":"Beta",
 		"iCubeApp":{"authConfig":{"TRAE":{"stable":"stable-id","beta":"beta-id"}}}}`
 	for name, c := range map[string]struct {
 		manifest string
@@ -46,16 +49,16 @@ func TestIdentityComesFromSettingsThenTheAppThenTheFallback(t *testing.T) {
 		want     Product
 		clientID string
 	}{
-		"not an object": {"[]", Overrides{}, Product{"3.4.2", "2.3.91092", "20260917", "stable"}, fallbackClientID},
-		"installed":     {installed, Overrides{}, Product{"4.0.0", "2.9.1", "20260917", "Beta"}, "beta-id"},
-		"other quality": {installed, Overrides{Quality: "dev"}, Product{"4.0.0", "2.9.1", "20260917", "dev"}, "stable-id"},
+		"not an object": {"[]", Overrides{}, Product{"3.4.20", "2.3.91092", "20261110", "stable"}, "ono9krqynydwx5"},
+		"installed":     {installed, Overrides{}, Product{"4.0.0", "2.9.1", "20261110", "Beta"}, "beta-id"},
+		"other quality": {installed, Overrides{Quality: "dev"}, Product{"4.0.0", "2.9.1", "20261110", "dev"}, "stable-id"},
 		"all set": {
 			installed, Overrides{ClientID: "id", AppVersion: "a", PluginVersion: "p", VersionCode: "c", Quality: "q"},
 			Product{"a", "p", "c", "q"}, "id",
 		},
 	} {
 		c.set.ProductPath = write(t, filepath.Join(t.TempDir(), "product.json"), c.manifest)
-		if got, clientID := newAccount(t, CN, c.set).identity(); got != c.want || clientID != c.clientID {
+		if got, clientID := newAccount(t, CN, c.set).identity(ide); got != c.want || clientID != c.clientID {
 			t.Errorf("%s: got %+v and %s", name, got, clientID)
 		}
 	}

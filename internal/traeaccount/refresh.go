@@ -29,7 +29,9 @@ const (
 // token. Its other fields may be read once done is closed.
 type rotation struct {
 	stale string
-	done  chan struct{}
+	// clientID tells apart a token that was imported again, as the other edition's.
+	clientID string
+	done     chan struct{}
 
 	next  Credentials
 	err   error
@@ -59,7 +61,7 @@ func (a *Account) Fresh(ctx context.Context, current Access) (Access, error) {
 // requests and processes ask, the refresh token is spent once. The exchange does not
 // belong to ctx: it ends, and is saved, even if the caller has left.
 func (a *Account) Renew(ctx context.Context, stale Access) (Access, error) {
-	next, err := a.rotate(ctx, stale.tokens.AccessToken, stale.readAt)
+	next, err := a.rotate(ctx, stale.tokens, stale.readAt)
 	if err != nil {
 		return Access{}, err
 	}
@@ -72,10 +74,11 @@ func (a *Account) Refresh(ctx context.Context) (Credentials, error) {
 	if err != nil {
 		return Credentials{}, err
 	}
-	return a.rotate(ctx, stored.Tokens.AccessToken, time.Now())
+	return a.rotate(ctx, stored.Tokens, time.Now())
 }
 
-func (a *Account) rotate(ctx context.Context, stale string, heldSince time.Time) (Credentials, error) {
+func (a *Account) rotate(ctx context.Context, held Tokens, heldSince time.Time) (Credentials, error) {
+	stale := held.AccessToken
 	if current, err := a.Load(); err == nil && current.Tokens.AccessToken != stale {
 		return current, nil // a latecomer must not displace the rotation of a newer token
 	}
@@ -84,14 +87,15 @@ func (a *Account) rotate(ctx context.Context, stale string, heldSince time.Time)
 	}
 	var r *rotation
 	a.remember(func(m *memo) {
-		if r = m.rotation; r != nil && r.stale == stale && r.answers(heldSince) {
+		r = m.rotation
+		if r != nil && r.stale == stale && r.clientID == held.ClientID && r.answers(heldSince) {
 			return
 		}
 		vault := a.upkeep.Vault
 		if r = nil; vault.closing.Err() != nil {
 			return
 		}
-		r = &rotation{stale: stale, done: make(chan struct{})}
+		r = &rotation{stale: stale, clientID: held.ClientID, done: make(chan struct{})}
 		m.rotation = r
 		vault.running.Go(func() {
 			defer close(r.done)
@@ -168,16 +172,11 @@ func (a *Account) exchangeRefreshToken(current Credentials) (next Credentials, e
 	host := cmp.Or(tokens.AuthBaseURL, a.overrides.AuthBaseURL, current.Region.accountURL())
 	grant, status, err := a.exchange(host, exchangeRequest{
 		ClientID: tokens.ClientID, ClientSecret: new(""), RefreshToken: tokens.RefreshToken,
-		Device: a.deviceInfo(current.Device, product), Proof: proof, Version: product.AppVersion,
+		Device: a.deviceInfo(tokens.ClientID, current.Device, product), Proof: proof, Version: product.AppVersion,
 	}, tokens.RefreshToken, tokens.AccessToken)
 	switch {
-	case status == http.StatusBadRequest, status == http.StatusUnauthorized, status == http.StatusForbidden:
-		refusal := providers.AsError(err)
-		refusal.Kind, refusal.Code, refusal.Hint = providers.KindAuth, codeExpired, a.signInAgain(current)
-		refusal.Message = "the sign-in can no longer be renewed: " + refusal.Message
-		return Credentials{}, refusal
 	case err != nil:
-		return Credentials{}, a.refreshFailed(providers.AsError(err))
+		return Credentials{}, a.renewalFailure(current, status, providers.AsError(err))
 	case grant.accessToken == "":
 		return Credentials{}, a.refreshFailed(&providers.Error{Message: "its reply holds no token"})
 	}
@@ -208,7 +207,7 @@ func (a *Account) signInAgain(stored Credentials) string {
 	if stored.Source == sourceLogin {
 		return "run: x-adapter trae login --realm " + string(a.realm)
 	}
-	return "open the " + a.realm.Name() + " app, sign in if it asks, then run: " + a.realm.ImportCommand() + " --force"
+	return "open the " + stored.AppName() + " app, sign in if it asks, then run: " + a.realm.ImportCommand() + " --force"
 }
 
 func (a *Account) refreshFailed(cause *providers.Error) *providers.Error {

@@ -6,9 +6,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -25,7 +27,11 @@ type storage struct {
 	path      string
 	machineID string
 	login     officialLogin
-	devices   []officialDevice
+	// loginFields names the fields of the sign-in and their types, for an error.
+	loginFields string
+	// deviceIDs are all that the file has. device is the one in use, or nil if that cannot be told.
+	deviceIDs []string
+	device    *officialDevice
 }
 
 type officialLogin struct {
@@ -54,34 +60,58 @@ type officialDevice struct {
 	PrivateKey string `json:"privateKeyPEM"`
 }
 
-// regionSignal is the account's own word for where it belongs, in lower case.
-func (l *officialLogin) regionSignal() string {
+// regionTags are the account's own words for where it belongs, the most telling first. Any may be empty.
+func (l *officialLogin) regionTags() []string {
 	var named struct {
 		Region   string `json:"region"`
 		AIRegion string `json:"_aiRegion"`
 	}
 	Decode(l.UserRegion, &named)
-	return strings.ToLower(First(named.Region, named.AIRegion, jsonx.Text(l.UserRegion), l.Account.UserTag, l.Account.StoreRegion))
+	return []string{named.Region, named.AIRegion, jsonx.Text(l.UserRegion), l.Account.UserTag, l.Account.StoreRegion}
 }
 
-// findStorage returns the path that the user gave, or else the first one in use.
+// findStorage returns the path that the user gave, else the first storage that is
+// signed in, else the first there is.
 func (a *Account) findStorage(given string) (string, error) {
 	if given != "" {
 		return a.machine.expand(given), nil
 	}
 	candidates := a.machine.storagePaths(a.realm)
+	var present []string
 	for _, path := range candidates {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			return path, nil
+			present = append(present, path)
 		}
 	}
-	return "", a.missingStorage(candidates[0])
+	if len(present) == 0 {
+		return "", a.missingStorage(candidates[0] + ", and none of TRAE SOLO beside it")
+	}
+	if i := slices.IndexFunc(present, mayBeSignedIn); i >= 0 {
+		return present[i], nil
+	}
+	return present[0], nil
 }
 
-func (a *Account) missingStorage(path string) *providers.Error {
-	return authError("missing_trae_official_storage",
-		fmt.Sprintf("found no storage of the %s app at %s", a.realm.Name(), path),
-		"sign in to the app on this machine, or name its storage.json with --storage")
+func mayBeSignedIn(path string) bool {
+	data, err := readSettled(path)
+	if errors.Is(err, errUnsettled) {
+		return true // an app that is writing its file must not be passed over for the other one
+	}
+	var values map[string]jsonx.Value
+	if err != nil || !Decode(data, &values) {
+		return false
+	}
+	login := values[loginKey]
+	return login.Kind() == '{' || First(jsonx.Text(login)) != ""
+}
+
+func (a *Account) missingStorage(where string) *providers.Error {
+	hint := "sign in to the app on this machine, or name its storage.json with --storage"
+	if a.machine.isWSL() {
+		hint = fmt.Sprintf("under WSL the app is on the Windows side, so run: %s --storage '%s' (for TRAE SOLO, the folder is '%s')",
+			a.realm.ImportCommand(), windowsStorage(a.realm), solo.folders(a.realm)[0])
+	}
+	return authError("missing_trae_official_storage", fmt.Sprintf("found no storage of the %s app at %s", a.realm.Name(), where), hint)
 }
 
 func (a *Account) readStorage(path string) (*storage, error) {
@@ -105,7 +135,7 @@ func (a *Account) readStorage(path string) (*storage, error) {
 // refuse is the error for a storage that only the official client can put right.
 func (a *Account) refuse(code, path string, cause error) *providers.Error {
 	return authError(code, fmt.Sprintf("cannot import %s: %v", path, cause),
-		fmt.Sprintf("open the %s app, sign in, and import again", a.realm.Name()))
+		fmt.Sprintf("open the %s app, sign in, and import again", editionOfStorage(path).appName(a.realm)))
 }
 
 var errUnsettled = errors.New("the file changed while it was read")
@@ -152,17 +182,48 @@ func parseStorage(data []byte) (*storage, error) {
 		return nil, errors.New("it is not a JSON object")
 	}
 	found := &storage{machineID: jsonx.Text(values[machineIDKey])}
-	if err := unwrap(values[loginKey], &found.login); err != nil {
+	var login jsonx.Value
+	if err := unwrap(values[loginKey], &login); err != nil {
 		return nil, fmt.Errorf("the sign-in %w", err)
 	}
-	for key, value := range values {
+	Decode(login, &found.login)
+	names := shape.New(found.login.Token, found.login.AccessToken, found.login.RefreshToken)
+	names.Unknown("login", login)
+	found.loginFields = FieldsOf(names)
+
+	for key := range values {
 		if id, ok := strings.CutPrefix(key, deviceKeyPrefix); ok {
-			device := officialDevice{id: id}
-			if err := unwrap(value, &device); err != nil {
-				return nil, fmt.Errorf("the device key %w", err)
-			}
-			found.devices = append(found.devices, device)
+			found.deviceIDs = append(found.deviceIDs, id)
 		}
 	}
+	id, ok := deviceInUse(found.deviceIDs)
+	if !ok {
+		return found, nil
+	}
+	found.device = &officialDevice{id: id}
+	if err := unwrap(values[deviceKeyPrefix+id], found.device); err != nil {
+		return nil, fmt.Errorf("the device key %w", err)
+	}
 	return found, nil
+}
+
+// deviceInUse chooses as the app does. Beside the all-digit ID that it sends, an
+// install can hold a second one, "aha-…", with a key of its own.
+func deviceInUse(ids []string) (id string, ok bool) {
+	if numeric := numericIDs(ids); len(numeric) == 1 {
+		return numeric[0], true
+	}
+	if len(ids) == 1 {
+		return ids[0], true
+	}
+	return "", false
+}
+
+func numericIDs(ids []string) (numeric []string) {
+	for _, id := range ids {
+		if id != "" && strings.Trim(id, "0123456789") == "" {
+			numeric = append(numeric, id)
+		}
+	}
+	return numeric
 }

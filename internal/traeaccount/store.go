@@ -51,6 +51,12 @@ func (a *Account) read() (Credentials, error) {
 		return Credentials{}, a.unusable(err)
 	}
 	stored, err := parseCredentials(data, a.realm)
+	if isUnsupported(err) {
+		refusal := providers.AsError(err)
+		refusal.Message = "cannot use " + path + ": " + refusal.Message
+		refusal.Hint += ", and import it with: " + a.realm.ImportCommand() + " --force"
+		return Credentials{}, refusal
+	}
 	if err != nil {
 		return Credentials{}, a.unusable(err)
 	}

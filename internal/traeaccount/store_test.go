@@ -53,7 +53,7 @@ func TestLoadRefusesBadContent(t *testing.T) {
 		"other region":     replace(t, sample, `"region": "sg"`, `"region": "cn"`),
 		"foreign host":     replace(t, sample, `growsg-normal.trae.ai`, `example.invalid`),
 		"blank token":      replace(t, sample, `FAKE-refresh-token-1`, ` `),
-		"mistyped version": replace(t, sample, `"20260917"`, `20260917`),
+		"mistyped version": replace(t, sample, `"20260924"`, `20260917`),
 	}
 	for _, field := range []string{
 		"accessToken", "refreshToken", "clientId", "appVersion", "pluginVersion", "versionCode", "quality",

@@ -74,6 +74,8 @@ type memo struct {
 	// issued is the last access token that this process was given, at issuedAt.
 	issued   string
 	issuedAt time.Time
+	// refusedAt is when this process last paused renewals.
+	refusedAt Millis
 }
 
 // remember gives access to the memo of this account.

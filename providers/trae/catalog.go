@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -51,94 +52,95 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 		listed, err = c.catalog(ctx, p.settings.ModelTimeout)
 		return err
 	}); err != nil {
-		return providers.Catalog{}, err
+		return providers.Catalog{}, c.shape.Attach(err)
 	}
 	models, err := r.cache.store(ctx, cacheKey(c.realm, c.access), listed)
 	if err != nil {
 		p.env.Log.Warn("cannot write the model cache", "realm", c.realm, "error", err)
 	}
-	return providers.Catalog{Models: models}, nil
+	return providers.Catalog{Models: models, Shape: c.shape.String()}, nil
 }
 
 // catalog asks Trae for the account's models. There is at least one, or an error.
 func (c *client) catalog(ctx context.Context, timeout time.Duration) ([]metadata, error) {
+	c.shape.Set("function", strings.Join(functions(), ","))
 	lists, err := c.batchLists(ctx, timeout)
 	if isAuthRejected(err) || err != nil && ctx.Err() != nil {
 		return nil, err
 	}
-	if models := merge(c.realm, lists); len(models) > 0 {
-		return models, nil
+	batch := c.newListing(lists)
+	if len(batch.models) > 0 {
+		c.noteRows(batch)
+		return batch.models, nil
 	}
-	if lists, err = c.singleLists(ctx, timeout); err != nil {
+	if err != nil {
+		batch.codes = append(batch.codes, providers.AsError(err).UpstreamCode)
+	}
+
+	lists, err = c.singleLists(ctx, timeout)
+	found := c.newListing(lists)
+	found.codes = append(batch.codes, found.codes...)
+	if found.received == 0 { // both rounds list the same rows, so only one is counted
+		found.received = batch.received
+		found.dropped = batch.dropped
+	}
+	c.noteRows(found)
+	if err != nil {
 		return nil, err
 	}
-	if models := merge(c.realm, lists); len(models) > 0 {
-		return models, nil
+	if len(found.models) == 0 {
+		return nil, c.emptyCatalog(found)
 	}
-	return nil, &providers.Error{
-		Kind:    providers.KindServer,
-		Code:    "trae_model_catalog_empty",
-		Message: c.Name + " lists no models for this account",
-		Hint:    "try again later, and check that the app itself offers some",
-	}
-}
-
-func isAuthRejected(err error) bool {
-	return err != nil && providers.AsError(err).Code == codeAuthRejected
-}
-
-// functionList is the models of one function.
-type functionList struct {
-	Function string  `json:"function"`
-	Entries  []entry `json:"config_info_list"`
-}
-
-// catalogReply is the answer of either endpoint, whose content may be under "data".
-type catalogReply struct {
-	Code    jsonx.Value    `json:"code"`
-	Lists   []functionList `json:"function_configs"`
-	Entries []entry        `json:"config_info_list"`
-	Data    struct {
-		Lists   []functionList `json:"function_configs"`
-		Entries []entry        `json:"config_info_list"`
-	} `json:"data"`
+	return found.models, nil
 }
 
 func (c *client) batchLists(ctx context.Context, timeout time.Duration) ([]functionList, error) {
+	c.shape.Set("endpoint", "batch")
 	body := `{"functions":` + string(jsonx.Marshal(functions())) +
 		`,"agent_type":"","current_config_info":{"config_name":"","is_custom_model":false},"mode_type":0,` +
 		`"access_type":0,"ab_force_vids":"","ab_autotest_advanced_mode":0,"show_custom_model":true}`
 	reply, err := c.askCatalog(ctx, timeout, batchPath, body)
-	return append(reply.Lists, reply.Data.Lists...), err
+	if err != nil {
+		return nil, err
+	}
+	return c.readBatch(reply), nil
 }
 
 // singleLists asks each function by itself, and fails only if all of them do.
 func (c *client) singleLists(ctx context.Context, timeout time.Duration) ([]functionList, error) {
+	c.shape.Set("endpoint", "batch,single")
 	names := functions()
-	lists, failures := make([]functionList, len(names)), make([]error, len(names))
+	lists := make([][]functionList, len(names))
+	failures := make([]error, len(names))
 	var group sync.WaitGroup
 	for i, name := range names {
 		group.Go(func() {
 			body := `{"function":"` + name + `","config_names":null,"need_prompt":false,"current_config_info":null,` +
 				`"poly_prompt":true,"mode_type":null,"agent_type":null}`
 			reply, err := c.askCatalog(ctx, timeout, singlePath, body)
-			lists[i], failures[i] = functionList{name, append(reply.Entries, reply.Data.Entries...)}, err
+			if err != nil {
+				c.shape.Add("functions_failed", 1)
+				failures[i] = err
+				lists[i] = []functionList{{function: name, code: providers.AsError(err).UpstreamCode}}
+				return
+			}
+			lists[i] = c.readSingle(name, reply)
 		})
 	}
 	group.Wait()
 	// A caller that gave up cut some lists short, and the rest must not pass for the catalog.
 	if ctx.Err() == nil && slices.Contains(failures, nil) {
-		return lists, nil
+		return slices.Concat(lists...), nil
 	}
 	if i := slices.IndexFunc(failures, isAuthRejected); i >= 0 {
 		return nil, failures[i] // the one that the user can put right
 	}
-	return lists, cmp.Or(failures...)
+	return slices.Concat(lists...), cmp.Or(failures...)
 }
 
 // askCatalog makes one catalog call. Unlike a chat it costs nothing, so a
 // passing failure is retried for as long as the timeout allows.
-func (c *client) askCatalog(ctx context.Context, timeout time.Duration, path, body string) (catalogReply, error) {
+func (c *client) askCatalog(ctx context.Context, timeout time.Duration, path, body string) (jsonx.Value, error) {
 	deadline := time.Now().Add(timeout)
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
@@ -154,45 +156,39 @@ func (c *client) askCatalog(ctx context.Context, timeout time.Duration, path, bo
 		}
 		wait := cmp.Or(failure.RetryAfter, 500*time.Millisecond<<attempt)
 		if !passing || attempt == catalogRetries || wait >= time.Until(deadline) {
-			return catalogReply{}, failure
+			return nil, failure
 		}
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return catalogReply{}, failure
+			return nil, failure
 		}
 	}
 }
 
-func (c *client) tryCatalog(ctx context.Context, path string, body []byte) (reply catalogReply, passing bool, err error) {
+func (c *client) tryCatalog(ctx context.Context, path string, body []byte) (reply jsonx.Value, passing bool, err error) {
 	resp, err := c.post(ctx, path, "application/json", body)
 	if err != nil {
-		return reply, true, err
+		return nil, true, err
 	}
 	defer resp.Body.Close()
 	if !succeeded(resp) {
-		return reply, isPassing(resp.StatusCode), c.failure(upstream.ReadComplaint(resp))
+		return nil, isPassing(resp.StatusCode), c.statusFailure(resp)
 	}
 	data, err := c.ReadAll(resp.Body, maxCatalogBytes)
 	if err != nil {
-		return reply, providers.AsError(err).Kind == providers.KindNetwork, err
+		return nil, providers.AsError(err).Kind == providers.KindNetwork, err
+	}
+	if traeaccount.IsWebPage(resp.Header, data) {
+		return nil, false, c.webPage(resp.StatusCode)
 	}
 	if !traeaccount.Decode(data, &reply) {
-		return reply, false, c.Invalid("a model list that is not a JSON object")
+		return nil, false, c.unreadable("a model list that is not a JSON object")
 	}
-	if isFailureCode(jsonx.Text(reply.Code)) {
-		return reply, false, c.replyFailure(data)
+	if isFailureCode(upstream.ParseComplaint(reply).Code) {
+		return nil, false, c.replyFailure(reply)
 	}
 	return reply, false, nil
-}
-
-// replyFailure is the error for a JSON reply with status 200 and a failure code.
-func (c *client) replyFailure(reply []byte) *providers.Error {
-	failure := c.failure(upstream.ParseComplaint(reply))
-	if failure.Code == "upstream_sse_error" {
-		failure.Code = "upstream_response_error"
-	}
-	return failure
 }
 
 func isPassing(status int) bool {

@@ -16,6 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -225,6 +226,7 @@ func TestCatalogFailuresAreNotCached(t *testing.T) {
 			var requests atomic.Int32
 			p := signedIn(t, renewing(func(req *http.Request) (*http.Response, error) { requests.Add(1); return c.network(req) }))
 			for range 2 {
+				time.Sleep(traeaccount.RenewalPause)
 				_, err := globalModels(t, p)
 				if got, sent := asFailure(t, err).Code, requests.Swap(0); got != c.code || sent != c.requests {
 					t.Errorf("%s after %d requests, want %s after %d", got, sent, c.code, c.requests)

@@ -75,11 +75,11 @@ type reasoning struct {
 
 // merge makes one model of the rows that share a config_name. The first row in
 // the order of functions describes it.
-func merge(realm traeaccount.Realm, lists []functionList) []metadata {
+func merge(realm traeaccount.Realm, rowsByFunction map[string][]entry) []metadata {
 	var models []metadata
 	position := map[string]int{}
 	for _, function := range functions() {
-		for _, row := range callableRows(lists, function) {
+		for _, row := range rowsByFunction[function] {
 			next := row.describe(realm)
 			i, seen := position[next.ConfigName]
 			if !seen {
@@ -98,19 +98,28 @@ func merge(realm traeaccount.Realm, lists []functionList) []metadata {
 	return models
 }
 
-func callableRows(lists []functionList, function string) []entry {
-	var rows []entry
-	for _, list := range lists {
-		if list.Function == function {
-			rows = append(rows, list.Entries...)
-		}
+const droppedNameless = "nameless"
+
+// dropReason says why a row of a function's list cannot be called, or is "" if it can.
+func (e *entry) dropReason(function string) string {
+	const placeholder = 3
+	usage := strings.TrimSpace(e.Usage)
+	switch {
+	case !slices.Contains(functions(), function):
+		return "other_function"
+	case strings.TrimSpace(e.ConfigName) == "":
+		return droppedNameless
+	case string(e.Switch) == "false":
+		return "switched_off"
+	case e.Invisible:
+		return "invisible"
+	case usage != "" && usage != "chat_completion":
+		return "other_usage"
+	case e.Display.Custom, e.Source == placeholder:
+		return "custom"
+	default:
+		return ""
 	}
-	return slices.DeleteFunc(rows, func(e entry) bool {
-		const placeholder = 3
-		usage := strings.TrimSpace(e.Usage)
-		return strings.TrimSpace(e.ConfigName) == "" || string(e.Switch) == "false" || e.Invisible ||
-			usage != "" && usage != "chat_completion" || e.Display.Custom || e.Source == placeholder
-	})
 }
 
 func (e *entry) describe(realm traeaccount.Realm) metadata {

@@ -24,13 +24,13 @@ func FuzzStream(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	c, err := p.connect(global)
-	if err != nil {
-		f.Fatal(err)
-	}
 	fuzztest.Upstream{
 		Read: func(t *testing.T, reply io.Reader) iter.Seq2[providers.Event, error] {
 			next = reply
+			c, err := p.connect(global)
+			if err != nil {
+				t.Fatal(err)
+			}
 			return upstream.Stream(func(emit upstream.Emit) error { return p.chat(t.Context(), c, &chatRequest{MaxTokens: 200}, emit) })
 		},
 		Delta: event("output", `{"response":%s,"reasoning_content":""}`),

@@ -3,10 +3,12 @@ package trae
 import (
 	"bytes"
 	"cmp"
+	"log/slog"
 	"strconv"
 	"unicode"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/internal/wire/sse"
 	"github.com/xadapter/x-adapter/providers"
@@ -15,9 +17,16 @@ import (
 // reply translates the events of one stream. Their fields are kept raw, so that
 // one of an odd type is ignored and does not cost the text beside it.
 type reply struct {
-	client                    *client
-	left                      allowance
-	started, finished, capped bool
+	client     *client
+	log        *slog.Logger
+	left       allowance
+	mayBeEmpty bool
+
+	// started says that there has been content, and answered that some was text or a call.
+	started, answered bool
+	finished, capped  bool
+	queue             queue
+	drift             drift
 
 	text, reasoning upstream.TextDeltas
 	calls           upstream.Calls
@@ -29,20 +38,37 @@ type reply struct {
 }
 
 type output struct {
-	Response  jsonx.Value `json:"response"`
-	Reasoning jsonx.Value `json:"reasoning_content"`
-	Calls     jsonx.Value `json:"tool_calls"`
-	Code      jsonx.Value `json:"code"`
-	Message   jsonx.Value `json:"message"`
-	Error     jsonx.Value `json:"error"`
+	Response         jsonx.Value `json:"response"`
+	Content          jsonx.Value `json:"content"`
+	ReasoningContent jsonx.Value `json:"reasoning_content"`
+	Reasoning        jsonx.Value `json:"reasoning"`
+	Calls            jsonx.Value `json:"tool_calls"`
+	Code             jsonx.Value `json:"code"`
+	Message          jsonx.Value `json:"message"`
+	Error            jsonx.Value `json:"error"`
 }
 
-func (o *output) delta() *jsonx.Value { return jsonx.Longest(&o.Response, &o.Reasoning) }
+func (o *output) delta() *jsonx.Value {
+	return jsonx.Longest(&o.Response, &o.ReasoningContent, &o.Content, &o.Reasoning)
+}
+
+// either returns the first spelling of a delta if that holds text, and else the second.
+func either(first, second jsonx.Value) jsonx.Value {
+	if first.Kind() == '"' && len(first) > len(`""`) {
+		return first
+	}
+	return second
+}
 
 // read returns what one event amounts to, which is valid until the next call.
 func (r *reply) read(event sse.Event) (_ []providers.Event, err error) {
 	r.events = r.events[:0]
-	switch string(foldName(event.Name)) {
+	name := event.Name
+	if len(name) == 0 {
+		name = nameInData(event.Data)
+	}
+	r.client.shape.Event(name)
+	switch string(foldName(name)) {
 	case "output":
 		err = r.readOutput(event.Data)
 	case "tokenusage":
@@ -50,10 +76,29 @@ func (r *reply) read(event sse.Event) (_ []providers.Event, err error) {
 	case "done":
 		err = r.finish(event.Data)
 	case "error":
-		err = r.failure(event.Data)
+		err = r.failure("error", event.Data)
+	case "queuebegin", "requestwaitinqueue":
+		r.readQueue(event.Data)
+	case "queueend":
+		r.leaveQueue()
+	case "metadata", "timingcost", "extrainfo", "progressnotice", "notifyusage":
+	default:
+		r.inspectEvent(string(name), event.Data)
 	}
-	r.started = true
 	return r.events, err
+}
+
+// nameInData names an event that has no "event:" line.
+func nameInData(data []byte) []byte {
+	named := fields[struct {
+		Event jsonx.Value `json:"event"`
+		Type  jsonx.Value `json:"type"`
+	}](data)
+	name := traeaccount.First(jsonx.Text(named.Event), jsonx.Text(named.Type))
+	if name == "" && isFailureCode(upstream.ParseComplaint(data).Code) {
+		name = "error"
+	}
+	return []byte(name)
 }
 
 // foldName makes one name of token_usage, TokenUsage and token-usage.
@@ -85,13 +130,13 @@ func (r *reply) readOutput(data []byte) error {
 	}
 	if len(out.Code)+len(out.Message)+len(out.Error) > 0 {
 		if complaint := upstream.ParseComplaint(data); isFailureCode(complaint.Code) || complaint.Message != "" {
-			return r.failure(data)
+			return r.failure("output", data)
 		}
 	}
-	if piece := r.reasoning.Next(out.Reasoning); piece != "" {
+	if piece := r.reasoning.Next(either(out.ReasoningContent, out.Reasoning)); piece != "" {
 		r.events = append(r.events, providers.Event{Kind: providers.Reasoning, Text: piece})
 	}
-	if piece := r.text.Next(out.Response); piece != "" {
+	if piece := r.text.Next(either(out.Response, out.Content)); piece != "" {
 		r.events = append(r.events, providers.Event{Kind: providers.Text, Text: piece})
 	}
 	var calls []jsonx.Value
@@ -106,6 +151,7 @@ func (r *reply) readOutput(data []byte) error {
 		r.readCall(call)
 		callBytes += len(call)
 	}
+	r.noteOutput(data)
 
 	var whole bool
 	if r.events, whole = r.left.admit(r.events, callBytes); !whole {
@@ -115,8 +161,25 @@ func (r *reply) readOutput(data []byte) error {
 	return nil
 }
 
+// noteOutput parses again only the first content and the outputs without any, so that the other deltas stay cheap.
+func (r *reply) noteOutput(data []byte) {
+	if len(r.events) == 0 {
+		r.inspectOutput(data)
+		return
+	}
+	if r.events[len(r.events)-1].Kind != providers.Reasoning { // which comes first
+		r.answered = true
+	}
+	if !r.started {
+		r.started = true
+		r.leaveQueue()
+		r.client.shape.Unknown("output", data, outputFields...)
+	}
+}
+
 func (r *reply) readCall(data jsonx.Value) {
 	if data.Kind() != '{' {
+		r.missField("output", "tool_call", data)
 		return
 	}
 	call := fields[struct {
@@ -129,6 +192,9 @@ func (r *reply) readCall(data jsonx.Value) {
 		Name      jsonx.Value `json:"name"`
 		Arguments jsonx.Value `json:"arguments"`
 	}](firstPresent(call.FunctionCall, call.Function))
+	if jsonx.Present(function.Name) == nil && jsonx.Present(function.Arguments) == nil {
+		r.inspectCall(data)
+	}
 	r.events = r.calls.Add(r.events, upstream.CallDelta{
 		Index: integer(call.Index), ID: jsonx.Text(call.ID), Name: jsonx.Text(function.Name), Arguments: function.Arguments,
 	})
@@ -183,23 +249,33 @@ func (r *reply) finish(data []byte) error {
 	case r.calls.Cut():
 		reason = providers.Length
 	case r.calls.Nameless():
-		return r.client.Invalid("a tool call without a name")
+		return r.client.unreadable("a tool call without a name")
 	case r.calls.Any():
 		reason = providers.ToolCalls
 	default:
 		reason = providers.Stop
+	}
+	if r.isEmpty() {
+		return r.emptyReply(reason)
 	}
 	r.finished = true
 	r.events = append(r.events, providers.Event{Kind: providers.Finish, Reason: reason, Usage: r.usage})
 	return nil
 }
 
-func (r *reply) failure(data []byte) error {
-	complaint := upstream.ParseComplaint(data)
+func (r *reply) failure(where string, data []byte) error {
+	complaint := r.client.readComplaint(where, data)
 	if complaint.Message == "" {
 		complaint.Message = jsonx.Text(fields[struct {
 			Extra jsonx.Value `json:"extra"`
 		}](data).Extra)
 	}
-	return r.client.chatFailure(complaint, r.started)
+	failure := r.client.failure(complaint, "upstream_sse_error")
+	if blamesFunction(failure) {
+		failure.Code = codeFunctionMismatch
+		if r.started {
+			failure.Code = "upstream_stream_failed"
+		}
+	}
+	return failure
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -27,6 +25,20 @@ type chatRequest struct {
 	Effort        string    `json:"reasoning_effort,omitzero"`
 	Tools         []tool    `json:"tools,omitzero"`
 	ToolChoice    string    `json:"tool_choice,omitzero"`
+
+	// mayBeEmpty is not sent. After tool results, a model may have nothing to add.
+	mayBeEmpty bool
+}
+
+// followsResults reports whether the model is to go on from tool results. The images
+// of a result travel in a user turn after it, so the wire form cannot tell.
+func followsResults(messages []providers.Message) bool {
+	for _, message := range slices.Backward(messages) {
+		if message.Role != providers.System {
+			return slices.ContainsFunc(message.Parts, func(part providers.Part) bool { return part.Kind == providers.ResultPart })
+		}
+	}
+	return false
 }
 
 type message struct {
@@ -81,11 +93,10 @@ func newChatRequest(req *providers.Request, model *metadata, schemas *schemaCach
 		Model:         req.Model.ConfigName,
 		ModelName:     req.Model.ModelName,
 		Stream:        true,
-		RequestID:     uuid.NewString(),
-		SessionID:     cmp.Or(req.Session, uuid.NewString()),
 		MaxTokens:     cmp.Or(req.MaxOutputTokens, model.MaxTokens, defaultMaxTokens),
 		ParallelCalls: true,
 		Effort:        model.level(req.Effort),
+		mayBeEmpty:    followsResults(req.Messages),
 	}
 	if model.MaxTokens > 0 {
 		body.MaxTokens = min(body.MaxTokens, model.MaxTokens)

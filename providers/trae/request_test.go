@@ -47,8 +47,8 @@ func TestTheSampleRequest(t *testing.T) {
 			Schema: json.RawMessage(`{"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}`),
 		}},
 	})
-	requestID := regexp.MustCompile(`"request_id":"[0-9a-f-]{36}"`)
-	got, want := requestID.ReplaceAllString(body, ""), requestID.ReplaceAllString(compact(sample(t, "chat-request.json")), "")
+	uuids := regexp.MustCompile(`"(request|session)_id":"[0-9a-f-]{36}"`)
+	got, want := uuids.ReplaceAllString(body, "$1"), uuids.ReplaceAllString(compact(sample(t, "chat-request.json")), "$1")
 	if got != want || dropped != nil {
 		t.Errorf("body is\n%s\nwant\n%s\ndropped %q", got, want, dropped)
 	}

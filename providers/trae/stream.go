@@ -3,6 +3,7 @@ package trae
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"net/http"
@@ -44,14 +45,30 @@ func (p *provider) turn(ctx context.Context, req *providers.Request, emit upstre
 	if !emit.Dropped(dropped) {
 		return nil
 	}
-	// The catalog can list a model under a function that then refuses it, before any work is done.
-	for _, body.Function = range model.callableIn() {
-		err = c.authorized(ctx, func() error { return p.chat(ctx, c, body, emit) })
+	body.SessionID = sessionID(c.access.UID, req)
+	err = p.tryFunctions(ctx, c, model.callableIn(), body, emit)
+	return c.shape.Attach(err)
+}
+
+// tryFunctions goes on to the next function when one that lists the model refuses it
+// before any content. Nothing else is sent twice: Trae may already be charging for it.
+func (p *provider) tryFunctions(ctx context.Context, c *client, names []string, body *chatRequest, emit upstream.Emit) error {
+	var mismatch *providers.Error
+	for i, name := range names {
+		body.Function = name
+		tried := strings.Join(names[:i+1], ",")
+		c.shape.Set("function", tried)
+		err := c.authorized(ctx, func() error {
+			c.shape.Set("function", tried) // again, since a renewal starts a new shape
+			return p.chat(ctx, c, body, emit)
+		})
 		if err == nil || providers.AsError(err).Code != codeFunctionMismatch {
-			break
+			return err
 		}
+		mismatch = providers.AsError(err)
 	}
-	return err
+	mismatch.Message += fmt.Sprintf(" (tried %s, with version code %s)", strings.Join(names, ", "), c.access.Product.VersionCode)
+	return mismatch
 }
 
 // chat makes one attempt.
@@ -69,7 +86,8 @@ func (p *provider) chat(ctx context.Context, c *client, body *chatRequest, emit 
 		return err
 	}
 
-	turn := reply{client: c, left: p.settings.allowance(body.MaxTokens)}
+	turn := reply{client: c, log: p.env.Log, left: p.settings.allowance(body.MaxTokens), mayBeEmpty: body.mayBeEmpty}
+	defer turn.leaveQueue()
 	for event, err := range sse.Events(source, p.settings.MaxSSEEventBytes) {
 		if err != nil {
 			return c.Broken(err)
@@ -90,6 +108,9 @@ func (p *provider) chat(ctx context.Context, c *client, body *chatRequest, emit 
 			return nil
 		}
 	}
+	if c.shape.Events() == "" && traeaccount.IsWebPage(resp.Header, nil) {
+		return c.webPage(resp.StatusCode)
+	}
 	return c.Broken(nil)
 }
 
@@ -97,22 +118,31 @@ func (p *provider) chat(ctx context.Context, c *client, body *chatRequest, emit 
 // first byte tells them apart, since a refusal can be a 200 with any content type.
 func (c *client) openStream(resp *http.Response) (io.Reader, error) {
 	if !succeeded(resp) {
-		return nil, c.chatFailure(upstream.ReadComplaint(resp), false)
+		failure := c.statusFailure(resp)
+		if resp.StatusCode == http.StatusBadRequest && blamesFunction(failure) {
+			failure.Code = codeFunctionMismatch
+		}
+		return nil, failure
 	}
 	first, source, err := upstream.FirstByte(resp.Body)
 	switch {
 	case err != nil && (!errors.Is(err, io.EOF) || strings.HasPrefix(resp.Header.Get("Content-Type"), eventStream)):
 		return nil, c.Broken(err)
 	case err != nil:
-		return nil, c.Invalid("an empty reply")
+		return nil, c.unreadable("an empty reply")
 	case first == '<':
-		return nil, c.Invalid("a web page in place of a stream")
+		return nil, c.webPage(resp.StatusCode)
 	case first == '{':
-		document, _ := io.ReadAll(io.LimitReader(source, 16<<10)) // a part of one is no object
+		document, _ := io.ReadAll(io.LimitReader(source, maxErrorBytes)) // a part of one is no object
 		if jsonx.IsObject(document) && isFailureCode(upstream.ParseComplaint(document).Code) {
 			return nil, c.replyFailure(document)
 		}
-		return nil, c.Invalid("a JSON document in place of a stream")
+		c.shape.Unknown("body", document)
+		failure := c.unreadable("a JSON document in place of a stream (fields: " + traeaccount.FieldsOf(c.shape) + ")")
+		if jsonx.IsObject(document) {
+			failure.Detail = c.Quote(upstream.ParseComplaint(document).Message)
+		}
+		return nil, failure
 	}
 	return source, nil
 }

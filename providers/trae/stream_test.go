@@ -94,11 +94,13 @@ func TestStreamDialects(t *testing.T) {
 	for name, c := range map[string]struct{ stream, want string }{
 		"folded names":       {event("Output", `{"response":"a"}`) + event("DONE", "x"), `a [] stop`},
 		"data of any kind":   {out(`"a"`) + out(`{"response":"b"`) + out(`{"response":"c","code":0,"message":"","tool_calls":7}`) + out("{}") + done, `c [] stop`},
+		"the other spelling": {out(`{"content":"a"}`) + out(`{"response":"","content":" "}`) + out(`{"response":"b","content":"b"}`) + done, `a b [] stop`},
+		"names in the data":  {`data:{"event":"output","response":"a"}` + "\n\n" + `data:{"type":"Done"}` + "\n\n", `a [] stop`},
 		"a cut character":    {out(`{"response":"\ud83d"}`) + out(`{"response":"\ude00"}`) + done, `😀 [] stop`},
 		"a call as object":   {oneCall + done, ` [{1 f {"a":1}}] tool_calls`},
 		"length is kept":     {oneCall + finish("length"), ` [{1 f {"a":1}}] length`},
-		"a filter is kept":   {finish("content_filter"), ` [] content_filter`},
-		"any other word":     {finish("tool_calls"), ` [] stop`},
+		"a filter is kept":   {out(`{"response":"a"}`) + finish("content_filter"), `a [] content_filter`},
+		"any other word":     {out(`{"response":"a"}`) + finish("tool_calls"), `a [] stop`},
 		"only [DONE]":        {out(`{"response":"a"}`) + "data: [DONE]\n\n", `a [] upstream_stream_truncated`},
 		"a call never named": {out(`{"tool_calls":[{"index":0,"function_call":{"arguments":"{\"a\":1}"}}]}`) + done, ` [] upstream_invalid_response`},
 		"calls without an index": {
@@ -120,7 +122,7 @@ func TestUsage(t *testing.T) {
 		earlier + event("TokenUsage", `{"input_tokens":5,"output_tokens":0,"reasoning_tokens":null}`): {Input: 5},
 		event("token_usage", `{"prompt_tokens":5,"total_tokens":8}`):                                  {Input: 5, Output: 3},
 	} {
-		if got := play(t, always(200, stream+done)); !reflect.DeepEqual(got.usage, want) {
+		if got := play(t, always(200, event("output", `{"response":"a"}`)+stream+done)); !reflect.DeepEqual(got.usage, want) {
 			t.Errorf("%q gives %+v, want %+v", stream, got.usage, want)
 		}
 	}
@@ -134,30 +136,37 @@ func TestFailures(t *testing.T) {
 		code    string
 		status  int
 	}{
-		"401":                 {always(401, ""), "trae_auth_rejected", 401},
-		"403":                 {always(403, "<html>"), "trae_auth_rejected", 401},
-		"1001":                {first(1001, ""), "trae_auth_rejected", 401},
-		"429":                 {always(429, ""), "upstream_http_error", 429},
-		"4011":                {first(4011, ""), "upstream_sse_error", 429},
-		"4008 under a status": {always(400, `{"error":`+complaint(4008, "")+`}`), "upstream_http_error", 429},
-		"4222 in a string":    {always(200, event("error", `{"error":{"code":"4222"}}`)), "upstream_sse_error", 429},
-		"1005":                {first(1005, ""), "upstream_sse_error", 403},
-		"4120 in an output":   {always(200, event("output", complaint(4120, ""))), "upstream_sse_error", 403},
-		"a text in an output": {always(200, event("output", `{"error":"no"}`)+done), "upstream_sse_error", 502},
-		"a bad parameter":     {first(4001, "param is invalid"), "upstream_sse_error", 400},
-		"the wrong function":  {first(4023, "the Model is unknown"), "trae_function_mismatch", 400},
-		"the same, as a 400":  {always(400, complaint(4001, "unsupported")), "trae_function_mismatch", 400},
-		"the same, too late":  {always(200, event("metadata", "{}")+event("error", complaint(4001, "agent"))), "upstream_stream_failed", 400},
-		"a full context":      {first(4001, "prompt is too long for the model"), "context_length_exceeded", 400},
-		"3003":                {first(3003, "unauthorized by the model service"), "upstream_sse_error", 502},
-		"404":                 {always(404, ""), "upstream_http_error", 502},
-		"no body":             {always(204, ""), "upstream_invalid_response", 502},
-		"no events":           {always(200, "", "Content-Type", "text/event-stream"), "upstream_stream_truncated", 502},
-		"a web page":          {always(200, "\n<html>"), "upstream_invalid_response", 502},
-		"JSON":                {always(200, `{"ok":true}`), "upstream_invalid_response", 502},
-		"JSON with a code":    {always(200, complaint(4008, "")), "upstream_response_error", 429},
-		"an oversized event":  {always(200, event("output", strings.Repeat("x", 1<<20+1))), "sse_event_too_large", 502},
-		"an unreachable host": {func(*http.Request) (*http.Response, error) { return nil, io.ErrUnexpectedEOF }, "provider_request_failed", 502},
+		"401":                             {always(401, ""), "trae_auth_rejected", 401},
+		"403":                             {always(403, ""), "trae_auth_rejected", 401},
+		"403 with a page":                 {always(403, "\uFEFF <html>"), "upstream_invalid_response", 502},
+		"403 typed as a page":             {always(403, "Blocked", "Content-Type", "text/HTML"), "upstream_invalid_response", 502},
+		"403 with a code typed as a page": {always(403, complaint(4008, ""), "Content-Type", "text/html"), "upstream_http_error", 429},
+		"200 typed as a page":             {always(200, "Blocked", "Content-Type", "text/html"), "upstream_invalid_response", 502},
+		"a code without a name":           {always(200, "data:"+complaint(4008, "")+"\n\n"), "upstream_sse_error", 429},
+		"an unknown code":                 {first(4999, "rate limit"), "upstream_sse_error", 502},
+		"1001":                            {first(1001, ""), "trae_auth_rejected", 401},
+		"429":                             {always(429, ""), "upstream_http_error", 429},
+		"4011":                            {first(4011, ""), "upstream_sse_error", 429},
+		"4008 under a status":             {always(400, `{"error":`+complaint(4008, "")+`}`), "upstream_http_error", 429},
+		"4222 in a string":                {always(200, event("error", `{"error":{"code":"4222"}}`)), "upstream_sse_error", 429},
+		"1005":                            {first(1005, ""), "upstream_sse_error", 403},
+		"4120 in an output":               {always(200, event("output", complaint(4120, ""))), "upstream_sse_error", 403},
+		"a text in an output":             {always(200, event("output", `{"error":"no"}`)+done), "upstream_sse_error", 502},
+		"a bad parameter":                 {first(4001, "param is invalid"), "trae_function_mismatch", 400},
+		"the wrong function":              {first(4023, "the Model is unknown"), "trae_function_mismatch", 400},
+		"the same, as a 400":              {always(400, complaint(4001, "unsupported")), "trae_function_mismatch", 400},
+		"the same, after progress":        {always(200, event("metadata", "{}")+event("output", "{}")+event("error", complaint(4001, ""))), "trae_function_mismatch", 400},
+		"the same, too late":              {always(200, event("output", `{"reasoning":"a"}`)+event("error", complaint(4001, "agent"))), "upstream_stream_failed", 400},
+		"a full context":                  {first(4999, "prompt is too long for the model"), "context_length_exceeded", 400},
+		"3003":                            {first(3003, "unauthorized by the model service"), "upstream_sse_error", 502},
+		"404":                             {always(404, ""), "upstream_http_error", 502},
+		"no body":                         {always(204, ""), "upstream_invalid_response", 502},
+		"no events":                       {always(200, "", "Content-Type", "text/event-stream"), "upstream_stream_truncated", 502},
+		"a web page":                      {always(200, "\n<html>"), "upstream_invalid_response", 502},
+		"JSON":                            {always(200, `{"ok":true}`), "upstream_invalid_response", 502},
+		"JSON with a code":                {always(200, complaint(4008, "")), "upstream_response_error", 429},
+		"an oversized event":              {always(200, event("output", strings.Repeat("x", 1<<20+1))), "sse_event_too_large", 502},
+		"an unreachable host":             {func(*http.Request) (*http.Response, error) { return nil, io.ErrUnexpectedEOF }, "provider_request_failed", 502},
 	} {
 		requests, want := 0, 1
 		if name == "401" || name == "403" || c.code == "trae_function_mismatch" { // the replay, or the model's other function

@@ -107,7 +107,7 @@ func TestANewImportTakesEffectAtOnce(t *testing.T) {
 	user := traesim.NewAccount(traesim.SG)
 	signIn(t, p, server, user)
 
-	server.SetModels(traesim.Model{ConfigName: "other", ModelName: "other__dev", Functions: []string{"solo_work_lite"}})
+	server.SetModels(traesim.Model{ConfigName: "other", ModelName: "other__dev", Functions: []string{"solo_agent_lite"}})
 	user.UID, user.AccessToken, user.RefreshToken = "77", "FAKE-second-access", "FAKE-second-refresh"
 	catalog := signIn(t, p, server, user)
 	if ids(catalog) != "global-other" {

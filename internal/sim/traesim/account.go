@@ -67,7 +67,7 @@ func (r Region) accountHosts() []string {
 	if r == CN {
 		return []string{"api.trae.cn", "api.trae.com.cn"}
 	}
-	return []string{"growsg-normal.trae.ai", "grow-normal.trae.ai", "grow-normal.traeapi.us"}
+	return []string{"growsg-normal.trae.ai", "grow-normal.trae.ai"}
 }
 
 // loginHost appears in a callback, and is never the target of a request as such.
@@ -82,6 +82,14 @@ func (r Region) loginHost() string {
 	}
 }
 
+// The two editions of the official client.
+const (
+	ideClientID  = "ono9krqynydwx5"
+	idePlatform  = "IDE_PC"
+	soloClientID = "en1oxy7wnw8j9n"
+	soloPlatform = "SOLO_PC"
+)
+
 // Account is a user who is signed in on one device.
 type Account struct {
 	Region        Region
@@ -94,30 +102,45 @@ type Account struct {
 	DeviceKey           *ecdsa.PrivateKey
 
 	// The build of the official client that requests have to name.
-	ClientID, AppVersion, PluginVersion, VersionCode, Quality string
+	ClientID, Platform, AppVersion, PluginVersion, VersionCode, Quality string
 }
 
-// NewAccount returns an account with a new device key and tokens that are far
+// NewAccount returns an account of the IDE, with a new device key and tokens that are far
 // from expiry. No two regions share a token.
 func NewAccount(region Region) Account {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		panic(err) // crypto/rand does not fail
-	}
 	a := Account{
 		Region: region, UID: "1000000000000001", Nickname: "sample-用户",
 		AccessToken: "FAKE-access-token-1", RefreshToken: "FAKE-refresh-token-1",
 		ExpiresAt:        time.Date(2099, time.January, 1, 0, 0, 0, 0, time.UTC),
 		RefreshExpiresAt: time.Date(2099, time.July, 1, 0, 0, 0, 0, time.UTC),
-		MachineID:        strings.Repeat("ab", 32), DeviceID: "2000000000000002", DeviceKey: key,
-		ClientID: "ono9krqynydwx5", AppVersion: "3.6.2", PluginVersion: "2.3.91093", VersionCode: "20260917", Quality: "stable",
+		MachineID:        strings.Repeat("ab", 32), DeviceID: "2000000000000002", DeviceKey: newKey(),
+		ClientID: ideClientID, Platform: idePlatform,
+		AppVersion: "3.6.2", PluginVersion: "2.3.91093", VersionCode: "20260924", Quality: "stable",
 	}
 	if region != SG {
 		a.AccessToken = "FAKE-" + string(region) + "-access-token-1"
 		a.RefreshToken = "FAKE-" + string(region) + "-refresh-token-1"
 	}
 	if region == CN {
-		a.AppVersion, a.PluginVersion = "3.4.2", "2.3.91092"
+		a.AppVersion = "3.4.20"
+		a.PluginVersion = "2.3.91092"
+		a.VersionCode = "20261110"
 	}
 	return a
+}
+
+// AsSolo returns the account as signed in to TRAE SOLO.
+func (a Account) AsSolo() Account {
+	a.ClientID = soloClientID
+	a.Platform = soloPlatform
+	a.AppVersion = "0.1.69"
+	return a
+}
+
+func newKey() *ecdsa.PrivateKey {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		panic(err) // crypto/rand does not fail
+	}
+	return key
 }

@@ -70,7 +70,7 @@ type tool struct {
 
 // chat answers a body of the wrong shape with HTTP 400, and a wrong value with
 // an error event under HTTP 200.
-func (s *Server) chat(models []Model, body []byte) (http.HandlerFunc, error) {
+func (s *Server) chat(account Account, models []Model, body []byte) (http.HandlerFunc, error) {
 	var req chatRequest
 	if err := sim.DecodeStrictly(body, &req); err != nil {
 		return badRequest(), err
@@ -87,7 +87,10 @@ func (s *Server) chat(models []Model, body []byte) (http.HandlerFunc, error) {
 	}
 	model := models[at]
 	if !slices.Contains(model.Functions, req.Function) {
-		return ErrorEvent(codeBadParameter, unknownModel), fmt.Errorf("function %q does not list %s", req.Function, model.ConfigName)
+		return ErrorEvent(codeBadParameter, invalidParameter), fmt.Errorf("function %q does not list %s", req.Function, model.ConfigName)
+	}
+	if req.Function == "solo_work_lite" && account.Region != CN && account.Platform == idePlatform {
+		return ErrorEvent(codeOtherEdition, ""), errBlameless
 	}
 	conversation, err := req.conversation(model)
 	if err != nil {
@@ -96,7 +99,7 @@ func (s *Server) chat(models []Model, body []byte) (http.HandlerFunc, error) {
 
 	s.NoteConversation(conversation)
 	return func(w http.ResponseWriter, r *http.Request) {
-		sim.Stream(events(req.SessionID, s.script.Play(conversation))...)(w, r)
+		sim.Stream(events(req.SessionID, s.queuePositions(), s.script.Play(conversation))...)(w, r)
 	}, nil
 }
 

@@ -30,11 +30,11 @@ type deviceInfo struct {
 
 func (d deviceInfo) system() system { return system{d.OSInfo, d.DeviceBrand, d.OSVersion} }
 
-// check looks at all but the ids, and returns the key that the device claims.
+// check looks at all but the ids and the platform, and returns the key that the device claims.
 func (d deviceInfo) check(appVersion, ideVersion string) (*ecdsa.PublicKey, error) {
 	switch {
-	case d.PlatformCode != "IDE_PC" || d.DeviceType != "PC" || d.DeviceCPU != "":
-		return nil, errors.New("PlatformCode, DeviceType and DeviceCPU must be IDE_PC, PC and empty")
+	case d.DeviceType != "PC" || d.DeviceCPU != "":
+		return nil, errors.New("DeviceType and DeviceCPU must be PC and empty")
 	case d.DeviceName == "":
 		return nil, errors.New("DeviceName is empty")
 	case d.DeviceModel != d.DeviceBrand:

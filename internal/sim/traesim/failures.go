@@ -10,19 +10,19 @@ const (
 	codeTokenRefused = 1001
 	codeBadParameter = 4001
 	codeUnknownModel = 4023
+	codeOtherEdition = 4120
 )
 
-// The codes of an account host. Only the device limit has been seen with its
-// cause known; the others are paired with theirs by report or by guess.
+// The codes of an account host.
 const (
 	codeWrongClient  = "10101"
 	codeInvalidGrant = "20101"
 	codeDeviceLimit  = "20401"
 	codeOtherDevice  = "20403"
+	codeBadProof     = "20405"
 )
 
-// Clients go by these words to decide whether another function is worth a try,
-// so the real reason for a refusal is never added to them.
+// Trae's words do not say which parameter is wrong, so the real reason is never added to them.
 const (
 	invalidParameter = "param is invalid"
 	unknownModel     = "the model is unknown"
@@ -39,9 +39,9 @@ func ErrorStatus(status, code int, message string, headers ...string) http.Handl
 	return sim.Status(status, sim.JSON(failure{code, message}), headers...)
 }
 
-// ErrorEvent is a reply with HTTP 200 whose first and only event is an error.
+// ErrorEvent is a reply with HTTP 200 that has an error in place of content, and then ends as usual.
 func ErrorEvent(code int, message string) http.HandlerFunc {
-	return sim.Stream(Event("error", sim.JSON(failure{code, message})))
+	return sim.Stream(Event("error", sim.JSON(failure{code, message})), Event("done", `{"finish_reason":"stop"}`))
 }
 
 // AccountError is a failure in the form of the guidance and account hosts.
@@ -69,6 +69,10 @@ func wrongClient() http.HandlerFunc {
 
 func otherDevice() http.HandlerFunc {
 	return AccountError(http.StatusUnauthorized, codeOtherDevice, "the grant belongs to another device")
+}
+
+func badProof() http.HandlerFunc {
+	return AccountError(http.StatusUnauthorized, codeBadProof, "the device proof is not accepted")
 }
 
 func unauthorized() http.HandlerFunc {

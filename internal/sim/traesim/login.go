@@ -74,6 +74,8 @@ func (s *Server) checkLogin(realm string, req sim.Request) (c claim, refusal htt
 		return c, invalidGrant(), fmt.Errorf("AuthCode is unknown in the realm %s", realm)
 	case r.ClientID != a.ClientID:
 		return c, wrongClient(), fmt.Errorf("ClientID is %q, want %q", r.ClientID, a.ClientID)
+	case device.PlatformCode != a.Platform:
+		return c, otherDevice(), fmt.Errorf("PlatformCode is %q, want %q", device.PlatformCode, a.Platform)
 	case !verifierForm.MatchString(r.CodeVerifier) || base64.RawURLEncoding.EncodeToString(digest[:]) != g.challenge:
 		return c, invalidGrant(), errors.New("CodeVerifier is not the 48 bytes behind the challenge")
 	case device.MachineID != g.machineID || device.DeviceID != g.deviceID || device.system() != g.system:

@@ -56,8 +56,11 @@ func (s *Server) checkRefresh(realm string, req sim.Request) (c claim, refusal h
 	if !claimed.Equal(c.key) || r.DeviceInfo.DeviceID != c.account.DeviceID || r.DeviceInfo.MachineID != c.account.MachineID {
 		return c, otherDevice(), errors.New("DeviceInfo describes another device")
 	}
+	if r.DeviceInfo.PlatformCode != c.account.Platform {
+		return c, otherDevice(), fmt.Errorf("PlatformCode is %q, want %q", r.DeviceInfo.PlatformCode, c.account.Platform)
+	}
 	if err := s.checkProof(r, c.key); err != nil {
-		return c, otherDevice(), err
+		return c, badProof(), err
 	}
 	return c, nil, nil
 }

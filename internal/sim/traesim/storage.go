@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/ecdsa"
 	"crypto/rand"
 	"crypto/sha512"
 	"crypto/x509"
@@ -28,6 +29,8 @@ const (
 
 const timeLayout = "2006-01-02T15:04:05.000Z"
 
+const unusedDeviceID = "aha-00112233445566778899aabbccddeeff"
+
 type storedLogin struct {
 	Token            string `json:"token"`
 	RefreshToken     string `json:"refreshToken"`
@@ -49,7 +52,7 @@ type storedDevice struct {
 }
 
 // WriteStorage writes the storage.json of an official client that is signed in
-// to the account.
+// to the account. As a real one can, it also has a device key that is not in use.
 func (a Account) WriteStorage(path string) error {
 	login := storedLogin{
 		Token:            a.AccessToken,
@@ -62,29 +65,37 @@ func (a Account) WriteStorage(path string) error {
 	login.UserRegion.Region = strings.ToUpper(string(a.Region))
 	login.Account.Username = a.Nickname
 
-	private, privateErr := x509.MarshalPKCS8PrivateKey(a.DeviceKey)
-	public, publicErr := x509.MarshalPKIXPublicKey(&a.DeviceKey.PublicKey)
-	if err := errors.Join(privateErr, publicErr); err != nil {
-		return err
-	}
-	device := storedDevice{
-		Private: string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})),
-		Public:  string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})),
-	}
-
-	seeds := make([]byte, 64)
-	rand.Read(seeds)
-	wrappedLogin, loginErr := wrap(firstEnvelope, seeds[:32], sim.JSON(login))
-	wrappedDevice, deviceErr := wrap(secondEnvelope, seeds[32:], sim.JSON(device))
-	if err := errors.Join(loginErr, deviceErr, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+	wrappedLogin, loginErr := wrap(firstEnvelope, newSeed(), sim.JSON(login))
+	device, deviceErr := wrapDevice(a.DeviceKey)
+	unused, unusedErr := wrapDevice(newKey())
+	if err := errors.Join(loginErr, deviceErr, unusedErr, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return err
 	}
 	return os.WriteFile(path, []byte(sim.JSON(map[string]string{
-		"theme":                                  "vs-dark",
-		"telemetry.machineId":                    a.MachineID,
-		"iCubeAuthInfo://icube.cloudide":         wrappedLogin,
-		"iCubeAuthInfo://icube-dc:" + a.DeviceID: wrappedDevice,
+		"theme":                                      "vs-dark",
+		"telemetry.machineId":                        a.MachineID,
+		"iCubeAuthInfo://icube.cloudide":             wrappedLogin,
+		"iCubeAuthInfo://icube-dc:" + a.DeviceID:     device,
+		"iCubeAuthInfo://icube-dc:" + unusedDeviceID: unused,
 	})), 0o600)
+}
+
+func wrapDevice(key *ecdsa.PrivateKey) (string, error) {
+	private, privateErr := x509.MarshalPKCS8PrivateKey(key)
+	public, publicErr := x509.MarshalPKIXPublicKey(&key.PublicKey)
+	if err := errors.Join(privateErr, publicErr); err != nil {
+		return "", err
+	}
+	return wrap(secondEnvelope, newSeed(), sim.JSON(storedDevice{
+		Private: string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})),
+		Public:  string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})),
+	}))
+}
+
+func newSeed() []byte {
+	seed := make([]byte, 32)
+	rand.Read(seed)
+	return seed
 }
 
 // wrap puts text, preceded by its digest, in an envelope whose key follows

@@ -2,6 +2,7 @@ package traesim
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/xadapter/x-adapter/internal/sim"
 )
@@ -9,6 +10,19 @@ import (
 // Event frames one event of a chat stream, for sim.Stream, sim.Hang or sim.Cut.
 func Event(name, data string) string {
 	return "event:" + name + "\ndata:" + data + "\n\n"
+}
+
+// SetQueue makes each later chat pass through these positions of a queue before its reply.
+func (s *Server) SetQueue(positions ...int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queue = slices.Clone(positions)
+}
+
+func (s *Server) queuePositions() []int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.queue
 }
 
 type output struct {
@@ -27,10 +41,17 @@ type tokenUsage struct {
 
 // events renders a reply with Trae's habits: progress events first, tiny
 // deltas, the reasoning repeated at the end, and "stop" even after a call.
-func events(session string, reply sim.Reply) []string {
+func events(session string, queue []int, reply sim.Reply) []string {
 	var stream []string
 	add := func(name string, data any) {
 		stream = append(stream, fmt.Sprintf("id:%d\n", len(stream)+1)+Event(name, sim.JSON(data)))
+	}
+	if len(queue) > 0 {
+		add("queue_begin", map[string]string{"queue_id": "q1"})
+		for _, position := range queue {
+			add("request_wait_in_queue", map[string]int{"position": position})
+		}
+		add("queue_end", struct{}{})
 	}
 	add("metadata", map[string]string{"model": "", "session_id": session})
 	add("timing_cost", map[string]string{"name": "llm_raw_chat_v2"})

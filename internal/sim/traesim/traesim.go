@@ -53,6 +53,7 @@ type Server struct {
 	mu         sync.Mutex
 	accounts   map[Region]Account
 	models     []Model
+	queue      []int
 	requestIDs map[string]bool
 
 	deviceKeys  map[Region]*ecdsa.PublicKey
@@ -182,7 +183,10 @@ func (s *Server) data(region Region, req sim.Request) (http.HandlerFunc, error) 
 	case "POST " + FunctionCatalogPath:
 		answer = functionCatalog
 	case "POST " + ChatPath:
-		answer, accept = s.chat, "text/event-stream"
+		accept = "text/event-stream"
+		answer = func(models []Model, body []byte) (http.HandlerFunc, error) {
+			return s.chat(s.Account(region), models, body)
+		}
 	default:
 		return http.NotFound, errors.New("no such route")
 	}
@@ -206,6 +210,9 @@ func (s *Server) data(region Region, req sim.Request) (http.HandlerFunc, error) 
 	if err := checkToken(req.Header, account); err != nil {
 		return unauthorized(), err
 	}
+	if code := req.Header.Get("X-Ide-Version-Code"); code == StaleVersionCode {
+		return staleReply(req.Path), fmt.Errorf("header x-ide-version-code is the manifest's %s", code)
+	}
 	if err := checkIdentity(req.Header, account, accept); err != nil {
 		return badRequest(), err
 	}
@@ -213,6 +220,18 @@ func (s *Server) data(region Region, req sim.Request) (http.HandlerFunc, error) 
 		return badRequest(), fmt.Errorf("header x-request-id is %q, want a new UUID", requestID)
 	}
 	return answer(models, req.Body)
+}
+
+// staleReply is how Trae answers an old version code: nothing in the catalog says that it is the cause.
+func staleReply(path string) http.HandlerFunc {
+	switch path {
+	case BatchCatalogPath:
+		return sim.Status(http.StatusOK, `{"function_configs":[]}`)
+	case FunctionCatalogPath:
+		return sim.Status(http.StatusOK, `{"config_info_list":[]}`)
+	default:
+		return ErrorEvent(codeBadParameter, invalidParameter)
+	}
 }
 
 func checkToken(h http.Header, a Account) error {
