@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"net/http/httptest"
-	"path/filepath"
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/sim"

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -127,8 +128,9 @@ func (r *receiver) read(query url.Values) (callback, error) {
 	answer.user = User{
 		First(query.Get("userId"), user.UID, answer.user.UID), First(user.Nickname, answer.user.Nickname), First(user.EnterpriseID, answer.user.EnterpriseID),
 	}
-	answer.regionSignals = append(answer.regionSignals,
-		First(query.Get("userRegion"), query.Get("userTag"), query.Get("region"), userInfo.text("AIRegion", "UserTag", "Region")))
+	tags := append([]string{query.Get("userRegion"), query.Get("userTag"), query.Get("region")}, tagsOf(userInfo)...)
+	answer.regionSignals = append(answer.regionSignals, First(tags...))
+	answer.tags = append(answer.tags, tags...)
 
 	hosts := []struct {
 		role role
@@ -141,7 +143,7 @@ func (r *receiver) read(query url.Values) (callback, error) {
 	for _, named := range hosts {
 		answer.regionSignals = append(answer.regionSignals, named.host)
 	}
-	if isUnsupported(checkSupported(answer.regionSignals...)) {
+	if isUnsupported(checkSupported(slices.Concat(answer.regionSignals, answer.tags)...)) {
 		return answer, nil // the login ends, and says why; no other callback will come
 	}
 	for _, named := range hosts {

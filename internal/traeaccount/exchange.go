@@ -109,6 +109,8 @@ type grant struct {
 	expiresAt, refreshExpiresAt Millis
 	user                        User
 	regionSignals               []string
+	// tags are all of the region tags, since any one can mark an account that is not supported.
+	tags []string
 }
 
 func grantOf(result fields) grant {
@@ -120,9 +122,14 @@ func grantOf(result fields) grant {
 		refreshExpiresAt: result.time("RefreshTokenExpireAt", "RefreshExpireAt"),
 		user:             userOf(info),
 		regionSignals:    []string{info.text("AIRegion", "UserTag", "Region")},
+		tags:             tagsOf(info),
 	}
 	g.user.UID = cmp.Or(g.user.UID, result.text("UserID"))
 	return g
+}
+
+func tagsOf(info fields) []string {
+	return []string{info.text("AIRegion"), info.text("UserTag"), info.text("Region")}
 }
 
 func userOf(info fields) User {

@@ -133,7 +133,7 @@ func (l *login) redeem(answer callback) error {
 	signals := slices.Concat(l.regionSignals, answer.regionSignals)
 	l.draft.Tokens.AuthBaseURL = cmp.Or(l.accountURL, l.realm.pinRegion(signals...).accountURL())
 	// Before the exchange, which would take a device slot for nothing.
-	if err := checkSupported(append(signals, l.draft.Tokens.AuthBaseURL)...); err != nil {
+	if err := checkSupported(slices.Concat(signals, answer.tags, []string{l.draft.Tokens.AuthBaseURL})...); err != nil {
 		return err
 	}
 	if answer.code != "" {
@@ -141,10 +141,14 @@ func (l *login) redeem(answer callback) error {
 		if err != nil {
 			return err
 		}
-		l.draft, signals = granted.onto(l.draft), append(signals, granted.regionSignals...)
+		if err := checkSupported(granted.tags...); err != nil {
+			return err
+		}
+		l.draft = granted.onto(l.draft)
+		signals = append(signals, granted.regionSignals...)
 	}
 	l.draft.Region = l.realm.pinRegion(signals...)
-	return checkSupported(signals...)
+	return nil
 }
 
 // exchangeCode never tries again with another device: that would work round the limit on them.
