@@ -107,7 +107,10 @@ task_claim_path = "claim/{taskId}"
 tasks = "6h"
 `)
 	w.importAccount(traesim.NewAccount(traesim.SG))
-	w.importAccount(traesim.NewAccount(traesim.CN))
+	cn := traesim.NewAccount(traesim.CN)
+	cn.AppVersion = "3.4.2" // that of the first recording, since it is in the name of a cache file
+	mustWork(t, cn.WriteManifest(w.path("product-cn.json")))
+	w.importAccount(cn)
 	w.ok("trae", "refresh", "--realm", "cn")
 	w.saveDoubaoLogin()
 
