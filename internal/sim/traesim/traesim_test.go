@@ -188,3 +188,16 @@ func TestInjectedRepliesComeFirstAndOnce(t *testing.T) {
 		t.Errorf("refusals = %q, want none", got)
 	}
 }
+
+func TestTheManifestsVersionCodeGetsNoModels(t *testing.T) {
+	s := newServer()
+	req := request(s, BatchCatalogPath, `{"functions":["chat_v3"]}`)
+	req.Header.Set("x-app-version-code", StaleVersionCode)
+	req.Header.Set("x-ide-version-code", StaleVersionCode)
+	if w := send(s, req); w.Code != http.StatusOK || strings.Contains(w.Body.String(), "config_name") {
+		t.Errorf("reply = %d %s", w.Code, w.Body)
+	}
+	if got := s.Refusals(); len(got) != 1 || !strings.Contains(got[0], StaleVersionCode) {
+		t.Errorf("refusals = %q", got)
+	}
+}
