@@ -72,6 +72,25 @@ func TestPromptedToolsInEachProtocol(t *testing.T) {
 	w.wantRequests(doubaosim.ChannelPath, 0)
 }
 
+func TestAClientWithoutASessionIsKnownByItsCalls(t *testing.T) {
+	t.Parallel()
+	w := newPromptedWorld(t)
+	for _, protocol := range []string{viaChat, viaResponses, viaMessages} {
+		one, two := w.agent(""), w.agent("")
+		one.protocol, two.protocol = protocol, protocol
+		callOne := one.call()
+		conversation := w.latest().Conversation
+		two.call() // the same words, but another conversation
+		w.wantPrompt(true, weatherQuestion)
+
+		one.finish(callOne)
+		w.wantPrompt(false, weatherResult, weatherQuestion)
+		if got := w.latest().Conversation; got != conversation {
+			t.Errorf("%s: the result went to %s, want %s", protocol, got, conversation)
+		}
+	}
+}
+
 func TestPromptedToolsSurviveARestart(t *testing.T) {
 	t.Parallel()
 	w := newPromptedWorld(t)

@@ -115,6 +115,7 @@ func (l *launch) accepted(conversationID string) {
 		}
 		if slices.Equal(c.seen, l.claim.before.seen) { // unless a response has ended already
 			c.seen = seen
+			c.hasOwnCalls = c.hasOwnCalls && !l.history.isOneUserMessage()
 		}
 	})
 }

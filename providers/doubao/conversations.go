@@ -35,7 +35,8 @@ type conversations struct {
 
 // conversation is guarded by the mutex of conversations.
 type conversation struct {
-	key sessionKey
+	key   sessionKey
+	login string
 	// id is empty until the service has acknowledged the first message.
 	id      string
 	written time.Time
@@ -44,6 +45,8 @@ type conversation struct {
 	instructions, seen []uint64
 	// diverged says that the client's history holds something that the service never got.
 	diverged bool
+	// hasOwnCalls says that seen holds call IDs which we drew at random. No other history can have them.
+	hasOwnCalls bool
 
 	model     completion.Model
 	bridged   bool
@@ -57,7 +60,10 @@ type conversation struct {
 
 // want describes the conversation that a request belongs in.
 type want struct {
-	key sessionKey
+	key   sessionKey
+	login string
+	// anonymous says that the client named no session.
+	anonymous bool
 	// id names the conversation outright.
 	id      string
 	history *history
@@ -119,8 +125,8 @@ func (cs *conversations) match(w want, instructions, entries []uint64) (*convers
 			if c.id == w.id {
 				best = c
 			}
-		case w.fresh || !c.serves(w.key, instructions) || !w.suits(c):
-		case w.history.isOneUserMessage():
+		case w.fresh || !c.serves(w.key, instructions) && !c.knownByCalls(w, instructions) || !w.suits(c):
+		case w.history.isOneUserMessage() && c.serves(w.key, instructions):
 			return c, w.history.entries
 		case extends(c) && (best == nil || len(c.seen) > len(best.seen)):
 			best = c
@@ -136,9 +142,14 @@ func (c *conversation) serves(key sessionKey, instructions []uint64) bool {
 	return key != sessionKey{} && c.key == key && (len(instructions) == 0 || slices.Equal(c.instructions, instructions))
 }
 
+// knownByCalls lets a client that names no session, as Pi does, go on with its conversation if its history extends it.
+func (c *conversation) knownByCalls(w want, instructions []uint64) bool {
+	return w.anonymous && c.hasOwnCalls && c.login == w.login && slices.Equal(c.instructions, instructions)
+}
+
 func (cs *conversations) claim(c *conversation, w want, unseen []entry, instructions []uint64) *claim {
 	if c == nil {
-		c = &conversation{key: w.key, id: w.id, instructions: instructions}
+		c = &conversation{key: w.key, login: w.login, id: w.id, instructions: instructions}
 	}
 	cs.all = append(slices.DeleteFunc(cs.all, func(other *conversation) bool { return other == c }), c)
 	claimed := &claim{conversation: c, before: *c, isNew: c.id == "", unseen: unseen}
@@ -165,7 +176,8 @@ func (cs *conversations) release(claimed *claim, limit int) {
 	defer cs.mu.Unlock()
 	close(claimed.busy)
 	claimed.busy, claimed.turn = nil, nil
-	unreachable := claimed.id == "" || claimed.key == sessionKey{} && claimed.before.id == ""
+	hasName := claimed.key != sessionKey{} || claimed.before.id != "" || claimed.hasOwnCalls
+	unreachable := claimed.id == "" || !hasName
 	cs.drop(func(c *conversation) bool { return c == claimed.conversation && unreachable })
 	excess := len(cs.all) - limit
 	cs.drop(func(*conversation) bool { excess--; return limit > 0 && excess >= 0 })

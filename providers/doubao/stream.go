@@ -40,7 +40,10 @@ func (x *exchange) run(ctx context.Context) error {
 	if id := x.req.ConversationID; strings.Trim(id, "0123456789") != "" || len(id) > 20 {
 		return invalid("conversation_id", "conversation_id must be the number in the conversation's address")
 	}
-	x.want = want{key: keyOf(client.Identity(), x.req.Session), id: strings.TrimLeft(x.req.ConversationID, "0"), history: &x.history, ttl: x.settings.SessionTTL}
+	x.want = want{
+		key: keyOf(client.Identity(), x.req.Session), login: client.Identity(), anonymous: x.namedSession() == "",
+		id: strings.TrimLeft(x.req.ConversationID, "0"), history: &x.history, ttl: x.settings.SessionTTL,
+	}
 
 	var bridged bool
 	bridged, x.connectorID = x.usesBridge(ctx, client)
@@ -99,7 +102,12 @@ func (x *exchange) remembering(c *conversation) upstream.Emit {
 			told := history{entries: slices.Clip(x.history.entries)}
 			told.add(entry{role: providers.Assistant, text: text.String(), calls: calls})
 			seen := marks(x.state.conversations.seed, told.entries)
-			x.state.conversations.update(c, func() { c.seen = seen })
+			x.state.conversations.update(c, func() {
+				c.seen = seen
+				if len(calls) > 0 && c.prompted.Marker != "" {
+					c.hasOwnCalls = true
+				}
+			})
 		}
 		return x.emit(event)
 	}
