@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/textcalls"
 	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/internal/wire/sse"
@@ -24,7 +25,8 @@ const (
 )
 
 func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
-	return upstream.Stream(func(emit upstream.Emit) error { return p.turn(ctx, req, emit) })
+	reply := upstream.Stream(func(emit upstream.Emit) error { return p.turn(ctx, req, emit) })
+	return textcalls.Leaked(reply, req, p.settings.TextCalls, p.env.Log)
 }
 
 // turn returns nil after a Finish, and once emit has asked it to stop.

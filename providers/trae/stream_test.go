@@ -192,3 +192,21 @@ func TestTraesWordsAreQuotedWithoutTokensAndNotLogged(t *testing.T) {
 		t.Errorf("detail = %q, want the extra text", got.Detail)
 	}
 }
+
+func TestACallWrittenAsTextBecomesACall(t *testing.T) {
+	const first, second = "Reading.\n<tool_call>read<arg_key>pa", "th</arg_key><arg_value>007</arg_value></tool_call>"
+	output := func(text string) string { return event("output", `{"response":`+string(jsonx.Marshal(text))+`}`) }
+	network := always(http.StatusOK, output(first)+output(second)+done, "Content-Type", "text/event-stream")
+	pro, _ := sampleModels(t)
+	req := hello(pro)
+	req.Tools = []providers.Tool{{Name: "read"}}
+
+	got := collect(t, signedIn(t, network).Stream(t.Context(), req))
+	if got.text != "Reading.\n" || len(got.calls) != 1 || got.calls[0].Name != "read" || got.finish != providers.ToolCalls {
+		t.Errorf("got %+v", got)
+	}
+	got = collect(t, signedIn(t, network, func(s *settings) { s.TextCalls = false }).Stream(t.Context(), req))
+	if got.text != first+second || len(got.calls) != 0 {
+		t.Errorf("with text_calls off, got %+v", got)
+	}
+}

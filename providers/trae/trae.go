@@ -37,6 +37,8 @@ type settings struct {
 	MaxOutputBytes    int           `setting:"max_output_bytes"`
 	MaxSSEEventBytes  int           `setting:"max_sse_event_bytes"`
 
+	TextCalls bool `setting:"text_calls"`
+
 	Global traeaccount.Overrides `setting:"global"`
 	CN     traeaccount.Overrides `setting:"cn"`
 }
@@ -52,6 +54,7 @@ func defaults() settings {
 		MaxDuration:       10 * time.Minute,
 		MaxOutputBytes:    1 << 20,
 		MaxSSEEventBytes:  1 << 20,
+		TextCalls:         true,
 	}
 }
 
