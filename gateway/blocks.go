@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
@@ -102,7 +103,7 @@ func (a *assembler) openCall(event *providers.Event) {
 	}
 	used := a.usedCallIDs()
 	if block.CallID == "" || used[block.CallID] {
-		block.CallID = "call_" + wire.NewID()[:24]
+		block.CallID = ids.NewCall()
 	}
 	used[block.CallID] = true
 	if a.calls == nil {
@@ -113,7 +114,7 @@ func (a *assembler) openCall(event *providers.Event) {
 }
 
 func (a *assembler) enqueue(block *wire.Block) *slot {
-	block.ID, a.size = wire.NewID(), a.size+blockOverhead
+	block.ID, a.size = ids.New(), a.size+blockOverhead
 	next := &slot{block: block}
 	if a.queue = append(a.queue, next); len(a.queue) == 1 {
 		a.open()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/internal/wire/messages"
@@ -72,7 +73,7 @@ func (g *Gateway) api(p *protocol, handle func(*exchange) error) http.HandlerFun
 
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request) (x *exchange, leave func()) {
 	now := g.enter()
-	x = &exchange{w: w, r: r, id: "xa_" + wire.NewID(), began: time.Now(), outage: now.outage, set: now.set, share: share{of: &g.load}, stage: "guard"}
+	x = &exchange{w: w, r: r, id: "xa_" + ids.New(), began: time.Now(), outage: now.outage, set: now.set, share: share{of: &g.load}, stage: "guard"}
 	if now.set != nil {
 		x.cfg = now.set.Config
 	} else {

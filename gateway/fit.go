@@ -10,6 +10,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
@@ -116,7 +117,7 @@ func (f *fitter) tools() error {
 // toolName returns a name that upstreams take. It depends on the client's name
 // alone, so it is the same in every turn.
 func (f *fitter) toolName(name string) string {
-	safe := wire.SafeName(name)
+	safe := ids.Safe(name)
 	if safe == name && len(name) <= maxToolName {
 		return name
 	}
@@ -184,7 +185,7 @@ func (f *fitter) attachment(part *providers.Part, role providers.Role, inResult 
 	default:
 		return &providers.Error{
 			Kind: providers.KindUnsupported, Code: "unsupported_multimodal_content",
-			Message: fmt.Sprintf("%s cannot take %.48s parts in a %s message", f.route.ID, wire.SafeName(cmp.Or(name, kind)), role),
+			Message: fmt.Sprintf("%s cannot take %.48s parts in a %s message", f.route.ID, ids.Safe(cmp.Or(name, kind)), role),
 			Hint:    "remove it, or choose a model that can",
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/tokens"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/internal/wire/messages"
@@ -21,7 +22,7 @@ func (g *Gateway) generate(x *exchange) (err error) {
 	req := x.request
 	req.Session = cmp.Or(req.Session, sessionHeader(x.r.Header))
 	req.Beta = strings.Join(x.r.Header.Values("Anthropic-Beta"), ",")
-	reply := &wire.Reply{ID: wire.NewID(), Created: time.Now()}
+	reply := &wire.Reply{ID: ids.New(), Created: time.Now()}
 
 	x.stage = "validate"
 	var next *record

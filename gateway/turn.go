@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/tokens"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/internal/wire/sse"
@@ -103,7 +104,7 @@ func (t *turn) take(event *providers.Event) error {
 	defer t.mu.Unlock()
 	switch event.Kind {
 	case providers.Dropped:
-		t.x.request.Dropped.Add(wire.SafeName(event.Text), "")
+		t.x.request.Dropped.Add(ids.Safe(event.Text), "")
 		return nil
 	case providers.Finish:
 		t.clock.stopped = true

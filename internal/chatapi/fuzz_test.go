@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/chatapi"
+	"github.com/xadapter/x-adapter/internal/endpoint/endpointtest"
 	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -18,7 +19,7 @@ func FuzzStream(f *testing.F) {
 	const stop = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`
 	fuzztest.Upstream{
 		Read: func(t *testing.T, reply io.Reader) iter.Seq2[providers.Event, error] {
-			remote := fuzztest.Network(func(*http.Request) io.Reader { return reply }).Endpoint(t)
+			remote := endpointtest.On(t, func(*http.Request) io.Reader { return reply })
 			return chatapi.New(remote, "chat/completions", chatapi.DefaultDialect()).Stream(t.Context(), &providers.Request{Tools: []providers.Tool{{Name: "get_time"}}})
 		},
 		Delta: events(delta(`"content":%s`)),

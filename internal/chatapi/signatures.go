@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -32,7 +32,7 @@ func (s *signatures) keep(events []providers.Event, signature jsonx.Value) {
 	defer s.mu.Unlock()
 	call := &events[i]
 	if call.CallID == "" || s.byCall[call.CallID] != nil {
-		call.CallID = "call_" + wire.NewID()[:24]
+		call.CallID = ids.NewCall()
 	}
 	if s.byCall == nil {
 		s.byCall = map[string]jsonx.Value{}

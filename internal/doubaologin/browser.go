@@ -12,7 +12,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/xadapter/x-adapter/internal/upstream"
+	"github.com/xadapter/x-adapter/internal/redact"
 )
 
 const (
@@ -96,7 +96,7 @@ func startFailure(program string, err error) error {
 			"sign in from a desktop session, or "+cookieAdvice)
 	}
 	failed := failure("doubao_browser_failed", program+" did not start", "check that it starts by hand, or name another browser with --chrome PATH")
-	failed.Detail = upstream.Service{}.Quote(strings.TrimPrefix(err.Error(), "chrome failed to start:"))
+	failed.Detail = redact.Quote(strings.TrimPrefix(err.Error(), "chrome failed to start:"))
 	return failed
 }
 

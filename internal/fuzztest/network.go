@@ -5,11 +5,6 @@ package fuzztest
 import (
 	"io"
 	"net/http"
-	"testing"
-
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
-	"github.com/xadapter/x-adapter/internal/endpoint"
-	"github.com/xadapter/x-adapter/providers"
 )
 
 // Secret is a credential, which no error may repeat.
@@ -21,26 +16,6 @@ type Network func(*http.Request) io.Reader
 // RoundTrip implements http.RoundTripper.
 func (n Network) RoundTrip(req *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(n(req))}, nil
-}
-
-// Endpoint returns a declared provider on this network, with Secret as its key.
-func (n Network) Endpoint(t testing.TB) *endpoint.Endpoint {
-	settings := endpoint.Defaults()
-	settings.BaseURL, settings.APIKey, settings.MaxSSEEventBytes = "http://127.0.0.1/v1", Secret, MaxEventBytes
-	remote, err := endpoint.Open(providers.Env{ID: "mock", HTTP: &http.Client{Transport: n}}, settings, "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return remote
-}
-
-// Doubao returns a client on this network, with Secret in its cookie.
-func (n Network) Doubao(t testing.TB) *doubaoaccount.Client {
-	account, err := doubaoaccount.New(doubaoaccount.Settings{BaseURL: "http://127.0.0.1"}, "", &http.Client{Transport: n})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return account.ClientWith(doubaoaccount.Credential{Cookie: "sessionid=" + Secret})
 }
 
 // MaxEventBytes is a limit on events that an input can reach.

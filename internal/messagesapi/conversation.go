@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -178,7 +178,7 @@ func (h *history) reasoning(part *providers.Part) *block {
 // call gives the call an ID that fits the API's pattern and is unique. It depends
 // on earlier calls only, so it is the same in every turn.
 func (h *history) call(part *providers.Part) *block {
-	id := wire.SafeName(part.CallID)
+	id := ids.Safe(part.CallID)
 	for h.usedIDs[id] {
 		id += "_" + strconv.Itoa(len(h.usedIDs))
 	}

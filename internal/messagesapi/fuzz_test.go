@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/xadapter/x-adapter/internal/endpoint/endpointtest"
 	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/internal/messagesapi"
 	"github.com/xadapter/x-adapter/providers"
@@ -24,7 +25,7 @@ func FuzzStream(f *testing.F) {
 	}
 	fuzztest.Upstream{
 		Read: func(t *testing.T, reply io.Reader) iter.Seq2[providers.Event, error] {
-			remote := fuzztest.Network(func(*http.Request) io.Reader { return reply }).Endpoint(t)
+			remote := endpointtest.On(t, func(*http.Request) io.Reader { return reply })
 			return messagesapi.New(remote, "messages").Stream(t.Context(), &providers.Request{})
 		},
 		Start: start(`"type":"text","text":""`),

@@ -3,8 +3,8 @@ package textcalls
 import (
 	"iter"
 
+	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/upstream"
-	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -32,7 +32,7 @@ func (b *batch) addText(kind providers.EventKind, text string) {
 
 func (b *batch) addCalls(calls []Call) {
 	for i, call := range calls {
-		b.add(providers.Event{Kind: providers.Call, Index: i, Name: call.Name, CallID: "call_" + wire.NewID()[:24]})
+		b.add(providers.Event{Kind: providers.Call, Index: i, Name: call.Name, CallID: ids.NewCall()})
 		b.add(providers.Event{Kind: providers.Arguments, Index: i, Text: call.Arguments})
 	}
 }

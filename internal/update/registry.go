@@ -13,7 +13,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
-	"github.com/xadapter/x-adapter/internal/upstream"
+	"github.com/xadapter/x-adapter/internal/redact"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -208,5 +208,5 @@ func invalidReply(fault string) error {
 
 func (r *registry) quote(text string) string {
 	_, secret, _ := strings.Cut(r.authorization, " ")
-	return upstream.Service{Secrets: []string{secret}}.Quote(text)
+	return redact.Quote(text, secret)
 }

@@ -11,16 +11,15 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/redact"
 	"github.com/xadapter/x-adapter/providers"
 )
 
 const (
 	maxErrorBody  = 16 << 10
 	maxErrorDepth = 10
-	maxQuoteRunes = 300
 )
 
 // Complaint is an upstream's account of a failure.
@@ -188,19 +187,7 @@ func overflow(failure *providers.Error, message string) *providers.Error {
 
 // Quote makes an upstream's text fit to pass on: one short line, without secrets
 // or control characters.
-func (s Service) Quote(text string) string {
-	for _, secret := range s.Secrets {
-		if len(secret) >= 6 { // a placeholder key such as "x" is no secret, and is in every sentence
-			text = strings.ReplaceAll(text, secret, "<redacted>")
-		}
-	}
-	text = wording().credential.ReplaceAllString(text[:min(len(text), maxErrorBody)], "$1$2<redacted>")
-	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
-	if len(runes) > maxQuoteRunes {
-		return string(runes[:maxQuoteRunes]) + "…"
-	}
-	return string(runes)
-}
+func (s Service) Quote(text string) string { return redact.Quote(text, s.Secrets...) }
 
 // shortCode keeps a code only if it cannot be anything else, since codes are logged.
 func (s Service) shortCode(code string) string {
@@ -211,7 +198,7 @@ func (s Service) shortCode(code string) string {
 }
 
 type patterns struct {
-	quota, auth, rate, overflow, tokensUsed, tokenLimit, retryIn, credential, code *regexp.Regexp
+	quota, auth, rate, overflow, tokensUsed, tokenLimit, retryIn, code *regexp.Regexp
 }
 
 // wording is compiled at the first failure, which most runs of the program never meet.
@@ -232,7 +219,6 @@ var wording = sync.OnceValue(func() patterns {
 		tokensUsed: anyOf(`(?:requested|resulted in|request has|too long:|request \(|count \(|input \(|\(length|input length|contains|total of|keep the first)\D{0,12}(\d{3,9})`),
 		tokenLimit: anyOf(`(?:length (?:is|of|\()|limited to|limit:|size \(|allowed \(|tokens >)\D{0,12}(\d{3,9})`, `(\d{3,9}) maximum context`),
 		retryIn:    regexp.MustCompile(`(?i)(?:retry|try again) in (\d{1,3}(?:\.\d+)?m?s)\b`),
-		credential: regexp.MustCompile(`(?i)(\b(?:Bearer|Cloud-IDE-JWT) )\S+|(https?://[^\s?]+\?)\S+`),
 		code:       regexp.MustCompile(`^[\w.-]{1,48}$`),
 	}
 })

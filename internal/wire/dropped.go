@@ -3,6 +3,8 @@ package wire
 import (
 	"slices"
 	"strings"
+
+	"github.com/xadapter/x-adapter/internal/ids"
 )
 
 const (
@@ -18,7 +20,7 @@ type Dropped []string
 // name may be the client's, and is cut down to what is safe in a header.
 func (d *Dropped) Add(kind, name string) {
 	if name != "" {
-		kind += ":" + SafeName(name[:min(len(name), maxDroppedName)])
+		kind += ":" + ids.Safe(name[:min(len(name), maxDroppedName)])
 	}
 	if len(*d) < maxDropped && !slices.Contains(*d, kind) {
 		*d = append(*d, kind)
@@ -34,14 +36,4 @@ func (d Dropped) Kinds() []string {
 		}
 	}
 	return kinds
-}
-
-// SafeName replaces each character outside A-Z, a-z, 0-9, _ and - with _.
-func SafeName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '-' {
-			return r
-		}
-		return '_'
-	}, name)
 }

@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"crypto/rand"
-	"encoding/hex"
 	"net/http"
 	"strings"
 	"time"
@@ -63,13 +61,6 @@ type Encoder interface {
 	Finish()
 	Fail(*providers.Error)
 	Whole() ([]byte, error)
-}
-
-// NewID returns 32 random hex digits.
-func NewID() string {
-	var id [16]byte
-	_, _ = rand.Read(id[:]) // never fails
-	return hex.EncodeToString(id[:])
 }
 
 // OpenAIError is the error object of Chat Completions, Responses and the GET routes.

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/shape"
-	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/bridge"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/turn"
@@ -77,7 +77,7 @@ func (s *state) nameCall(owner *liveTurn, id string, inHistory map[string]bool) 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, used := s.ended[id]; used || s.calls[id] != nil || inHistory[id] {
-		id = "call_" + wire.NewID()[:24]
+		id = ids.NewCall()
 	}
 	s.calls[id], owner.callIDs = owner, append(owner.callIDs, id)
 	return id

@@ -3,12 +3,12 @@ package chat_test
 import (
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/internal/wire/chat"
+	"github.com/xadapter/x-adapter/internal/wire/wiretest"
 )
 
 func FuzzDecode(f *testing.F) {
-	fuzztest.Decoder(f, chat.Decode,
+	wiretest.Decoder(f, chat.Decode,
 		`{"model":"m","messages":[{"role":"user","content":"PRIVATE 长 \ud83d\ude00 \ud83d"}]}`,
 		`{"model":"m","stream":true,"stream_options":{"include_usage":true},"max_tokens":64,"max_completion_tokens":1e3,"temperature":0.5,"top_p":1,"top_k":4,`+
 			`"n":1,"stop":["PRIVATE"],"reasoning_effort":"high","user":"PRIVATE","seed":9007199254740993,"logprobs":true,"metadata":{"session_id":"s"},`+

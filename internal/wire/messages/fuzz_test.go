@@ -3,12 +3,12 @@ package messages_test
 import (
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/internal/wire/messages"
+	"github.com/xadapter/x-adapter/internal/wire/wiretest"
 )
 
 func FuzzDecode(f *testing.F) {
-	fuzztest.Decoder(f, messages.Decode,
+	wiretest.Decoder(f, messages.Decode,
 		`{"model":"m","max_tokens":64,"system":"PRIVATE","messages":[{"role":"user","content":"PRIVATE 长 \ud83d\ude00 \ud83d"}]}`,
 		`{"stream":true,"max_tokens":32000,"temperature":1,"top_p":0.9,"top_k":4,"stop_sequences":["PRIVATE"],"metadata":{"user_id":"PRIVATE"},`+
 			`"thinking":{"type":"enabled","budget_tokens":4096},"context_management":{"edits":[]},"messages":[{"role":"user","content":"PRIVATE"}],`+

@@ -3,9 +3,9 @@ package responses_test
 import (
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/internal/wire/responses"
+	"github.com/xadapter/x-adapter/internal/wire/wiretest"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -15,7 +15,7 @@ func FuzzDecode(f *testing.F) {
 		part, found := stored[id]
 		return part, found
 	}
-	fuzztest.Decoder(f, func(body []byte) (*wire.Request, error) { return responses.Decode(body, find) },
+	wiretest.Decoder(f, func(body []byte) (*wire.Request, error) { return responses.Decode(body, find) },
 		`{"model":"m","instructions":"PRIVATE","input":"PRIVATE 长 \ud83d\ude00 \ud83d"}`,
 		`{"stream":true,"store":false,"max_output_tokens":64,"temperature":1.5,"top_p":1,"reasoning":{"effort":"high"},"include":["reasoning.encrypted_content"],`+
 			`"prompt_cache_key":"k","client_metadata":{"id":"PRIVATE"},"metadata":{"session_id":"s"},"input":[{"role":"developer","content":"PRIVATE"}],`+

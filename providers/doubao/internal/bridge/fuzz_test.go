@@ -18,6 +18,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/xadapter/x-adapter/internal/doubaoaccount/accounttest"
 	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/internal/upstream"
@@ -81,14 +82,14 @@ func play(t *testing.T, sandbox *completion.Sandbox, frames io.Reader) (got effe
 		Turn: turn.Start(t.Context(), turn.Options{
 			Wait: time.Minute, Limit: time.Hour, MaxBuffered: 1 << 20, NameCall: func(id string) string { return id }, Log: slog.New(slog.DiscardHandler),
 		}),
-		Client: fuzztest.Network(func(req *http.Request) io.Reader {
+		Client: accounttest.On(t, func(req *http.Request) io.Reader {
 			if strings.HasSuffix(req.URL.Path, "/chunk_stream") {
 				return frames
 			}
 			body, _ := io.ReadAll(req.Body) // it is in memory
 			got.uploads = append(got.uploads, string(body))
 			return strings.NewReader("{}")
-		}).Doubao(t),
+		}),
 	}
 	link.hub.links.Store(sandbox.ID, link)
 	c := channel{Link: link, heard: func() {}}

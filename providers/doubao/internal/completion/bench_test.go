@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/fuzztest"
+	"github.com/xadapter/x-adapter/internal/doubaoaccount/accounttest"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
 )
@@ -22,7 +22,7 @@ func BenchmarkSend(b *testing.B) {
 		reply.WriteString(event("CHUNK_DELTA", fmt.Sprintf(`{"text":" and %d"}`, i)))
 	}
 	reply.WriteString(event("SSE_REPLY_END", `{"end_type":3}`))
-	client := fuzztest.Network(func(*http.Request) io.Reader { return strings.NewReader(reply.String()) }).Doubao(b)
+	client := accounttest.On(b, func(*http.Request) io.Reader { return strings.NewReader(reply.String()) })
 	b.ReportAllocs()
 	for b.Loop() {
 		err := completion.Send(b.Context(), client, &completion.Request{}, completion.Listener{

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/xadapter/x-adapter/internal/doubaoaccount/accounttest"
 	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
@@ -39,7 +40,7 @@ func FuzzStream(f *testing.F) {
 
 // send answers the message with reply, a hand-over with the end of a reply, and a read-back with a failure.
 func send(t *testing.T, reply io.Reader) iter.Seq2[providers.Event, error] {
-	client := fuzztest.Network(func(req *http.Request) io.Reader {
+	client := accounttest.On(t, func(req *http.Request) io.Reader {
 		if req.URL.Path == "/chat/completion" {
 			return reply
 		}
@@ -50,7 +51,7 @@ func send(t *testing.T, reply io.Reader) iter.Seq2[providers.Event, error] {
 			return strings.NewReader(`{"status_code":7}`)
 		}
 		return strings.NewReader(event("CHUNK_DELTA", `{"text":"the rest"}`) + event("SSE_REPLY_END", `{"end_type":3}`))
-	}).Doubao(t)
+	})
 	return upstream.Stream(func(emit upstream.Emit) error {
 		var heard []providers.Event
 		err := completion.Send(t.Context(), client, &completion.Request{}, completion.Listener{

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/doubaoaccount"
+	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -297,4 +297,4 @@ func (v *view) takeOtherContent(b *block, p *patch) {
 	}
 }
 
-func label(name string) string { return wire.SafeName(name[:min(len(name), 64)]) }
+func label(name string) string { return ids.Safe(name[:min(len(name), 64)]) }

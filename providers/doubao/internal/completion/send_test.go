@@ -14,7 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/fuzztest"
+	"github.com/xadapter/x-adapter/internal/doubaoaccount/accounttest"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
 )
@@ -75,7 +75,7 @@ func (s script) play(t *testing.T) (got outcome) {
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
 		got.sent = map[string][]string{}
-		client := fuzztest.Network(func(req *http.Request) io.Reader {
+		client := accounttest.On(t, func(req *http.Request) io.Reader {
 			body, _ := io.ReadAll(req.Body)
 			mu.Lock()
 			defer mu.Unlock()
@@ -95,7 +95,7 @@ func (s script) play(t *testing.T) (got outcome) {
 				return http.NoBody
 			}
 			return strings.NewReader(s.stored[min(len(got.sent[req.URL.Path]), len(s.stored))-1])
-		}).Doubao(t)
+		})
 
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		defer cancel()

@@ -1,9 +1,11 @@
-package fuzztest
+// Package wiretest holds the properties that the fuzz targets of the client codecs share.
+package wiretest
 
 import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"log/slog"
 	"net/http"
 	"reflect"
 	"slices"
@@ -11,12 +13,13 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/xadapter/x-adapter/internal/chatapi"
+	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/messagesapi"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/internal/wire/sse"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/anthropic"
+	"github.com/xadapter/x-adapter/providers/openai"
 )
 
 // private marks the user's own words in a seed. A refusal is logged, and may not quote them.
@@ -39,7 +42,7 @@ func Decoder(f *testing.F, decode func(body []byte) (*wire.Request, error), seed
 		}
 		clear(buffer) // as when the next request takes it
 		if err != nil {
-			if refusal := Failure(t, err); refusal.HTTPStatus()/100 != 4 || strings.Contains(refusal.Error()+refusal.Param, private) {
+			if refusal := fuzztest.Failure(t, err); refusal.HTTPStatus()/100 != 4 || strings.Contains(refusal.Error()+refusal.Param, private) {
 				t.Fatalf("the refusal is no 4xx in our own words: %#v", refusal)
 			}
 			return
@@ -149,20 +152,28 @@ func checkObjects(t *testing.T, values ...json.RawMessage) {
 // unknown fields travel on, and must not repeat a name of ours if the client's were unique.
 func checkUpstreamBodies(t *testing.T, req *providers.Request, unique bool) {
 	var body bytes.Buffer
-	remote := Network(func(sent *http.Request) io.Reader {
+	network := fuzztest.Network(func(sent *http.Request) io.Reader {
 		_, _ = body.ReadFrom(sent.Body) // it is in memory
 		return http.NoBody
-	}).Endpoint(t)
-	for _, protocol := range []providers.Protocol{providers.ChatCompletions, providers.AnthropicMessages} {
-		stream := messagesapi.New(remote, "messages").Stream
-		if protocol == providers.ChatCompletions {
-			stream = chatapi.New(remote, "chat/completions", chatapi.DefaultDialect()).Stream
-		}
+	})
+	upstreams := map[providers.Protocol]providers.Factory{providers.ChatCompletions: openai.Factory(), providers.AnthropicMessages: anthropic.Factory()}
+	for protocol, factory := range upstreams {
 		body.Reset()
-		for range stream(t.Context(), req) { //nolint:revive // only what is sent matters
+		for range open(t, factory, network).Stream(t.Context(), req) { //nolint:revive // only what is sent matters
 		}
 		if !isJSON(body.Bytes()) || unique && protocol == req.Protocol && !jsonx.Value(body.Bytes()).IsValid() {
 			t.Fatalf("the upstream gets %q in %s", body.Bytes(), protocol)
 		}
 	}
+}
+
+func open(t *testing.T, factory providers.Factory, network fuzztest.Network) providers.Provider {
+	settings := factory.Defaults()
+	reflect.ValueOf(settings).Elem().FieldByName("BaseURL").SetString("http://127.0.0.1/v1")
+	env := providers.Env{ID: "mock", HTTP: &http.Client{Transport: network}, Log: slog.New(slog.DiscardHandler), State: &providers.State{}}
+	provider, err := factory.Open(env, settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return provider
 }
