@@ -48,16 +48,16 @@ linters:
           deny:
             - {pkg: github.com/xadapter/x-adapter/service, desc: only a main package imports the service}
         simulator:
-          files: ["${base-path}/internal/sim/**"]
+          files: ["${base-path}/internal/test/sim/**"]
           list-mode: lax
-          allow: [github.com/xadapter/x-adapter/internal/sim]
+          allow: [github.com/xadapter/x-adapter/internal/test/sim]
           deny:
             - {pkg: github.com/xadapter/x-adapter, desc: a simulator shares no code with what it tests}
         release:
-          files: ["!$test", "!${base-path}/internal/sim/**", "!${base-path}/internal/bench/**"]
+          files: ["!$test", "!${base-path}/internal/test/sim/**", "!${base-path}/internal/test/bench/**"]
           deny:
-            - {pkg: github.com/xadapter/x-adapter/internal/sim, desc: the release holds no simulator}
-            - {pkg: github.com/xadapter/x-adapter/internal/fuzztest, desc: it is for tests}
+            - {pkg: github.com/xadapter/x-adapter/internal/test/sim, desc: the release holds no simulator}
+            - {pkg: github.com/xadapter/x-adapter/internal/test/fuzztest, desc: it is for tests}
     misspell:
       ignore-rules: [cancelled]
     nolintlint:

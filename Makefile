@@ -13,7 +13,7 @@ run: build ## Build, then serve in the foreground
 	bin/x-adapter serve
 
 demo: build ## Show a tool round trip in each protocol, on a simulated model
-	@go run ./internal/sim/demo bin/x-adapter
+	@go run ./internal/test/sim/demo bin/x-adapter
 
 # The race detector needs a C compiler. CI must never do without it.
 test: ## Run the tests that need only Go
@@ -26,14 +26,14 @@ test: ## Run the tests that need only Go
 
 e2e: ## Drive the built binary with real clients and systemd (Linux; ARGS='-run NAME' picks tests)
 	@go mod download # the tests run `make dist`, and have no network
-	go test -tags e2e -count=1 -timeout 30m ./internal/e2e $(ARGS)
+	go test -tags e2e -count=1 -timeout 30m ./internal/test/e2e $(ARGS)
 
 bench: build ## Measure the gateway beside a bare proxy (Linux; ARGS='-workloads agent -runs 1' picks)
-	CGO_ENABLED=0 go build -trimpath -o bin/bench-floor ./internal/bench/floor
-	@go run ./internal/bench run $(ARGS)
+	CGO_ENABLED=0 go build -trimpath -o bin/bench-floor ./internal/test/bench/floor
+	@go run ./internal/test/bench run $(ARGS)
 
 soak: build ## Send ten minutes of mixed traffic and faults to every provider (Linux; ARGS='-duration 1m')
-	@go run ./internal/bench soak $(ARGS)
+	@go run ./internal/test/bench soak $(ARGS)
 
 # By default Go spends up to a minute on shrinking each new input, which leaves little time for the search.
 FUZZTIME ?= 5m
@@ -63,7 +63,7 @@ lint: lint-scripts ## Run go vet, golangci-lint, actionlint, tsc and Biome, and 
 # Each directory with a tsconfig.json is checked. The Pi extension takes its types from the Pi that e2e runs.
 SCRIPT_TOOLS := packaging/pi/node_modules/.bin
 lint-scripts:
-	@for dir in packaging/pi internal/e2e/clients; do \
+	@for dir in packaging/pi internal/test/e2e/clients; do \
 		[ -d $$dir/node_modules ] || { echo "Packages are missing: run npm ci --prefix $$dir" >&2; exit 1; }; \
 	done
 	for project in packaging/*/tsconfig.json internal/statuspage/tsconfig.json; do $(SCRIPT_TOOLS)/tsc -p $$project || exit; done

@@ -18,7 +18,7 @@ func TestReleaseLinksNothingMeantForDevelopers(t *testing.T) {
 		t.Fatalf("these are not the gateway's packages: %q", linked)
 	}
 	for _, unwanted := range []string{
-		module + "/internal/sim", module + "/internal/bench", module + "/internal/e2e", module + "/internal/conformance",
+		module + "/internal/test",
 		"testing", "net/http/httptest", "go.uber.org/goleak", "pgregory.net/rapid",
 		"github.com/anthropics", "github.com/openai",
 		"github.com/spf13/cobra/doc", "github.com/cpuguy83/go-md2man",

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/sim/rig"
+	"github.com/xadapter/x-adapter/internal/test/sim/rig"
 )
 
 const module = "github.com/xadapter/x-adapter"

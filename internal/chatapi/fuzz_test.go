@@ -9,7 +9,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/chatapi"
 	"github.com/xadapter/x-adapter/internal/endpoint/endpointtest"
-	"github.com/xadapter/x-adapter/internal/fuzztest"
+	"github.com/xadapter/x-adapter/internal/test/fuzztest"
 	"github.com/xadapter/x-adapter/providers"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/version"
 )
 
-// Only a binary for macOS writes or reads a plist, so this fixture is not with the others in cmd/x-adapter.
+// Only a binary for macOS writes or reads a plist, so this fixture is not with the others in internal/test/binary.
 func TestStoredPlistOfEveryReleaseIsRead(t *testing.T) {
 	const dir, name, home, binary = "testdata/stored", "ai.x-adapter.plist", "/Users/user", "/usr/local/bin/x-adapter"
 	current := filepath.Join(dir, version.Number, name)

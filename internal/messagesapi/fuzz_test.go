@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/endpoint/endpointtest"
-	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/internal/messagesapi"
+	"github.com/xadapter/x-adapter/internal/test/fuzztest"
 	"github.com/xadapter/x-adapter/providers"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/test/fuzztest"
 	"github.com/xadapter/x-adapter/providers"
 )
 

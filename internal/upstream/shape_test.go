@@ -10,7 +10,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
-	"github.com/xadapter/x-adapter/internal/sim"
+	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/builtin"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/sim"
-	"github.com/xadapter/x-adapter/internal/sim/anthropicsim"
+	"github.com/xadapter/x-adapter/internal/test/sim"
+	"github.com/xadapter/x-adapter/internal/test/sim/anthropicsim"
 	"github.com/xadapter/x-adapter/providers"
 )
 

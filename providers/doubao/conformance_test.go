@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/privatefile"
-	"github.com/xadapter/x-adapter/internal/sim"
-	"github.com/xadapter/x-adapter/internal/sim/doubaosim"
+	"github.com/xadapter/x-adapter/internal/test/sim"
+	"github.com/xadapter/x-adapter/internal/test/sim/doubaosim"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/providertest"
 )

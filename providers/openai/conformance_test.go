@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/sim"
-	"github.com/xadapter/x-adapter/internal/sim/openaisim"
+	"github.com/xadapter/x-adapter/internal/test/sim"
+	"github.com/xadapter/x-adapter/internal/test/sim/openaisim"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/providertest"
 )

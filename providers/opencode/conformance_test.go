@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/sim"
+	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/opencode"
 	"github.com/xadapter/x-adapter/providers/providertest"

@@ -5,8 +5,8 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/sim"
-	"github.com/xadapter/x-adapter/internal/sim/traesim"
+	"github.com/xadapter/x-adapter/internal/test/sim"
+	"github.com/xadapter/x-adapter/internal/test/sim/traesim"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/providertest"
 )

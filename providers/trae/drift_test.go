@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/sim"
-	"github.com/xadapter/x-adapter/internal/sim/traesim"
+	"github.com/xadapter/x-adapter/internal/test/sim"
+	"github.com/xadapter/x-adapter/internal/test/sim/traesim"
 	"github.com/xadapter/x-adapter/providers"
 )
 

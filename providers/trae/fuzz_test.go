@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/fuzztest"
+	"github.com/xadapter/x-adapter/internal/test/fuzztest"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 )

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/sim"
-	"github.com/xadapter/x-adapter/internal/sim/simnet"
-	"github.com/xadapter/x-adapter/internal/sim/traesim"
+	"github.com/xadapter/x-adapter/internal/test/sim"
+	"github.com/xadapter/x-adapter/internal/test/sim/simnet"
+	"github.com/xadapter/x-adapter/internal/test/sim/traesim"
 	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/providers"
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/doubaoaccount"
-	"github.com/xadapter/x-adapter/internal/fuzztest"
+	"github.com/xadapter/x-adapter/internal/test/fuzztest"
 )
 
 // On returns a client with fuzztest.Secret in its cookie.

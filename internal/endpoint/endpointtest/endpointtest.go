@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/endpoint"
-	"github.com/xadapter/x-adapter/internal/fuzztest"
+	"github.com/xadapter/x-adapter/internal/test/fuzztest"
 	"github.com/xadapter/x-adapter/providers"
 )
 

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/test/fuzztest"
 	"github.com/xadapter/x-adapter/internal/wire"
 	"github.com/xadapter/x-adapter/internal/wire/sse"
 	"github.com/xadapter/x-adapter/providers"

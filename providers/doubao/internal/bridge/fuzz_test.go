@@ -19,8 +19,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/xadapter/x-adapter/internal/doubaoaccount/accounttest"
-	"github.com/xadapter/x-adapter/internal/fuzztest"
 	"github.com/xadapter/x-adapter/internal/shape"
+	"github.com/xadapter/x-adapter/internal/test/fuzztest"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"

@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/xadapter/x-adapter/internal/doubaoaccount/accounttest"
-	"github.com/xadapter/x-adapter/internal/fuzztest"
+	"github.com/xadapter/x-adapter/internal/test/fuzztest"
 	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"

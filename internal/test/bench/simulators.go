@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+
+	"github.com/xadapter/x-adapter/internal/test/sim"
+	"github.com/xadapter/x-adapter/internal/test/sim/anthropicsim"
+	"github.com/xadapter/x-adapter/internal/test/sim/doubaosim"
+	"github.com/xadapter/x-adapter/internal/test/sim/openaisim"
+	"github.com/xadapter/x-adapter/internal/test/sim/rig"
+	"github.com/xadapter/x-adapter/internal/test/sim/simnet"
+	"github.com/xadapter/x-adapter/internal/test/sim/traesim"
+)
+
+const (
+	upstreamKey = "sk-simulated"
+	secureHost  = "openai.test"
+)
+
+// The gateway's names for the simulators' models.
+const (
+	openaiModel    = "plain-" + openaisim.Model
+	secureModel    = "secure-" + openaisim.Model // behind TLS and HTTP/2, as Trae is
+	anthropicModel = "anthropic-" + anthropicsim.Model
+	opencodeModel  = "oc-" + openaisim.Model
+	traeModel      = "trae-global-Sample-Pro"
+	doubaoModel    = "doubao-work-auto"
+)
+
+// simulators are the strict upstreams of every provider, with one script behind them.
+type simulators struct {
+	trae      *traesim.Server
+	doubao    *doubaosim.Server
+	recorders []*sim.Recorder
+	network   *simnet.Net
+	server    *httptest.Server // Doubao at the root, and the declared endpoints under prefixes
+}
+
+// startSimulators passes each upstream's handler through wrap.
+func startSimulators(model sim.Script, wrap func(http.Handler) http.Handler) (*simulators, error) {
+	openai, anthropic := openaisim.New(model, upstreamKey), anthropicsim.New(model, upstreamKey)
+	s := &simulators{trae: traesim.New(model, traesim.NewAccount(traesim.SG)), doubao: doubaosim.New(model)}
+	s.recorders = []*sim.Recorder{&openai.Recorder, &anthropic.Recorder, &s.trae.Recorder, &s.doubao.Recorder}
+
+	hosts := s.trae.Hosts()
+	hosts[secureHost] = openai
+	for name, handler := range hosts {
+		hosts[name] = wrap(handler)
+	}
+	var err error
+	if s.network, err = simnet.Start(hosts); err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/", wrap(s.doubao))
+	for prefix, handler := range map[string]http.Handler{"/openai": openai, "/anthropic": anthropic, "/inference/openai": openai} {
+		mux.Handle(prefix+"/", http.StripPrefix(prefix, wrap(handler)))
+	}
+	// OpenCode serves chat as the OpenAI simulator does, and these beside it.
+	mux.Handle("/console/api/v2/config", sim.Status(http.StatusOK, `{"providers":{}}`))
+	mux.Handle("/console/api/v1/budgets/members", sim.Status(http.StatusOK, `[{"limit_micro_cents":"1000000000","spent_micro_cents":"0"}]`))
+	s.server = httptest.NewServer(mux)
+	return s, nil
+}
+
+func (s *simulators) close() {
+	s.doubao.Close()
+	s.network.Close()
+	s.server.CloseClientConnections()
+	s.server.Close()
+}
+
+// signIn makes the simulators the home's only network, with a Trae and a Doubao login.
+func (s *simulators) signIn(ctx context.Context, home *rig.Home) error {
+	// The Trae app of the machine must take no part.
+	product, storage := filepath.Join(home.Dir, "product.json"), filepath.Join(home.Dir, "storage.json")
+	home.Env = slices.Concat(s.network.Env(), s.doubao.Account().Env(s.server.URL),
+		[]string{"X_ADAPTER_TRAE_GLOBAL_PRODUCT_PATH=" + product, "X_ADAPTER_TRAE_CN_PRODUCT_PATH=" + product})
+	if err := home.Write("product.json", "{}"); err != nil {
+		return err
+	}
+	if err := s.trae.Account(traesim.SG).WriteStorage(storage); err != nil {
+		return err
+	}
+	if out, err := home.Command(ctx, home.Binary, "trae", "import", "--realm", "global", "--storage", storage).CombinedOutput(); err != nil {
+		return fmt.Errorf("trae import: %w: %s", err, out)
+	}
+	return nil
+}
+
+// declarations configure the declared endpoints, each with the extra keys.
+func (s *simulators) declarations(extra string) string {
+	return declare("plain", "openai", s.server.URL+"/openai/v1") + extra +
+		declare("secure", "openai", "https://"+secureHost+"/v1") + extra +
+		declare("anthropic", "anthropic", s.server.URL+"/anthropic") + extra +
+		declare("oc", "opencode", s.server.URL) + extra + fmt.Sprintf("pricing_url = \"\"\nmodels = [%q]\n", openaisim.Model)
+}
+
+// refusals says why the simulators turned requests down. A sound gateway gives no cause.
+func (s *simulators) refusals() []string {
+	all := s.network.Refused()
+	for _, r := range s.recorders {
+		all = append(all, r.Refusals()...)
+	}
+	return all
+}

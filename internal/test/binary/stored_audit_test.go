@@ -1,0 +1,77 @@
+package binary
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A recording holds only what useEverything brings about, so a package that starts
+// to write files must be looked at: either it joins the recording, or it keeps nothing.
+func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
+	t.Parallel()
+	recorded := []string{
+		"internal/catalog", "internal/connect", "internal/daemon", "internal/doubaoaccount", "internal/install", "internal/keypool",
+		"internal/logfile", "internal/traeaccount", "internal/upkeep", "providers/doubao", "providers/trae",
+	}
+	neverReadBack := []string{
+		"internal/privatefile", "internal/statefile", // for the others
+		"internal/doubaologin",             // a throwaway browser profile
+		"internal/update",                  // the binary
+		"providers/doubao/internal/bridge", // a conversation's workspace
+	}
+	writes := regexp.MustCompile(`\b(os\.(WriteFile|Create|CreateTemp|MkdirTemp|O_CREATE)|privatefile\.(Write|Replace)|statefile\.File|renameio\.\w+)\b`)
+	notShipped := regexp.MustCompile(`^internal/test$|(^|/)(\.\w+|node_modules|testdata)$`)
+
+	source, writers := os.DirFS("../../.."), map[string]bool{}
+	mustWork(t, fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && notShipped.MatchString(name):
+			return fs.SkipDir
+		case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		code, err := fs.ReadFile(source, name)
+		if writes.Match(code) {
+			writers[path.Dir(name)] = true
+		}
+		return err
+	}))
+	for _, known := range slices.Concat(recorded, neverReadBack) {
+		if !writers[known] {
+			t.Errorf("%s is listed, and writes no file", known)
+		}
+		delete(writers, known)
+	}
+	for writer := range writers {
+		t.Errorf("%s writes files: have useEverything store them, and list the package here", writer)
+	}
+}
+
+func TestStoredFilesHoldNothingOfTheRecordingMachine(t *testing.T) {
+	t.Parallel()
+	rules := []struct{ what, found, allowed string }{
+		{"a path", `[\s"'=](/[\w.-]+){2,}`, `^.(` + storedHome + `/|` + storedBinary + `$|/bin/sh$|/v1/)`},
+		{"a host", `://[\w.-]+`, `^://(127\.0\.0\.1|relay\.example|opencode\.ai|[\w.-]+\.trae\.(ai|cn))$`},
+		{"a secret", `-----BEGIN|sk-[\w-]+|(Token|cookies)": "[^"]*`, `^sk-relay-\w+-0123456789$|FAKE`},
+	}
+	releases, err := os.ReadDir(storedDir)
+	mustWork(t, err)
+	for _, release := range releases {
+		for name, content := range readRelease(t, release.Name()) {
+			for _, rule := range rules {
+				for _, found := range regexp.MustCompile(rule.found).FindAllString(content, -1) {
+					if !regexp.MustCompile(rule.allowed).MatchString(found) {
+						t.Errorf("%s of %s holds %s: %s", name, release.Name(), rule.what, found)
+					}
+				}
+			}
+		}
+	}
+}
