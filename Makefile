@@ -49,7 +49,7 @@ fuzz: ## Run each fuzz target for five minutes (FUZZTIME=10s shortens it)
 # env makes the lookup use the PATH set above, which make itself may ignore.
 lint: lint-scripts ## Run go vet, golangci-lint, actionlint, tsc and Biome, and build and vet for macOS
 	go vet -tags e2e ./...
-	go vet -tags manual ./cmd/x-adapter
+	go vet -tags manual ./cmd/...
 	for arch in amd64 arm64; do \
 		export CGO_ENABLED=0 GOOS=darwin GOARCH=$$arch; \
 		go build -o /dev/null ./cmd/x-adapter && go vet ./... || exit; \

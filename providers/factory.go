@@ -17,6 +17,12 @@ type Factory struct {
 	Defaults func() any
 	// Open takes what Defaults returned, with the user's values filled in.
 	Open func(env Env, settings any) (Provider, error)
+
+	// Commands are optional. doctor advises those named "login" and "refresh", with
+	// --realm for a provider that has realms.
+	Commands []Command
+	// Variables are optional. Where two set the same key, the later one wins.
+	Variables []Variable
 }
 
 // NewFactory binds a constructor to its settings.

@@ -7,24 +7,28 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
+	"fmt"
 	"io"
 	"iter"
-	"log"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/xadapter/x-adapter/cmd"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/builtin"
-	"github.com/xadapter/x-adapter/service"
 )
 
 func main() {
 	factory := providers.NewFactory("acme", func() settings { return settings{Timeout: time.Minute} }, open)
-	if err := service.Run(context.Background(), service.Options{Providers: append(builtin.Factories(), factory)}); err != nil {
-		log.Fatal(err)
-	}
+	factory.Commands = []providers.Command{{Name: "login", Summary: "Save the key from Acme's console", Setup: setUpLogin}}
+	os.Exit(cmd.Run(os.Args[1:], append(builtin.Factories(), factory)))
 }
+
+const loginHint = "run: x-adapter acme login"
 
 type settings struct {
 	URL     string        `setting:"url"`
@@ -35,20 +39,49 @@ type settings struct {
 type acme struct {
 	settings
 	client *http.Client
+	// keyFile holds the key that login saved. It is used when api_key is not set.
+	keyFile string
 }
 
 func open(env providers.Env, s settings) (providers.Provider, error) {
-	if s.URL == "" || s.APIKey == "" {
-		return nil, errors.New("url and api_key are required")
+	if s.URL == "" {
+		return nil, errors.New("url is required")
 	}
-	return &acme{s, env.HTTP}, nil
+	return &acme{settings: s, client: env.HTTP, keyFile: filepath.Join(env.DataDir, env.ID+".key")}, nil
+}
+
+func setUpLogin(flags *flag.FlagSet) func(context.Context, providers.Provider, providers.Terminal) error {
+	from := flags.String("from", "/dev/stdin", "read the key from `FILE`")
+	return func(_ context.Context, provider providers.Provider, terminal providers.Terminal) error {
+		key, err := os.ReadFile(*from)
+		if err != nil {
+			return err
+		}
+		path := provider.(*acme).keyFile
+		if err := os.WriteFile(path, bytes.TrimSpace(key), 0o600); err != nil {
+			return err
+		}
+		terminal.Print(map[string]string{"saved": path}, func(w io.Writer) { fmt.Fprintln(w, "Saved the key in", path) })
+		return nil
+	}
+}
+
+// key reads the file each time, so that a new login needs no restart.
+func (a *acme) key() (string, error) {
+	if a.APIKey != "" {
+		return a.APIKey, nil
+	}
+	saved, err := os.ReadFile(a.keyFile)
+	if err != nil {
+		return "", &providers.Error{Kind: providers.KindAuth, Code: "missing_acme_key", Message: "Acme has no key", Hint: loginHint, Err: err}
+	}
+	return string(saved), nil
 }
 
 func (a *acme) Describe() providers.Description {
 	limit := providers.Timeout{After: a.Timeout, Setting: "timeout"}
 	return providers.Description{
-		Name: "Acme", DocURL: "https://acme.example/docs", CredentialHint: "set api_key to a key from Acme's console",
-		Keys:     []string{providers.Fingerprint(a.APIKey)},
+		Name: "Acme", DocURL: "https://acme.example/docs", CredentialHint: loginHint,
 		Off:      providers.OffBut("Acme has no route for it"),
 		Timeouts: providers.Timeouts{FirstEvent: limit, Idle: limit},
 	}
@@ -76,6 +109,10 @@ func (a *acme) turn(ctx context.Context, req *providers.Request, yield func(prov
 	if req.Temperature != nil && !yield(providers.Event{Kind: providers.Dropped, Text: "temperature"}, nil) {
 		return nil
 	}
+	key, err := a.key()
+	if err != nil {
+		return err
+	}
 	var prompt bytes.Buffer
 	for _, message := range req.Messages {
 		for _, part := range message.Parts {
@@ -88,14 +125,14 @@ func (a *acme) turn(ctx context.Context, req *providers.Request, yield func(prov
 	if err != nil {
 		return &providers.Error{Kind: providers.KindUnknown, Code: "invalid_url", Message: "Acme's url is not valid", Err: err}
 	}
-	post.Header.Set("Authorization", "Bearer "+a.APIKey)
+	post.Header.Set("Authorization", "Bearer "+key)
 	resp, err := a.client.Do(post)
 	if err != nil {
 		return &providers.Error{Kind: providers.KindNetwork, Code: "upstream_unreachable", Message: "Acme cannot be reached", Err: err}
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return a.refusal(resp)
+		return refusal(resp, key)
 	}
 	for lines := json.NewDecoder(resp.Body); ; {
 		var line struct {
@@ -115,11 +152,11 @@ func (a *acme) turn(ctx context.Context, req *providers.Request, yield func(prov
 	}
 }
 
-func (a *acme) refusal(resp *http.Response) error {
+func refusal(resp *http.Response, key string) error {
 	kinds := map[int]providers.ErrorKind{400: providers.KindBadRequest, 401: providers.KindAuth, 429: providers.KindRateLimit}
 	said, _ := io.ReadAll(io.LimitReader(resp.Body, 4096)) // a part will do
 	return &providers.Error{
 		Kind: cmp.Or(kinds[resp.StatusCode], providers.KindServer), Code: "upstream_http_error",
-		Message: "Acme refused the request", Detail: strings.ReplaceAll(string(said), a.APIKey, "[key]"),
+		Message: "Acme refused the request", Detail: strings.ReplaceAll(string(said), key, "[key]"),
 	}
 }

@@ -95,7 +95,7 @@ func serve(t *testing.T, home *rig.Home, upstream http.HandlerFunc) string {
 	home.Env = []string{"X_ADAPTER_PORT=" + strconv.Itoa(free.Addr().(*net.TCPAddr).Port)}
 
 	var printed bytes.Buffer
-	cmd := home.Command(t.Context(), home.Binary)
+	cmd := home.Command(t.Context(), home.Binary, "serve")
 	cmd.Stdout, cmd.Stderr = &printed, &printed
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -136,13 +136,26 @@ func ask(t *testing.T, url string) (status int, got completion) {
 
 func TestThePagesProgramAnswers(t *testing.T) {
 	t.Parallel()
-	url := serve(t, build(t, block(t, "go", "func main()")), func(w http.ResponseWriter, r *http.Request) {
+	home := build(t, block(t, "go", "func main()"))
+	url := serve(t, home, func(w http.ResponseWriter, r *http.Request) {
 		prompt, _ := io.ReadAll(r.Body)
 		if got := r.URL.Path + " " + r.Header.Get("Authorization") + " " + string(prompt); got != "/generate Bearer your-key user: Hello\n" {
 			t.Errorf("Acme was sent %q", got)
 		}
 		reply(200, `{"text":"Hello"}`+"\n"+`{"text":" to you."}`+"\n"+`{"done":true}`)(w, r)
 	})
+	if status, got := ask(t, url); status != 401 || !strings.Contains(got.Error.Message, "acme login") {
+		t.Errorf("before the login, the answer is %d %+v", status, got)
+	}
+	if err := home.Write("key.txt", "your-key\n"); err != nil {
+		t.Fatal(err)
+	}
+	if out, err := home.Command(t.Context(), home.Binary, "acme", "login", "--from", "key.txt").CombinedOutput(); err != nil || !strings.Contains(string(out), `"saved"`) {
+		t.Fatalf("acme login: %v\n%s", err, out)
+	}
+	if out, _ := home.Command(t.Context(), home.Binary, "update").CombinedOutput(); !strings.Contains(string(out), "custom_build") {
+		t.Errorf("update would replace the program with a release: %s", out)
+	}
 	if status, got := ask(t, url); status != 200 || len(got.Choices) != 1 || got.Choices[0].Message.Content != "Hello to you." {
 		t.Errorf("the answer is %d %+v", status, got)
 	}

@@ -70,7 +70,7 @@ func factsOfTheCode(t *testing.T) facts {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, variable := range config.Variables() {
+	for _, variable := range config.Variables(builtin.Factories()) {
 		code.variables[variable.Name] = variable.Key
 	}
 	return code

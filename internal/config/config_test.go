@@ -78,7 +78,7 @@ func TestVariablesKeepTheirUnitsAndWords(t *testing.T) {
 func TestEveryVariableReachesAKey(t *testing.T) {
 	home := t.TempDir()
 	words := map[string]string{"X_ADAPTER_HOST": "::1", "X_ADAPTER_REASONING_PROJECTION": "raw", "X_ADAPTER_DOUBAO_TOOL_ROUTE": "prompt"}
-	for _, variable := range config.Variables() {
+	for _, variable := range config.Variables(builtin.Factories()) {
 		value := "1"
 		if word, ok := words[variable.Name]; ok {
 			value = word

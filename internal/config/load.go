@@ -89,8 +89,9 @@ func load(from Sources, file table) (*Config, error) {
 		}
 	}
 	faults := []error{l.add(checker{source: cfg.File, dir: filepath.Dir(cfg.File)}, file)}
-	for _, variable := range Variables() {
-		if value := variable.value(from.Getenv); value != "" && l.applies(variable) {
+	cfg.Variables = Variables(from.Factories)
+	for _, variable := range cfg.Variables {
+		if value := variable.value(from.Getenv); value != "" {
 			faults = append(faults, l.add(checker{source: variable.Name, unit: variable.Unit}, nest(variable.Key, value)))
 		}
 	}
@@ -157,12 +158,6 @@ type loader struct {
 	cfg       *Config
 	factories []providers.Factory
 	merged    *koanf.Koanf
-}
-
-// applies is false for the variable of a provider that this binary lacks.
-func (l *loader) applies(variable Variable) bool {
-	path := strings.Split(variable.Key, ".")
-	return path[0] != "providers" || l.provider(path[1]) != nil
 }
 
 func (l *loader) provider(id string) *Provider {

@@ -22,6 +22,8 @@ const expiresSoon = 3 * 24 * time.Hour
 type source struct {
 	entry *catalog.Entry
 	realm string
+	// commands are those that the provider's factory brings.
+	commands []providers.Command
 
 	checks []Check
 	models providers.Catalog
@@ -50,12 +52,25 @@ func (s *source) name(kind string) string {
 	return strings.TrimSpace(kind + " " + s.entry.ID + " " + s.realm)
 }
 
-// command is one of those that a provider with a login has.
-func (s *source) command(verb string) string {
-	if s.realm != "" {
-		verb += " --realm " + s.realm
+// withCommand advises one of the provider's own commands, or else gives its hint on credentials.
+func (s *source) withCommand(check Check, name string) Check {
+	if !slices.ContainsFunc(s.commands, func(command providers.Command) bool { return command.Name == name }) {
+		return check.fix(s.entry.Description.CredentialHint)
 	}
-	return "x-adapter " + s.entry.ID + " " + verb
+	line := "x-adapter " + s.entry.ID + " " + name
+	if s.realm != "" {
+		line += " --realm " + s.realm
+	}
+	return check.run(line)
+}
+
+func (e *exam) commandsOf(id string) []providers.Command {
+	for _, provider := range e.set.Config.Providers {
+		if provider.ID == id {
+			return provider.Factory.Commands
+		}
+	}
+	return nil
 }
 
 // listed stands in for a provider, so that model names are resolved by the lists that have come.
@@ -83,7 +98,7 @@ func (e *exam) checkProviders(ctx context.Context) (checks []Check, shapes []sig
 	var asking sync.WaitGroup
 	for _, entry := range e.set.Entries {
 		for _, realm := range entry.Realms() {
-			s := &source{entry: entry, realm: realm, err: errNotListed}
+			s := &source{entry: entry, realm: realm, commands: e.commandsOf(entry.ID), err: errNotListed}
 			all = append(all, s)
 			asking.Go(func() { e.ask(ctx, s) })
 		}
@@ -136,7 +151,8 @@ func (e *exam) ask(ctx context.Context, s *source) {
 		s.checks = append(s.checks, s.fallback())
 	}
 	if !login.Expires.IsZero() && time.Until(login.Expires) < expiresSoon {
-		s.checks = append(s.checks, Warning.of(name, "the login ends on %s", login.Expires.Local().Format("2006-01-02 15:04")).run(s.command("login")))
+		ending := Warning.of(name, "the login ends on %s", login.Expires.Local().Format("2006-01-02 15:04"))
+		s.checks = append(s.checks, s.withCommand(ending, "login"))
 	}
 	if fault := e.gatewaysFault(s); fault != nil && keys == nil {
 		stale := Warning.of(name, "it works from here, but the gateway's last try failed").run("x-adapter models refresh")
@@ -192,7 +208,7 @@ func (s *source) failed(ctx context.Context, err error) Check {
 	name, test := s.name("provider"), "x-adapter provider test "+s.entry.ID
 	switch {
 	case errors.Is(err, passive.ErrRenewalDue):
-		return Note.of(name, "not checked: its token is due for renewal, which the next request does").run(s.command("refresh"))
+		return s.withCommand(Note.of(name, "not checked: its token is due for renewal, which the next request does"), "refresh")
 	case ctx.Err() != nil && providers.AsError(err).Kind != providers.KindAuth:
 		err = &providers.Error{
 			Code: "upstream_timeout", Message: fmt.Sprintf("%s did not answer within %v", s.entry.Description.Name, patience),

@@ -152,7 +152,7 @@ func (e *exam) checkVariables(state install.State) (checks []Check) {
 	default:
 		checks = append(checks, OK.of("proxy", "neither this shell nor the service has one"))
 	}
-	for _, v := range append(config.Variables(), config.Variable{Name: "SSL_CERT_FILE", Key: "network.ca_file"}) {
+	for _, v := range append(slices.Clone(e.cfg.Variables), config.Variable{Name: "SSL_CERT_FILE", Key: "network.ca_file"}) {
 		if inShell(v.Name) && !inService(v.Name) && e.cfg.Source(strings.Split(v.Key, ".")...) == "default" {
 			checks = append(checks, Warning.of("variables", "this shell has %s, which the service does not see", plain(v.Name)).fix(set(v.Key)))
 		}

@@ -102,7 +102,7 @@ func newAccount(t *testing.T, goos string) *account {
 	t.Cleanup(func() { check(t, os.RemoveAll(home)) })
 	self, err := os.Executable()
 	check(t, err)
-	for _, variable := range config.Variables() {
+	for _, variable := range config.Variables(builtin.Factories()) {
 		t.Setenv(variable.Name, "")
 	}
 	t.Setenv("HOME", home)

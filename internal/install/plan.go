@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -83,7 +84,7 @@ func carriedOver(shell config.Sources) map[string]string {
 
 // leftBehind names each variable that works in the shell and will not in the service. It never shows a value.
 func leftBehind(getenv func(string) string, cfg *config.Config) (warnings []string) {
-	variables := config.Variables()
+	variables := slices.Clone(cfg.Variables)
 	for _, network := range []struct{ key, names string }{
 		{"network.proxy", "HTTPS_PROXY https_proxy HTTP_PROXY http_proxy ALL_PROXY all_proxy"},
 		{"network.no_proxy", "NO_PROXY no_proxy"},

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/version"
@@ -79,7 +80,15 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	return u.result, err
 }
 
+const stockProgram = "github.com/xadapter/x-adapter/cmd/x-adapter"
+
 func (u *updater) run(ctx context.Context) error {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Path != stockProgram {
+		return &providers.Error{
+			Code: "custom_build", Message: "this program was built with providers of its own, which a release lacks",
+			Hint: "build it again with a newer version of the module",
+		}
+	}
 	executable, err := os.Executable()
 	if err != nil {
 		return err

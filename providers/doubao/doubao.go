@@ -15,12 +15,15 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/command"
 )
 
 // Factory returns the factory of the one Doubao Work provider.
 func Factory() providers.Factory {
 	factory := providers.NewFactory("doubao", defaults, open)
 	factory.Implicit = true
+	factory.Commands = command.All()
+	factory.Variables = variables()
 	return factory
 }
 

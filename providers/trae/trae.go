@@ -12,12 +12,15 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/trae/internal/command"
 )
 
 // Factory returns the factory of the one Trae provider.
 func Factory() providers.Factory {
 	factory := providers.NewFactory("trae", defaults, open)
 	factory.Implicit = true
+	factory.Commands = command.All()
+	factory.Variables = variables()
 	return factory
 }
 

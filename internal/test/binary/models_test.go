@@ -75,12 +75,11 @@ func TestModelsByCost(t *testing.T) {
 	h.fails(t, "invalid_usage", "models", "--max-cost", "cheap")
 
 	list := parse[modelList](t, h.ok(t, "--json", "models"))
-	list.Models[0].Unsupported = "it is retired"
-	var table strings.Builder
-	list.writeTable(&table)
-	for _, want := range []string{"unsupported, because it is retired", "×0.42 (configuration)", "×2 (configuration)", "free (configuration)"} {
-		wantText(t, table.String(), want)
+	var costs []string
+	for _, model := range list.Models {
+		costs = append(costs, model.Cost.Label+" "+model.Cost.Source)
 	}
+	wantText(t, strings.Join(costs, ","), "unknown ,×2 configuration,×0.42 configuration,free configuration")
 }
 
 func TestAnUpstreamsNameCannotDriveTheTerminal(t *testing.T) {

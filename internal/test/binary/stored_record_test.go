@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -13,7 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/internal/test/sim/doubaosim"
@@ -151,13 +151,11 @@ tasks = "6h"
 // saveDoubaoLogin makes the call with which `doubao login` ends. The command itself needs a browser.
 func (w *storedWorld) saveDoubaoLogin() {
 	signedIn := w.doubao.Account()
-	account, err := doubaoaccount.New(doubaoaccount.Settings{
-		Cookie: signedIn.Cookie, CommonQuery: string(jsonx.Marshal(signedIn.Query)), UserAgent: signedIn.UserAgent,
-	}, w.path(".x-adapter"), nil)
-	mustWork(w.t, err)
-	credential, err := account.Credential()
-	mustWork(w.t, err)
-	mustWork(w.t, account.Save(credential))
+	const program = "../../../internal/doubaoaccount/accounttest/savelogin"
+	save := exec.Command("go", "run", program, w.path(".x-adapter"), signedIn.Cookie, string(jsonx.Marshal(signedIn.Query)), signedIn.UserAgent)
+	if out, err := save.CombinedOutput(); err != nil {
+		w.t.Fatalf("%v: %s", err, out)
+	}
 }
 
 // wantPrivateDataDir checks the modes where they are made, since git does not keep a fixture's.

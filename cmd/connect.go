@@ -1,0 +1,133 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/xadapter/x-adapter/internal/connect"
+)
+
+// connectResult is the output of `connect`. An undo has neither a model nor a gateway.
+type connectResult struct {
+	Client  string `json:"client"`
+	Model   string `json:"model,omitzero"`
+	URL     string `json:"url,omitzero"`
+	Running *bool  `json:"running,omitzero"`
+	Written bool   `json:"written"`
+	connect.Report
+}
+
+func (a *app) connectCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "connect", Short: "Point a coding client at the gateway"}
+	for _, client := range connect.Clients() {
+		cmd.AddCommand(a.connectClientCommand(client))
+	}
+	return cmd
+}
+
+func (a *app) connectClientCommand(client connect.Client) *cobra.Command {
+	editor := connect.Editor{Client: client, Getenv: os.Getenv, Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	var model string
+	var undo bool
+	cmd := &cobra.Command{
+		Use:   client.Name,
+		Short: "Write the gateway's address, its token and a model into " + client.Title + "'s settings",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if undo && cmd.Flags().Changed("model") {
+				return misuse(cmd, "--undo takes no --model")
+			}
+			cfg, err := a.whereabouts()
+			if err != nil {
+				return err
+			}
+			editor.StateDir = filepath.Join(cfg.DataDir, "state")
+			if undo {
+				return a.undoConnect(cmd.Context(), editor)
+			}
+			if err = a.connect(cmd.Context(), editor, model); errors.Is(err, errCancelled) {
+				fmt.Fprintln(os.Stderr, "Cancelled.")
+				return nil
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&model, "model", "", "use the model with this `ID`; without it, choose from a list, or in a script take default_model")
+	cmd.Flags().BoolVar(&editor.DryRun, "print", false, "show the changes, and write nothing")
+	cmd.Flags().BoolVar(&undo, "undo", false, "restore the earlier settings")
+	return cmd
+}
+
+func (a *app) connect(ctx context.Context, editor connect.Editor, model string) error {
+	route, err := a.chooseModel(ctx, editor.Client, model)
+	if err != nil {
+		return err
+	}
+	gateway := statusOf(ctx, a.cfg.RuntimeDir).Daemon
+	target := targetFor(route, a.cfg, gateway)
+	report, err := editor.Connect(ctx, target)
+	if err != nil {
+		return err
+	}
+	report.Notes = append(report.Notes, gatewayNotes(ctx, target, a.cfg, gateway)...)
+	result := connectResult{editor.Client.Name, target.Model, target.URL, new(gateway != nil), !editor.DryRun && len(report.Files) > 0, report}
+	a.print(result, func(w io.Writer) {
+		switch title := editor.Client.Title; {
+		case len(report.Files) == 0:
+			result.describe(w, fmt.Sprintf("%s already uses %s at %s. Nothing was changed.", title, cell(target.Model), target.URL))
+		case editor.DryRun:
+			result.describe(w, "Nothing was written. To make these changes, leave out --print.")
+		default:
+			result.describe(w, fmt.Sprintf("%s now uses %s at %s. Run: %s\nTo go back: x-adapter connect %[4]s --undo", title, cell(target.Model), target.URL, result.Client))
+		}
+	})
+	return nil
+}
+
+func (a *app) undoConnect(ctx context.Context, editor connect.Editor) error {
+	report, err := editor.Undo(ctx)
+	if err != nil {
+		return err
+	}
+	result := connectResult{Client: editor.Client.Name, Written: !editor.DryRun && len(report.Files) > 0, Report: report}
+	a.print(result, func(w io.Writer) {
+		switch {
+		case len(report.Files) == 0:
+			result.describe(w, "There is nothing to undo for "+editor.Client.Title+".")
+		case editor.DryRun:
+			result.describe(w, "Nothing was written. To make these changes, leave out --print.")
+		default:
+			result.describe(w, editor.Client.Title+" has its earlier settings again.")
+		}
+	})
+	return nil
+}
+
+func (r connectResult) describe(w io.Writer, outcome string) {
+	for _, file := range r.Files {
+		fmt.Fprintf(w, "%s (%s)\n", file.Path, file.Action)
+		for _, change := range file.Changes {
+			if change.From != "" {
+				fmt.Fprintf(w, "  - %s = %s\n", cell(change.Key), cell(change.From))
+			}
+			if change.To != "" {
+				fmt.Fprintf(w, "  + %s = %s\n", cell(change.Key), cell(change.To))
+			}
+		}
+		if file.Mode != "" {
+			fmt.Fprintln(w, "  mode", file.Mode)
+		}
+		fmt.Fprintln(w)
+	}
+	fmt.Fprintln(w, outcome)
+	for _, note := range r.Notes {
+		fmt.Fprintln(w, "Note:", cell(note))
+	}
+}

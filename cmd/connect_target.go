@@ -1,0 +1,132 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/connect"
+	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/internal/wire/modellist"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// chooseModel finds the model that was named, or else asks for one, or else takes the default.
+func (a *app) chooseModel(ctx context.Context, client connect.Client, name string) (route catalog.Route, err error) {
+	set, err := a.providers()
+	if err != nil {
+		return route, err
+	}
+	if name == "" {
+		if name, err = a.offerModels(ctx, set, client); err != nil {
+			return route, err
+		}
+	}
+	if route, err = set.Resolve(ctx, name); err == nil && route.Model.Unsupported != "" {
+		err = &providers.Error{
+			Code: "unsupported_model", Message: fmt.Sprintf("%s is unsupported, because %s", cell(route.ID), cell(route.Model.Unsupported)),
+			Hint: "choose another from: x-adapter models",
+		}
+	}
+	return route, err
+}
+
+func (a *app) offerModels(ctx context.Context, set *catalog.Set, client connect.Client) (id string, err error) {
+	interactive := canPick() && !a.json
+	if !interactive {
+		if route, err := set.Resolve(ctx, ""); err == nil {
+			return route.ID, nil
+		}
+	}
+	list, err := a.listModels(ctx, "", false, modellist.Selection{})
+	if err != nil {
+		return "", err
+	}
+	list.writeFaults(os.Stderr)
+	var choices []choice
+	for _, model := range list.Models {
+		row := choice{id: model.ID, name: model.ID}
+		if model.Window > 0 {
+			row.name += fmt.Sprintf(" (%d tokens)", model.Window)
+		}
+		switch {
+		case model.Unsupported != "":
+		case model.IsDefault:
+			choices = slices.Insert(choices, 0, row)
+		default:
+			choices = append(choices, row)
+		}
+	}
+	switch {
+	case len(choices) == 0:
+		return "", &providers.Error{
+			Code: "model_required", Message: "there is no model to choose from",
+			Hint: "sign in to a provider or declare one, until this lists a model: x-adapter models",
+		}
+	case interactive:
+		return pickOne(ctx, "Which model should "+client.Title+" use?", choices...)
+	}
+	var examples []string
+	for _, row := range choices[:min(len(choices), 3)] {
+		examples = append(examples, cell(row.id))
+	}
+	return "", &providers.Error{
+		Code: "model_required", Message: fmt.Sprintf("the default model, %s, is not available", set.Config.DefaultModel),
+		Hint: "pass --model with an ID from `x-adapter models`, such as " + strings.Join(examples, " or "),
+	}
+}
+
+// targetFor takes the address from the gateway, which is nil if none is running.
+func targetFor(route catalog.Route, cfg *config.Config, gateway *control.Daemon) connect.Target {
+	target := connect.Target{
+		URL: "http://" + cfg.Server.Address(), Token: cfg.Server.ClientToken, Model: route.ID, Inputs: []string{"text"},
+		Window: cmp.Or(route.Model.ContextWindow, route.Model.MaxInputTokens), MaxOutput: route.Model.MaxOutputTokens,
+	}
+	if gateway != nil {
+		target.URL = gateway.URL
+	}
+	if limit := cfg.Limits.OutputTokens; limit > 0 { // a request for more is refused
+		target.MaxOutput = min(target.MaxOutput, limit)
+	}
+	if route.Model.Images {
+		target.Inputs = append(target.Inputs, "image")
+	}
+	return target
+}
+
+// gatewayNotes says what still stands between the client and an answer.
+func gatewayNotes(ctx context.Context, target connect.Target, cfg *config.Config, gateway *control.Daemon) (notes []string) {
+	if gateway == nil {
+		return []string{"The gateway is not running. Start it with `x-adapter start`, or at every login with `x-adapter install-service`."}
+	}
+	if gateway.Port != cfg.Server.Port {
+		notes = append(notes, fmt.Sprintf("The gateway runs on port %d, but server.port is %d. If it moves there, connect again.", gateway.Port, cfg.Server.Port))
+	}
+	if refusesToken(ctx, target) {
+		notes = append(notes, "The running gateway wants another token. Set it as server.client_token or X_ADAPTER_CLIENT_TOKEN, and connect again.")
+	}
+	return notes
+}
+
+// refusesToken finds a gateway that got its token from a variable that this shell lacks.
+func refusesToken(ctx context.Context, target connect.Target) bool {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.URL+"/v1/providers", nil)
+	if err != nil {
+		return false
+	}
+	request.Header.Set("Authorization", "Bearer "+target.Token)
+	direct := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 2 * time.Second}
+	response, err := direct.Do(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusUnauthorized
+}

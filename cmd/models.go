@@ -1,0 +1,177 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/wire/modellist"
+)
+
+// listedModel is one model in the output of `models --json`.
+type listedModel struct {
+	ID           string         `json:"id"`
+	Provider     string         `json:"provider"`
+	UpstreamID   string         `json:"upstreamId"`
+	ConfigName   string         `json:"configName"`
+	ModelName    string         `json:"modelName"`
+	DisplayName  string         `json:"displayName"`
+	IsDefault    bool           `json:"isDefault"`
+	MaxInput     int            `json:"maxInputTokens,omitzero"`
+	MaxOutput    int            `json:"maxOutputTokens,omitzero"`
+	Window       int            `json:"contextWindowTokens,omitzero"`
+	Load         *float64       `json:"modelLoad,omitzero"`
+	Quota        jsonx.Value    `json:"quota,omitempty"`
+	Levels       []string       `json:"supportedReasoningLevels,omitempty"`
+	DefaultLevel string         `json:"defaultReasoningLevel,omitzero"`
+	Inputs       []string       `json:"inputModalities"`
+	Metadata     jsonx.Value    `json:"metadata,omitempty"`
+	Cost         modellist.Cost `json:"cost"`
+	Unsupported  string         `json:"unsupported,omitzero"`
+	Hidden       *bool          `json:"hidden,omitzero"`
+}
+
+type modelList struct {
+	Models    []listedModel    `json:"models"`
+	Providers []catalog.Status `json:"providers"`
+}
+
+// modelsCommand lists the models of one provider, or of all if provider is empty.
+func (a *app) modelsCommand(provider string) *cobra.Command {
+	var all, free bool
+	var sort, maxCost string
+	cmd := &cobra.Command{
+		Use:   "models",
+		Short: "List the models that can be called",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			selection, err := modellist.NewSelection(sort, free, maxCost)
+			if err != nil {
+				return misuse(cmd, err.Error())
+			}
+			list, err := a.listModels(cmd.Context(), provider, all, selection)
+			if err != nil {
+				return err
+			}
+			if a.json || a.forPerson() {
+				a.print(list, list.writeTable)
+			} else {
+				list.writeLines(os.Stdout)
+			}
+			if !a.json {
+				list.writeFaults(os.Stderr)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "include hidden models")
+	cmd.Flags().StringVar(&sort, "sort", "", "with \"cost\" as the `order`, list free models first and those of unknown cost last")
+	cmd.Flags().BoolVar(&free, "free", false, "list only models that are known to be free")
+	cmd.Flags().StringVar(&maxCost, "max-cost", "", "list only models whose cost multiplier is known and at most `N`")
+	cmd.AddCommand(a.refreshCommand(provider))
+	if provider == "" {
+		cmd.AddCommand(a.hideCommands(hiddenModels())...)
+	}
+	return cmd
+}
+
+func (a *app) listModels(ctx context.Context, provider string, all bool, selection modellist.Selection) (modelList, error) {
+	set, err := a.providers()
+	if err != nil {
+		return modelList{}, err
+	}
+	hidden, err := catalog.ReadHidden(set.Config.VisibilityFile)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "warning:", printable(err.Error()))
+	}
+	listing := set.List(ctx, catalog.ListOptions{Provider: provider, Complete: true})
+	list := modelList{Providers: listing.Providers}
+	for _, route := range selection.Apply(listing.Routes) {
+		model := route.Model
+		listed := listedModel{
+			ID: route.ID, Provider: route.Provider.ID, UpstreamID: model.ID,
+			ConfigName: cmp.Or(model.ConfigName, model.ID), ModelName: cmp.Or(model.ModelName, model.ID), DisplayName: model.DisplayName,
+			IsDefault: route.ID == set.Config.DefaultModel,
+			MaxInput:  model.MaxInputTokens, MaxOutput: model.MaxOutputTokens, Window: cmp.Or(model.ContextWindow, model.MaxInputTokens),
+			Load: model.Load, Quota: jsonx.Value(model.Quota), Levels: model.ReasoningLevels, DefaultLevel: model.DefaultReasoningLevel,
+			Inputs: route.Inputs(), Metadata: jsonx.Value(model.Metadata), Cost: modellist.CostOf(model.Cost), Unsupported: model.Unsupported,
+		}
+		if all {
+			listed.Hidden = new(hidden.Hides(route))
+		} else if hidden.Hides(route) {
+			continue
+		}
+		list.Models = append(list.Models, listed)
+	}
+	return list, ctx.Err()
+}
+
+func (m listedModel) notes() (notes []string) {
+	if m.Load != nil {
+		notes = append(notes, fmt.Sprintf("load=%v", *m.Load))
+	}
+	if m.Hidden != nil && *m.Hidden {
+		notes = append(notes, "hidden")
+	}
+	if m.Unsupported != "" {
+		notes = append(notes, "unsupported, because "+cell(m.Unsupported))
+	}
+	return notes
+}
+
+func (m listedModel) cost() string {
+	if m.Cost.Source == "" {
+		return m.Cost.Label
+	}
+	return m.Cost.Label + " (" + cell(m.Cost.Source) + ")"
+}
+
+// cell keeps an upstream's name within one column of one line.
+func cell(text string) string { return printable(strings.Join(strings.Fields(text), " ")) }
+
+// writeLines is the form that scripts read.
+func (l modelList) writeLines(w io.Writer) {
+	for _, model := range l.Models {
+		fmt.Fprintln(w, strings.Join(append([]string{cell(model.ID), cell(model.DisplayName)}, model.notes()...), "\t"))
+	}
+}
+
+func (l modelList) writeTable(w io.Writer) {
+	if len(l.Models) == 0 {
+		fmt.Fprintln(w, "No models to show.")
+		return
+	}
+	known := func(n int) string {
+		if n == 0 {
+			return "unknown"
+		}
+		return strconv.Itoa(n)
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	defer table.Flush()
+	fmt.Fprintln(table, "MODEL\tNAME\tCONTEXT\tOUTPUT\tINPUT\tCOST\t")
+	for _, m := range l.Models {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			cell(m.ID), cell(m.DisplayName), known(m.Window), known(m.MaxOutput), strings.Join(m.Inputs, ", "), m.cost(), strings.Join(m.notes(), " "))
+	}
+}
+
+// writeFaults explains missing models. An account that was never set up is
+// mentioned only when there is nothing else.
+func (l modelList) writeFaults(w io.Writer) {
+	nothing := catalog.Unavailable(l.Providers) != nil
+	for _, status := range l.Providers {
+		if fault := status.LastError; fault != nil && (status.Configured || nothing) {
+			fmt.Fprintln(w, printable(status.Provider+": "+fault.Code+": "+fault.Message))
+		}
+	}
+}

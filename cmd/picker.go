@@ -1,0 +1,108 @@
+package cmd
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"charm.land/huh/v2"
+)
+
+const pickerRows = 10
+
+// errCancelled means that the user left the picker, or that it had nothing to offer.
+var errCancelled = errors.New("cancelled")
+
+// choice is one row of the picker.
+type choice struct {
+	id, name string
+	ticked   bool
+}
+
+// canPick rules out a dumb terminal too: there huh reads lines, and Ctrl-C would not end that.
+func canPick() bool {
+	return isTerminal(os.Stdin) && isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb"
+}
+
+// pick shows a checkbox list on the terminal, and returns only what the user
+// changed, so that an edit made elsewhere in the meantime survives.
+func pick(ctx context.Context, title string, choices []choice) (ticked, unticked []string, err error) {
+	if len(choices) == 0 || ctx.Err() != nil {
+		return nil, nil, errCancelled
+	}
+	var chosen []string
+	options := make([]huh.Option[string], len(choices))
+	for i, c := range choices {
+		label := c.id
+		if !strings.HasSuffix(strings.ToLower(c.id), strings.ToLower(c.name)) {
+			label += " (" + c.name + ")"
+		}
+		options[i] = huh.NewOption(cell(label), c.id)
+		if c.ticked {
+			chosen = append(chosen, c.id)
+		}
+	}
+	// With Value before Options, the cursor would start on the first tick, even one out of view.
+	list := huh.NewMultiSelect[string]().Title(title).Options(options...).Value(&chosen).Height(min(len(options), pickerRows) + 1)
+	if err := ask(ctx, list); err != nil {
+		return nil, nil, err
+	}
+	for _, c := range choices {
+		switch now := slices.Contains(chosen, c.id); {
+		case now && !c.ticked:
+			ticked = append(ticked, c.id)
+		case !now && c.ticked:
+			unticked = append(unticked, c.id)
+		}
+	}
+	return ticked, unticked, nil
+}
+
+// pickOne shows a list on the terminal, and returns the ID of the row that the user chose.
+func pickOne(ctx context.Context, title string, choices ...choice) (id string, err error) {
+	var names []string
+	for _, c := range choices {
+		names = append(names, c.name)
+	}
+	index, err := choose(ctx, title, names...)
+	return choices[index].id, err
+}
+
+// choose shows a list on the terminal, and returns the index of the row that the user chose.
+func choose(ctx context.Context, title string, rows ...string) (index int, err error) {
+	options := make([]huh.Option[int], len(rows))
+	for i, row := range rows {
+		options[i] = huh.NewOption(cell(row), i)
+	}
+	err = ask(ctx, huh.NewSelect[int]().Title(printable(title)).Options(options...).Value(&index).Height(min(len(options), pickerRows)+1))
+	return index, err
+}
+
+// confirm takes nothing but a typed yes.
+func confirm(ctx context.Context, question string) bool {
+	fmt.Print(printable(question), " [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the end of input is a no
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-answer:
+		return word == "y" || word == "yes"
+	case <-ctx.Done():
+		fmt.Println()
+		return false
+	}
+}
+
+func ask(ctx context.Context, question huh.Field) error {
+	err := huh.NewForm(huh.NewGroup(question)).WithInput(os.Stdin).WithOutput(os.Stderr).RunWithContext(ctx)
+	if errors.Is(err, huh.ErrUserAborted) || ctx.Err() != nil {
+		return errCancelled
+	}
+	return err
+}

@@ -1,0 +1,71 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/control"
+)
+
+type refreshResult struct {
+	control.Refreshed `json:",embed"`
+	Daemon            string `json:"daemon,omitzero"`
+}
+
+// refreshCommand renews the model list of one provider, or of all if provider is empty.
+func (a *app) refreshCommand(provider string) *cobra.Command {
+	return &cobra.Command{
+		Use:   "refresh",
+		Short: "Ask for the model list again, in the gateway if it runs",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			result, err := a.refreshModels(cmd.Context(), provider)
+			if err != nil {
+				return err
+			}
+			a.print(result, result.describe)
+			return nil
+		},
+	}
+}
+
+func (a *app) refreshModels(ctx context.Context, provider string) (result refreshResult, err error) {
+	cfg, err := a.whereabouts()
+	if err != nil {
+		return result, err
+	}
+	if refreshed, err := (control.Client{RuntimeDir: cfg.RuntimeDir}).Refresh(ctx, provider); err == nil {
+		return refreshResult{Refreshed: *refreshed}, nil
+	} else if !errors.Is(err, control.ErrNotRunning) {
+		return result, err
+	}
+
+	set, err := a.providers()
+	if err != nil {
+		return result, err
+	}
+	listing := set.List(ctx, catalog.ListOptions{Provider: provider, Refresh: true, Complete: true})
+	result.Refreshed = control.Refreshed{Refreshed: true, Providers: listing.Providers}
+	if provider == "" { // the Node tool's output for one provider has no such key
+		result.Daemon = "not_running"
+	}
+	return result, ctx.Err()
+}
+
+func (r refreshResult) describe(w io.Writer) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	defer table.Flush()
+	for _, status := range r.Providers {
+		fmt.Fprintf(table, "%s\tmodels: %d", status.Provider, status.ModelCount)
+		if fault := status.LastError; fault != nil {
+			fmt.Fprintf(table, "\t%s: %s", fault.Code, cell(fault.Message))
+		}
+		fmt.Fprintln(table)
+	}
+}

@@ -1,0 +1,155 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/internal/daemon"
+	"github.com/xadapter/x-adapter/internal/install"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+type statusResult struct {
+	Running bool            `json:"running"`
+	Healthy bool            `json:"healthy"`
+	Daemon  *control.Daemon `json:"daemon"`
+	Service *serviceStatus  `json:"service,omitzero"`
+}
+
+type serviceStatus struct {
+	Kind string `json:"kind"`
+	Path string `json:"path"`
+	// Active is nil when the service manager cannot be asked.
+	Active *bool `json:"active"`
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status",
+		Short: "Show whether the gateway runs, and the state of its providers",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := a.whereabouts()
+			if err != nil {
+				return err
+			}
+			result := statusOf(cmd.Context(), cfg.RuntimeDir)
+			a.print(result, result.describe)
+			return nil
+		},
+	}
+}
+
+func statusOf(ctx context.Context, runtimeDir string) (result statusResult) {
+	running, err := control.Client{RuntimeDir: runtimeDir}.Status(ctx)
+	if err == nil {
+		result = statusResult{Running: true, Healthy: running.Healthy(), Daemon: running}
+	} else {
+		result.Running = daemon.Owned(runtimeDir)
+	}
+	if installed := install.Find(runtimeDir); installed != nil {
+		result.Service = &serviceStatus{Kind: installed.Kind, Path: installed.Path}
+		if active, err := installed.Active(ctx); err == nil {
+			result.Service.Active = &active
+		}
+	}
+	return result
+}
+
+func (r statusResult) describe(w io.Writer) {
+	switch {
+	case r.Daemon != nil:
+		describeDaemon(w, "Running", r.Daemon)
+	case r.Running:
+		fmt.Fprintln(w, "x-adapter is running, but does not answer. Run: x-adapter stop, then x-adapter start")
+	default:
+		fmt.Fprintln(w, "x-adapter is not running. Run: x-adapter start")
+	}
+	if s := r.Service; s != nil {
+		state := "its manager cannot be reached"
+		if s.Active != nil {
+			state = map[bool]string{true: "active", false: "stopped"}[*s.Active]
+		}
+		fmt.Fprintf(w, "\nInstalled as a %s service (%s): %s\n", s.Kind, state, s.Path)
+	}
+}
+
+func describeDaemon(w io.Writer, lead string, d *control.Daemon) {
+	fmt.Fprintf(w, "%s: x-adapter %s on %s (pid %d)\n", lead, d.Version, d.URL, d.PID)
+	fmt.Fprintf(w, "Status page: %s/ui\n", d.URL)
+	switch {
+	case d.State == control.Stopping:
+		fmt.Fprintln(w, "It is finishing its running requests, and will then stop.")
+	case d.State == control.Refusing && d.Config.Error != nil:
+		fmt.Fprintf(w, "\nRequests get 503 until this is mended:\n%s\n", d.Config.Error.Message)
+	case d.Config.Error != nil:
+		fmt.Fprintf(w, "\nThe last good settings stay in force until this is mended:\n%s\n", d.Config.Error.Message)
+	}
+	describePending(w, d.Config)
+	if len(d.Providers) > 0 {
+		fmt.Fprintln(w)
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	defer table.Flush()
+	for _, p := range d.Providers {
+		if len(p.Realms) == 0 {
+			fmt.Fprintf(table, "  %s\t%s\n", p.Provider, readiness(p.Available, p.ModelCount, p.LastError))
+		}
+		for _, realm := range p.Realms {
+			fmt.Fprintf(table, "  %s %s\t%s\n", p.Provider, realm.Realm, readiness(realm.Available, realm.ModelCount, realm.LastError))
+		}
+	}
+}
+
+func describePending(w io.Writer, state control.ConfigState) {
+	for _, pending := range state.Pending {
+		fmt.Fprintln(w, "Note:", pending)
+	}
+}
+
+func readiness(available bool, models int, fault *catalog.Fault) string {
+	switch {
+	case fault != nil:
+		return fault.Code + ": " + fault.Message
+	case !available:
+		return "not signed in"
+	case models == 0:
+		return "set up; not asked for its models yet"
+	case models == 1:
+		return "1 model"
+	default:
+		return fmt.Sprint(models, " models")
+	}
+}
+
+func (a *app) reloadCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "reload",
+		Short: "Apply the configuration to the running gateway now",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := a.whereabouts()
+			if err != nil {
+				return err
+			}
+			result, err := control.Client{RuntimeDir: cfg.RuntimeDir}.Reload(cmd.Context())
+			if errors.Is(err, control.ErrNotRunning) {
+				return &providers.Error{Code: "daemon_not_running", Message: err.Error(), Hint: "run: x-adapter start"}
+			} else if err != nil {
+				return err
+			}
+			a.print(result, func(w io.Writer) {
+				fmt.Fprintln(w, "Reloaded", result.Config.File)
+				describePending(w, result.Config)
+			})
+			return nil
+		},
+	}
+}
