@@ -32,9 +32,9 @@ linters:
             - {pkg: github.com/xadapter/x-adapter/internal/config, desc: a provider is handed its settings}
             - {pkg: github.com/xadapter/x-adapter/internal/catalog, desc: the catalog opens providers}
             - {pkg: github.com/xadapter/x-adapter/internal/metrics, desc: a provider reports to its Observer}
-            - {pkg: github.com/xadapter/x-adapter/internal/wire/chat, desc: a provider sees no client's request}
-            - {pkg: github.com/xadapter/x-adapter/internal/wire/responses, desc: a provider sees no client's request}
-            - {pkg: github.com/xadapter/x-adapter/internal/wire/messages, desc: a provider sees no client's request}
+            - {pkg: github.com/xadapter/x-adapter/gateway/internal/wire/chat, desc: a provider sees no client's request}
+            - {pkg: github.com/xadapter/x-adapter/gateway/internal/wire/responses, desc: a provider sees no client's request}
+            - {pkg: github.com/xadapter/x-adapter/gateway/internal/wire/messages, desc: a provider sees no client's request}
         core:
           files: ["${base-path}/gateway/**", "${base-path}/service/**", "${base-path}/internal/**", "!$test"]
           deny:

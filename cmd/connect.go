@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xadapter/x-adapter/internal/connect"
+	"github.com/xadapter/x-adapter/internal/cli/connect"
 )
 
 // connectResult is the output of `connect`. An undo has neither a model nor a gateway.

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/cli/connect"
 	"github.com/xadapter/x-adapter/internal/config"
-	"github.com/xadapter/x-adapter/internal/connect"
 	"github.com/xadapter/x-adapter/internal/control"
-	"github.com/xadapter/x-adapter/internal/wire/modellist"
+	"github.com/xadapter/x-adapter/internal/modellist"
 	"github.com/xadapter/x-adapter/providers"
 )
 

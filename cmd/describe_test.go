@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/doctor"
+	"github.com/xadapter/x-adapter/internal/cli/doctor"
+	"github.com/xadapter/x-adapter/internal/cli/usage"
+	"github.com/xadapter/x-adapter/internal/modellist"
 	"github.com/xadapter/x-adapter/internal/upkeep"
-	"github.com/xadapter/x-adapter/internal/usage"
-	"github.com/xadapter/x-adapter/internal/wire/modellist"
 	"github.com/xadapter/x-adapter/providers"
 )
 

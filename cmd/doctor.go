@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xadapter/x-adapter/internal/doctor"
+	"github.com/xadapter/x-adapter/internal/cli/doctor"
 	"github.com/xadapter/x-adapter/providers"
 )
 

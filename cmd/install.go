@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xadapter/x-adapter/internal/install"
+	"github.com/xadapter/x-adapter/internal/cli/install"
 	"github.com/xadapter/x-adapter/providers"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/wire/modellist"
+	"github.com/xadapter/x-adapter/internal/modellist"
 )
 
 // listedModel is one model in the output of `models --json`.

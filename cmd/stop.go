@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/xadapter/x-adapter/internal/cli/install"
 	"github.com/xadapter/x-adapter/internal/control"
 	"github.com/xadapter/x-adapter/internal/daemon"
-	"github.com/xadapter/x-adapter/internal/install"
 )
 
 type stopResult struct {

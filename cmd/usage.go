@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xadapter/x-adapter/internal/usage"
+	"github.com/xadapter/x-adapter/internal/cli/usage"
 	"github.com/xadapter/x-adapter/providers"
 )
 

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/xadapter/x-adapter/internal/wire"
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
 )
 

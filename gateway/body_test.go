@@ -9,7 +9,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/xadapter/x-adapter/internal/wire"
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
 )
 
 // Only a decoder that waits can show the turns, so this test goes round the router.

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/modellist"
 	"github.com/xadapter/x-adapter/internal/version"
-	"github.com/xadapter/x-adapter/internal/wire"
-	"github.com/xadapter/x-adapter/internal/wire/modellist"
 	"github.com/xadapter/x-adapter/providers"
 )
 

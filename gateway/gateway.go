@@ -13,13 +13,13 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
+	"github.com/xadapter/x-adapter/gateway/internal/wire/chat"
+	"github.com/xadapter/x-adapter/gateway/internal/wire/messages"
+	"github.com/xadapter/x-adapter/gateway/internal/wire/responses"
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/internal/statuspage"
-	"github.com/xadapter/x-adapter/internal/wire"
-	"github.com/xadapter/x-adapter/internal/wire/chat"
-	"github.com/xadapter/x-adapter/internal/wire/messages"
-	"github.com/xadapter/x-adapter/internal/wire/responses"
 	"github.com/xadapter/x-adapter/providers"
 )
 

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
+	"github.com/xadapter/x-adapter/gateway/internal/wire/responses"
 	"github.com/xadapter/x-adapter/internal/config"
-	"github.com/xadapter/x-adapter/internal/wire"
-	"github.com/xadapter/x-adapter/internal/wire/responses"
 	"github.com/xadapter/x-adapter/providers"
 )
 

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/xadapter/x-adapter/gateway/internal/tokens"
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
+	"github.com/xadapter/x-adapter/gateway/internal/wire/messages"
+	"github.com/xadapter/x-adapter/gateway/internal/wire/responses"
 	"github.com/xadapter/x-adapter/internal/ids"
-	"github.com/xadapter/x-adapter/internal/tokens"
-	"github.com/xadapter/x-adapter/internal/wire"
-	"github.com/xadapter/x-adapter/internal/wire/messages"
-	"github.com/xadapter/x-adapter/internal/wire/responses"
 	"github.com/xadapter/x-adapter/providers"
 )
 

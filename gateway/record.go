@@ -10,10 +10,10 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/xadapter/x-adapter/gateway/internal/wire/responses"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/internal/metrics"
-	"github.com/xadapter/x-adapter/internal/wire/responses"
 	"github.com/xadapter/x-adapter/providers"
 )
 

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/xadapter/x-adapter/gateway/internal/tokens"
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/internal/ids"
-	"github.com/xadapter/x-adapter/internal/tokens"
-	"github.com/xadapter/x-adapter/internal/wire"
-	"github.com/xadapter/x-adapter/internal/wire/sse"
+	"github.com/xadapter/x-adapter/internal/sse"
 	"github.com/xadapter/x-adapter/providers"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/keypool"
+	"github.com/xadapter/x-adapter/internal/modellist"
 	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/internal/version"
-	"github.com/xadapter/x-adapter/internal/wire/modellist"
 	"github.com/xadapter/x-adapter/providers"
 )
 

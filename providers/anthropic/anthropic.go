@@ -7,9 +7,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/xadapter/x-adapter/internal/endpoint"
-	"github.com/xadapter/x-adapter/internal/messagesapi"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
+	"github.com/xadapter/x-adapter/providers/internal/messagesapi"
 )
 
 type settings struct {

@@ -7,11 +7,11 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/xadapter/x-adapter/internal/endpoint"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/messagesapi"
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
+	"github.com/xadapter/x-adapter/providers/internal/messagesapi"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 const maxPages = 50

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/bridge"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/prompted"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/turn"
 )

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/shape"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
+	"github.com/xadapter/x-adapter/providers/internal/shape"
 )
 
 const (

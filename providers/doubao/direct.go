@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/xadapter/x-adapter/internal/shape"
-	"github.com/xadapter/x-adapter/internal/textcalls"
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/turn"
+	"github.com/xadapter/x-adapter/providers/internal/shape"
+	"github.com/xadapter/x-adapter/providers/internal/textcalls"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 // replyDirectly sends the message and passes the whole reply on, within this request. That

@@ -13,9 +13,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/command"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
 )
 
 // Factory returns the factory of the one Doubao Work provider.

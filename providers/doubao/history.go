@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/turn"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 // history is a conversation as Doubao can be told it: text only, with no reasoning.

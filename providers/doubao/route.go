@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
 )
 
 // The values of tool_route. Doubao's request has no field for tools, so they are

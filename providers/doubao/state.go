@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/ids"
-	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/bridge"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/turn"
+	"github.com/xadapter/x-adapter/providers/internal/shape"
 )
 
 const (

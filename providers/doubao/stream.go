@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/bridge"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 // exchange is one request of the client. It starts a turn, or goes on with one.

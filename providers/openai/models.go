@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/xadapter/x-adapter/internal/endpoint"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 // listedModel has each server's spelling of the context window and the cost.

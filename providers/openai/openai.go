@@ -6,9 +6,9 @@ import (
 	"context"
 	"iter"
 
-	"github.com/xadapter/x-adapter/internal/chatapi"
-	"github.com/xadapter/x-adapter/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/chatapi"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 )
 
 type settings struct {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/xadapter/x-adapter/internal/endpoint"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 )
 
 const microCentsPerDollar = 100_000_000

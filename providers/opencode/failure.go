@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 // reclassify goes by OpenCode's own words, since it answers 403 both for a bad key

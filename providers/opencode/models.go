@@ -4,9 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/xadapter/x-adapter/internal/endpoint"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 )
 
 const needsResponses = "OpenCode serves its family over Responses only, which x-adapter does not speak to an upstream"

@@ -10,10 +10,10 @@ import (
 	"net/url"
 	"sync/atomic"
 
-	"github.com/xadapter/x-adapter/internal/chatapi"
-	"github.com/xadapter/x-adapter/internal/endpoint"
-	"github.com/xadapter/x-adapter/internal/messagesapi"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/chatapi"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
+	"github.com/xadapter/x-adapter/providers/internal/messagesapi"
 )
 
 // The routes under base_url.

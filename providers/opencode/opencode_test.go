@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/wire/modellist"
+	"github.com/xadapter/x-adapter/internal/modellist"
 	"github.com/xadapter/x-adapter/providers"
 )
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/endpoint"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/traeaccount"
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 const (

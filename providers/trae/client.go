@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/xadapter/x-adapter/internal/shape"
-	"github.com/xadapter/x-adapter/internal/traeaccount"
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/shape"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 // client talks to one realm's data host, for one request of the gateway.

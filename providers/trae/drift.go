@@ -8,10 +8,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/shape"
-	"github.com/xadapter/x-adapter/internal/traeaccount"
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/shape"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 // drift is what a stream held that we could not read. It tells a model that had

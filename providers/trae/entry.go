@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/traeaccount"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 // A model has a detail for each of its back ends. The "max" one is not offered.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/test/fuzztest"
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 func FuzzStream(f *testing.F) {

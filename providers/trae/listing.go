@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 // functionList is what Trae said of one function: its rows, or a code in their place.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 // metadata is all that is known of a model, in Trae's words. It is a row of the

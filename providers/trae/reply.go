@@ -8,10 +8,10 @@ import (
 	"unicode"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/traeaccount"
-	"github.com/xadapter/x-adapter/internal/upstream"
-	"github.com/xadapter/x-adapter/internal/wire/sse"
+	"github.com/xadapter/x-adapter/internal/sse"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 // reply translates the events of one stream. Their fields are kept raw, so that

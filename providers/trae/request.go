@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 const defaultMaxTokens = 32768

@@ -12,11 +12,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/textcalls"
-	"github.com/xadapter/x-adapter/internal/traeaccount"
-	"github.com/xadapter/x-adapter/internal/upstream"
-	"github.com/xadapter/x-adapter/internal/wire/sse"
+	"github.com/xadapter/x-adapter/internal/sse"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/textcalls"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 const (

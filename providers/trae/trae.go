@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/trae/internal/command"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 // Factory returns the factory of the one Trae provider.

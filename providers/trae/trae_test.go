@@ -12,8 +12,8 @@ import (
 	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/internal/test/sim/simnet"
 	"github.com/xadapter/x-adapter/internal/test/sim/traesim"
-	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 // simulated returns a signed-out provider that reaches the strict simulator through

@@ -2,10 +2,10 @@ package binary
 
 import (
 	"github.com/xadapter/x-adapter/internal/catalog"
-	"github.com/xadapter/x-adapter/internal/connect"
+	"github.com/xadapter/x-adapter/internal/cli/connect"
 	"github.com/xadapter/x-adapter/internal/control"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/wire/modellist"
+	"github.com/xadapter/x-adapter/internal/modellist"
 )
 
 // These are the commands' JSON outputs, as a script reads them.

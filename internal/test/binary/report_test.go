@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/xadapter/x-adapter/internal/cli/usage"
 	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/internal/test/sim/openaisim"
-	"github.com/xadapter/x-adapter/internal/usage"
 )
 
 func TestUsageCountsWhatTheGatewayLogged(t *testing.T) {

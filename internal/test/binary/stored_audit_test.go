@@ -15,14 +15,14 @@ import (
 func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
 	t.Parallel()
 	recorded := []string{
-		"internal/catalog", "internal/connect", "internal/daemon", "internal/doubaoaccount", "internal/install", "internal/keypool",
-		"internal/logfile", "internal/traeaccount", "internal/upkeep", "providers/doubao", "providers/trae",
+		"internal/catalog", "internal/cli/connect", "internal/daemon", "providers/doubao/internal/doubaoaccount", "internal/cli/install", "internal/keypool",
+		"internal/logfile", "providers/trae/internal/traeaccount", "internal/upkeep", "providers/doubao", "providers/trae",
 	}
 	neverReadBack := []string{
 		"internal/privatefile", "internal/statefile", // for the others
-		"internal/doubaologin",             // a throwaway browser profile
-		"internal/update",                  // the binary
-		"providers/doubao/internal/bridge", // a conversation's workspace
+		"providers/doubao/internal/doubaologin", // a throwaway browser profile
+		"internal/cli/update",                   // the binary
+		"providers/doubao/internal/bridge",      // a conversation's workspace
 	}
 	writes := regexp.MustCompile(`\b(os\.(WriteFile|Create|CreateTemp|MkdirTemp|O_CREATE)|privatefile\.(Write|Replace)|statefile\.File|renameio\.\w+)\b`)
 	notShipped := regexp.MustCompile(`^internal/test$|(^|/)(\.\w+|node_modules|testdata)$`)

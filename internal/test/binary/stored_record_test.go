@@ -24,7 +24,7 @@ import (
 const (
 	// storedDir has a home for each release. That of a published release never changes.
 	storedDir    = "testdata/stored"
-	recordStored = "RECORD_STORED=1 go test -run Stored ./internal/test/binary ./internal/install"
+	recordStored = "RECORD_STORED=1 go test -run Stored ./internal/test/binary ./internal/cli/install"
 
 	// These stand in a fixture for what differs between machines.
 	storedHome, storedBinary, storedRelay = "/home/user", "/usr/local/bin/x-adapter", "http://relay.example"
@@ -151,7 +151,7 @@ tasks = "6h"
 // saveDoubaoLogin makes the call with which `doubao login` ends. The command itself needs a browser.
 func (w *storedWorld) saveDoubaoLogin() {
 	signedIn := w.doubao.Account()
-	const program = "../../../internal/doubaoaccount/accounttest/savelogin"
+	const program = "../../../providers/doubao/internal/doubaoaccount/accounttest/savelogin"
 	save := exec.Command("go", "run", program, w.path(".x-adapter"), signedIn.Cookie, string(jsonx.Marshal(signedIn.Query)), signedIn.UserAgent)
 	if out, err := save.CombinedOutput(); err != nil {
 		w.t.Fatalf("%v: %s", err, out)

@@ -328,7 +328,7 @@ func (w *storedWorld) startsOverLeftovers([]string) {
 // The home's PATH has no systemctl, so only files are read and written.
 func (w *storedWorld) usesUnits(names []string) {
 	if runtime.GOOS != "linux" {
-		w.t.Skip("these are systemd's; internal/install reads the plist")
+		w.t.Skip("these are systemd's; internal/cli/install reads the plist")
 	}
 	for _, name := range names {
 		w.home.write(w.t, ".config/systemd/user/"+filepath.Base(name), w.fixture[name])

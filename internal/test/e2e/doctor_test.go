@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/doctor"
+	"github.com/xadapter/x-adapter/internal/cli/doctor"
 )
 
 func (l *login) examine() (report doctor.Report, printed string) {

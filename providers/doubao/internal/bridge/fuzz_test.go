@@ -18,13 +18,13 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount/accounttest"
-	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/internal/test/fuzztest"
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount/accounttest"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/turn"
+	"github.com/xadapter/x-adapter/providers/internal/shape"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 // FuzzChannel checks that frames have the same effect however their bytes are split

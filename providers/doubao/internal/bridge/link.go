@@ -7,12 +7,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/turn"
+	"github.com/xadapter/x-adapter/providers/internal/shape"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"flag"
 	"fmt"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
 )
 
 // action is the work of one command.

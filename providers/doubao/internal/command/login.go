@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
-	"github.com/xadapter/x-adapter/internal/doubaologin"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaologin"
 )
 
 type loginFlags struct {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount/accounttest"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount/accounttest"
 )
 
 // BenchmarkSend reads a reply of 2,000 pieces of text, on both carriers.

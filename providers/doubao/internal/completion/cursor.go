@@ -4,8 +4,8 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
 )
 
 const botConversation = 3

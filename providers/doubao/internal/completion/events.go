@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/wire/sse"
+	"github.com/xadapter/x-adapter/internal/sse"
 )
 
 // The fields of events are read raw, since the service writes a number or a string for any of them.

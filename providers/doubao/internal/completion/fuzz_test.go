@@ -10,11 +10,11 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount/accounttest"
 	"github.com/xadapter/x-adapter/internal/test/fuzztest"
-	"github.com/xadapter/x-adapter/internal/upstream"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount/accounttest"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 func event(name, data string) string { return "event: " + name + "\ndata: " + data + "\n\n" }

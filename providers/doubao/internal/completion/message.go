@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
 )
 
 // message is one of the assistant's messages, with what has been emitted of it.

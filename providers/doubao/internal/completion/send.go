@@ -7,10 +7,10 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/shape"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
+	"github.com/xadapter/x-adapter/providers/internal/shape"
 )
 
 const (

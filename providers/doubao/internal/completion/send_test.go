@@ -14,9 +14,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount/accounttest"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount/accounttest"
 )
 
 // In the text of a stream, pause waits for a second, and stayOpen keeps the connection until the client closes it.

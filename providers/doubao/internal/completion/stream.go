@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/doubaoaccount"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/upstream"
-	"github.com/xadapter/x-adapter/internal/wire/sse"
+	"github.com/xadapter/x-adapter/internal/sse"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 // The values of end_type.

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/textcalls"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/textcalls"
 )
 
 // Told is what a conversation knows of the client's tools. It is zero if it knows none.

@@ -1,8 +1,8 @@
 package prompted
 
 import (
-	"github.com/xadapter/x-adapter/internal/textcalls"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/textcalls"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 // All returns the commands. Each takes a provider that is a traeaccount.Holder.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/xadapter/x-adapter/internal/traeaccount"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 type refreshResult struct {

@@ -1,0 +1,135 @@
+// Package responses is the client side of OpenAI's Responses.
+package responses
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/sse"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+type request struct {
+	Model  string             `json:"model"`
+	Input  wire.Content[item] `json:"input"`
+	Stream bool               `json:"stream"`
+	Echoed echoed             `json:",embed"`
+
+	MaxTokens *float64 `json:"max_tokens"`
+	Effort    string   `json:"reasoning_effort"`
+	Reasoning struct {
+		Effort string `json:"effort"`
+	} `json:"reasoning"`
+	Text struct {
+		Verbosity string `json:"verbosity"`
+		Format    struct {
+			Type              string `json:"type"`
+			wire.OutputSchema `json:",embed"`
+		} `json:"format"`
+	} `json:"text"`
+	Include []string `json:"include"`
+
+	Background   bool        `json:"background"`
+	Conversation jsonx.Value `json:"conversation"`
+	Prompt       jsonx.Value `json:"prompt"`
+	Unknown      jsonx.Value `json:",embed"`
+}
+
+// echoed is the part of a request that a response repeats.
+type echoed struct {
+	Instructions    *string     `json:"instructions"`
+	Tools           []tool      `json:"tools"`
+	ToolChoice      jsonx.Value `json:"tool_choice"`
+	ParallelCalls   *bool       `json:"parallel_tool_calls"`
+	MaxOutputTokens *float64    `json:"max_output_tokens"`
+	Temperature     *float64    `json:"temperature"`
+	TopP            *float64    `json:"top_p"`
+	PreviousID      *string     `json:"previous_response_id"`
+	Store           *bool       `json:"store"`
+	Metadata        jsonx.Value `json:"metadata"`
+}
+
+// Items finds an output item of a stored response, by what ItemID gave for it.
+type Items func(id string) (providers.Part, bool)
+
+// decoder holds one request while it is read.
+type decoder struct {
+	out    *wire.Request
+	stored Items
+	tools  toolbox
+}
+
+// Decode reads the body of POST /v1/responses.
+func Decode(body []byte, stored Items) (*wire.Request, error) {
+	var in request
+	if err := wire.Unmarshal(body, &in); err != nil {
+		return nil, err
+	}
+	out := &wire.Request{ModelName: in.Model, Stream: in.Stream}
+	out.Protocol = providers.Responses
+	d := &decoder{out: out, stored: stored}
+	if err := cmp.Or(in.readOptions(out), d.declare("tools", in.Echoed.Tools, false), d.readInput(&in), d.readToolChoice(in.Echoed.ToolChoice)); err != nil {
+		return nil, err
+	}
+
+	echo, tools, sealed := in.Echoed, d.tools, slices.Contains(in.Include, "reasoning.encrypted_content")
+	echo.Store = &out.Store
+	out.NewEncoder = func(reply *wire.Reply, events *sse.Buffer) wire.Encoder {
+		return &encoder{reply: reply, out: events, echo: echo.members(reply), tools: tools, sealed: sealed}
+	}
+	return out, nil
+}
+
+func (in *request) readOptions(out *wire.Request) error {
+	switch {
+	case in.Background:
+		return wire.Invalid("background", "is not served; stream the response instead")
+	case jsonx.Present(in.Conversation) != nil:
+		return wire.Invalid("conversation", "is not served; use previous_response_id, or send the whole input")
+	case jsonx.Present(in.Prompt) != nil:
+		return wire.Invalid("prompt", "names a template that only OpenAI holds; send its text as instructions")
+	}
+	echo := &in.Echoed
+	out.Temperature, out.TopP, out.ParallelCalls = echo.Temperature, echo.TopP, echo.ParallelCalls
+	out.Store = echo.Store == nil || *echo.Store
+	if echo.PreviousID != nil {
+		out.PreviousID = *echo.PreviousID
+	}
+	out.SetEffort(in.Reasoning.Effort, in.Effort)
+	out.SetExtra(in.Unknown)
+	if in.Text.Verbosity != "" {
+		out.Dropped.Add("field", "verbosity")
+	}
+
+	var err error
+	out.Format, err = in.Text.Format.Format(in.Text.Format.Type, "text.format.type", "text.format.schema")
+	return cmp.Or(err,
+		out.SetOutputLimit("max_tokens", in.MaxTokens),
+		out.SetOutputLimit("max_output_tokens", echo.MaxOutputTokens),
+		out.SetMetadata(echo.Metadata))
+}
+
+func (d *decoder) readInput(in *request) error {
+	d.out.Messages = make([]providers.Message, 0, len(in.Input.Items)+2)
+	if text := in.Echoed.Instructions; text != nil && *text != "" {
+		d.add(providers.System, wire.Text(*text))
+		d.out.Preamble = 1
+	}
+	if in.Input.Other != nil {
+		return wire.Invalid("input", "must be a string or an array")
+	}
+	if in.Input.IsText {
+		d.add(providers.User, wire.Text(in.Input.Text))
+	}
+	for i := range in.Input.Items {
+		if err := d.readItem(&in.Input.Items[i], i); err != nil {
+			return wire.Within(err, "input", i)
+		}
+	}
+	if len(d.out.Messages) == d.out.Preamble && d.out.PreviousID == "" {
+		return wire.Invalid("input", "must hold at least one message")
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package responses
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// item is an input item of any type.
+type item struct {
+	Type    string             `json:"type"`
+	ID      string             `json:"id"`
+	Role    string             `json:"role"`
+	Content wire.Content[part] `json:"content"`
+
+	Summary   []part `json:"summary"`
+	Encrypted string `json:"encrypted_content"`
+
+	CallID    string `json:"call_id"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	// Arguments is a string, but an object in the calls of hosted tools.
+	Arguments wire.Content[struct{}] `json:"arguments"`
+	Input     string                 `json:"input"`
+	Output    wire.Content[part]     `json:"output"`
+
+	Tools []tool `json:"tools"`
+}
+
+type part struct {
+	Type     string    `json:"type"`
+	Text     *string   `json:"text"`
+	Refusal  string    `json:"refusal"`
+	ImageURL string    `json:"image_url"`
+	Detail   string    `json:"detail"`
+	File     wire.File `json:",embed"`
+}
+
+func (d *decoder) readItem(it *item, index int) error {
+	typ := it.Type
+	if typ == "" && it.Role == "" && it.ID != "" {
+		typ = "item_reference"
+	}
+	switch typ {
+	case "", "message":
+		return d.readMessage(it)
+	case "reasoning":
+		text := cmp.Or(joinText(it.Content.Items), joinText(it.Summary))
+		d.extendTurn(providers.Part{Kind: providers.ReasoningPart, Text: text, Signature: it.Encrypted})
+	case "function_call":
+		if !it.Arguments.IsText && !it.Arguments.Absent() {
+			return wire.Invalid("arguments", "must be a string")
+		}
+		return d.readCall(it, it.Arguments.Text)
+	case "custom_tool_call":
+		return d.readCall(it, string(jsonx.Marshal(freeform{it.Input})))
+	case "function_call_output", "custom_tool_call_output":
+		content, err := it.Output.Parts("output", readPart)
+		d.out.NoteResult(it.CallID, "input[%d].call_id", index)
+		d.add(providers.User, providers.Part{Kind: providers.ResultPart, CallID: it.CallID, Content: content})
+		return err
+	case "additional_tools", "tool_search_output":
+		return d.declare("tools", it.Tools, true)
+	case "item_reference":
+		return d.readReference(it.ID)
+	case "compaction", "compaction_trigger":
+		return wire.Invalid("type", "asks for OpenAI's own compaction; in Codex, declare the gateway under [model_providers], not as openai_base_url")
+	default:
+		d.out.Dropped.Add("item", typ)
+	}
+	return nil
+}
+
+func (d *decoder) readMessage(it *item) error {
+	role, err := wire.Role(it.Role)
+	if err != nil {
+		return err
+	}
+	if it.Content.Absent() {
+		return wire.Invalid("content", "is required")
+	}
+	parts, err := it.Content.Parts("content", readPart)
+	if role == providers.Assistant {
+		d.extendTurn(parts...)
+	} else {
+		d.add(role, parts...)
+	}
+	return err
+}
+
+func (d *decoder) readCall(it *item, arguments string) error {
+	if it.Name == "" {
+		return wire.Invalid("name", "is required")
+	}
+	d.extendTurn(wire.Call(it.CallID, d.tools.flatName(it.Namespace, it.Name), arguments))
+	return d.out.NoteCall(len(d.out.Messages)-1, it.CallID, "call_id")
+}
+
+func (d *decoder) readReference(id string) error {
+	stored, ok := d.stored(id)
+	if !ok {
+		refusal := wire.Refuse("previous_response_unavailable", "id", "names an item that is not stored, or no longer")
+		refusal.Kind, refusal.Hint = providers.KindConflict, "send whole items, as clients do with store: false"
+		return refusal
+	}
+	if d.extendTurn(stored); stored.Kind == providers.CallPart {
+		return d.out.NoteCall(len(d.out.Messages)-1, stored.CallID, "id")
+	}
+	return nil
+}
+
+func (d *decoder) add(role providers.Role, parts ...providers.Part) {
+	d.out.Messages = append(d.out.Messages, providers.Message{Role: role, Parts: parts})
+}
+
+// extendTurn adds to the assistant's turn, which Responses splits into items.
+func (d *decoder) extendTurn(parts ...providers.Part) {
+	if n := len(d.out.Messages); n > 0 && len(parts) > 0 {
+		last := &d.out.Messages[n-1]
+		twoTexts := len(last.Parts) > 0 && last.Parts[len(last.Parts)-1].Kind == providers.TextPart && parts[0].Kind == providers.TextPart
+		if last.Role == providers.Assistant && !twoTexts {
+			last.Parts = append(last.Parts, parts...)
+			return
+		}
+	}
+	d.add(providers.Assistant, parts...)
+}
+
+func readPart(_ int, p *part) (providers.Part, error) {
+	switch p.Type {
+	case "":
+		return providers.Part{}, wire.Invalid("type", "is required")
+	case "input_text", "output_text", "text":
+		if p.Text == nil {
+			return providers.Part{}, wire.Invalid("text", "is required")
+		}
+		return wire.Text(*p.Text), nil
+	case "refusal":
+		return wire.Text(p.Refusal), nil
+	case "input_image":
+		if p.Detail == "original" {
+			p.Detail = "high" // the most that Chat Completions knows
+		}
+		return wire.Image("image_url", p.ImageURL, p.Detail)
+	case "input_file":
+		return p.File.Part("")
+	default:
+		return providers.Part{Kind: providers.OpaquePart, Name: p.Type}, nil
+	}
+}
+
+func joinText(parts []part) string {
+	var texts []string
+	for _, p := range parts {
+		if p.Text != nil {
+			texts = append(texts, *p.Text)
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}

@@ -1,0 +1,156 @@
+package responses
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// response is what a response holds besides the echo of its request.
+type response struct {
+	ID         string       `json:"id"`
+	Object     string       `json:"object"`
+	CreatedAt  int64        `json:"created_at"`
+	Model      string       `json:"model"`
+	Status     string       `json:"status"`
+	Output     []outputItem `json:"output"`
+	OutputText string       `json:"output_text"`
+	Usage      *usage       `json:"usage"`
+
+	Error      *wire.OpenAIError `json:"error"`
+	Incomplete *incomplete       `json:"incomplete_details"`
+}
+
+type incomplete struct {
+	Reason string `json:"reason"`
+}
+
+type usage struct {
+	Input         int                `json:"input_tokens"`
+	Output        int                `json:"output_tokens"`
+	Total         int                `json:"total_tokens"`
+	InputDetails  wire.InputDetails  `json:"input_tokens_details,omitzero"`
+	OutputDetails wire.OutputDetails `json:"output_tokens_details,omitzero"`
+}
+
+type outputItem struct {
+	ID     string `json:"id"`
+	Type   string `json:"type"`
+	Status string `json:"status,omitzero"`
+
+	Role      string       `json:"role,omitzero"`
+	Content   []outputPart `json:"content,omitzero"`
+	Summary   []outputPart `json:"summary,omitzero"`
+	Encrypted string       `json:"encrypted_content,omitzero"`
+
+	CallID    string  `json:"call_id,omitzero"`
+	Name      string  `json:"name,omitzero"`
+	Namespace string  `json:"namespace,omitzero"`
+	Arguments *string `json:"arguments,omitzero"`
+	Input     *string `json:"input,omitzero"`
+}
+
+type outputPart struct {
+	Type        string     `json:"type"`
+	Text        string     `json:"text"`
+	Annotations []struct{} `json:"annotations,omitzero"`
+}
+
+// ID returns the ID of a reply, which a later request may give as previous_response_id.
+func ID(reply *wire.Reply) string { return "resp_" + reply.ID }
+
+// ItemID returns the ID by which a later request may refer to a block.
+func ItemID(block *wire.Block) string {
+	switch block.Kind {
+	case providers.ReasoningPart:
+		return "rs_" + block.ID
+	case providers.CallPart:
+		return "fc_" + block.CallID
+	default:
+		return "msg_" + block.ID
+	}
+}
+
+// item returns a block as it stands.
+func (e *encoder) item(block *wire.Block) outputItem {
+	it, text := outputItem{ID: ItemID(block), Status: "in_progress"}, block.Text.String()
+	if block.Cut {
+		it.Status = "incomplete"
+	} else if block.Closed {
+		it.Status = "completed"
+	}
+	switch block.Kind {
+	case providers.ReasoningPart:
+		it.Type, it.Status, it.Summary = "reasoning", "", []outputPart{{Type: "summary_text", Text: text}}
+		if e.sealed {
+			it.Encrypted = block.Signature
+		}
+	case providers.CallPart:
+		called := e.tools.lookUp(block.Name)
+		it.Type, it.CallID, it.Name, it.Namespace, it.Arguments = "function_call", block.CallID, called.name, called.namespace, &text
+		if called.custom {
+			it.ID, it.Type, it.Arguments, it.Input = "cc_"+block.CallID, "custom_tool_call", nil, new("")
+			if block.Closed && !block.Cut { // half an input is unsafe to run, and is still in its wrapper
+				*it.Input = unwrap(text)
+			}
+		}
+	default:
+		it.Type, it.Role, it.Content = "message", "assistant", []outputPart{{Type: "output_text", Text: text, Annotations: []struct{}{}}}
+	}
+	return it
+}
+
+// response returns the reply as it stands. An SDK replaces its own snapshot with
+// it, so it holds the open item too.
+func (e *encoder) response() *response {
+	out := &response{
+		ID: ID(e.reply), Object: "response", CreatedAt: e.reply.Created.Unix(), Model: e.reply.Model,
+		Status: "in_progress",
+	}
+	var texts []string
+	for _, block := range e.reply.Blocks {
+		if out.Output = append(out.Output, e.item(block)); block.Kind == providers.TextPart {
+			texts = append(texts, block.Text.String())
+		}
+	}
+	out.OutputText = strings.Join(texts, "")
+	return out
+}
+
+func (e *encoder) finished() *response {
+	out, counted := e.response(), e.reply.Usage
+	switch e.reply.Reason {
+	case providers.Length:
+		out.Status, out.Incomplete = "incomplete", &incomplete{"max_output_tokens"}
+	case providers.ContentFilter:
+		out.Status, out.Incomplete = "incomplete", &incomplete{"content_filter"}
+	default:
+		out.Status = "completed"
+	}
+	out.Usage = &usage{Input: counted.Input, Output: counted.Output, Total: counted.Input + counted.Output}
+	out.Usage.InputDetails, out.Usage.OutputDetails = wire.Details(counted)
+	return out
+}
+
+func (e *encoder) Whole() ([]byte, error) {
+	return slices.Concat(unclosed(e.finished()), e.echo, []byte("}")), nil
+}
+
+// members encodes the echo to follow the other members of a response.
+func (echo echoed) members(reply *wire.Reply) []byte {
+	echo.ParallelCalls = new(!reply.SerialCalls && *cmp.Or(echo.ParallelCalls, new(true)))
+	if jsonx.Present(echo.ToolChoice) == nil {
+		echo.ToolChoice = jsonx.Value(`"auto"`)
+	}
+	members := unclosed(&echo)
+	members[0] = ','
+	return members
+}
+
+// unclosed encodes an object without its last brace, so that members can follow.
+func unclosed(object any) []byte { return bytes.TrimSuffix(jsonx.Body(object), []byte("}")) }

@@ -1,0 +1,139 @@
+package doctor
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/cli/install"
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/logfile"
+)
+
+const (
+	shortReplyTokens = 16
+	// longReplyTokens is for a model that has spent the short reply on reasoning that it does not show.
+	longReplyTokens = 1024
+
+	// The gateway logs a request after its reply, so doctor waits for the line, among the last few.
+	logWait     = time.Second
+	logPoll     = 20 * time.Millisecond
+	logTailSize = 200
+)
+
+// chatResult is what came of one request for a reply.
+type chatResult struct {
+	model string
+	began time.Time
+	// status is zero, and requestID empty, if no header came in time.
+	status    int
+	requestID string
+
+	hasContent bool
+	finish     string
+	errorCode  string
+}
+
+// checkChat takes the start of the content for an answer, since a model may think for longer than doctor waits.
+func (e *exam) checkChat(ctx context.Context, name, model string) Check {
+	result := e.askForReply(ctx, model, shortReplyTokens)
+	if !result.hasContent && result.finish == "length" {
+		result = e.askForReply(ctx, model, longReplyTokens)
+	}
+	switch {
+	case result.errorCode != "" || result.status != 0 && result.status != http.StatusOK:
+		// The reply's message is left out, since it can quote the upstream. The log has our own words for it.
+		logged := e.awaitLogLine(ctx, result)
+		check := Fault.of(name, "a request to %s failed", model).run(result.logCommand()).withExchange(logged.UpstreamCode, logged.Shape)
+		check.Code = result.errorCode
+		if logged.Generation.Explanation != "" {
+			check.Message += ": " + logged.Generation.Explanation
+		}
+		return check
+	case result.hasContent:
+		return OK.of(name, "%s answers", model)
+	case result.finish != "":
+		return Fault.of(name, "%s ended its reply with no text, reasoning or call", model).run(result.logCommand())
+	default:
+		logged := e.awaitLogLine(ctx, result)
+		return Fault.of(name, "%s sent nothing within %v", model, patience).run("x-adapter doctor --chat").withExchange("", logged.Shape)
+	}
+}
+
+func (r chatResult) logCommand() string {
+	if r.requestID == "" {
+		return "x-adapter logs -n 5"
+	}
+	return install.ShellLine("x-adapter", "logs", "--request", r.requestID)
+}
+
+func (e *exam) askForReply(ctx context.Context, model string, maxTokens int) chatResult {
+	result := chatResult{model: model, began: time.Now().Truncate(time.Millisecond)} // as the log has it
+	body := fmt.Appendf(nil, `{"model":%s,"stream":true,"max_tokens":%d,"messages":[{"role":"user","content":"Say OK."}]}`, jsonx.Marshal(model), maxTokens)
+	reply := e.send(ctx, http.MethodPost, "/v1/chat/completions", body)
+	result.status = reply.status
+	result.requestID = reply.requestID
+	for line := range bytes.Lines(reply.body) {
+		result.read(bytes.TrimPrefix(line, []byte("data:")))
+	}
+	return result
+}
+
+// read takes an event of the stream, or an error that is the whole reply.
+func (r *chatResult) read(data []byte) {
+	var event struct {
+		Choices []struct {
+			Delta struct {
+				Content   string        `json:"content"`
+				Reasoning string        `json:"reasoning_content"`
+				Calls     []jsonx.Value `json:"tool_calls"`
+			} `json:"delta"`
+			Finish string `json:"finish_reason"`
+		} `json:"choices"`
+		Error struct {
+			Code string `json:"code"`
+		} `json:"error"`
+	}
+	if jsonx.Unmarshal(data, &event) != nil {
+		return
+	}
+	r.errorCode = cmp.Or(r.errorCode, event.Error.Code)
+	for _, choice := range event.Choices {
+		if delta := choice.Delta; delta.Content != "" || delta.Reasoning != "" || len(delta.Calls) > 0 {
+			r.hasContent = true
+		}
+		r.finish = cmp.Or(r.finish, choice.Finish)
+	}
+}
+
+// awaitLogLine returns the request's line, or an empty one if it does not come.
+func (e *exam) awaitLogLine(ctx context.Context, result chatResult) (found logfile.Exchange) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), logWait)
+	defer cancel()
+	log := &logfile.Reader{Base: e.logFile()}
+	err := log.SkipToLast(ctx, logTailSize)
+	for err == nil {
+		err = log.Read(ctx, func(line []byte) {
+			var logged logfile.Exchange
+			if jsonx.Unmarshal(line, &logged) == nil && result.isLoggedAs(logged.Generation) {
+				found = logged
+			}
+		})
+		if found.Generation.RequestID != "" || ctx.Err() != nil {
+			break
+		}
+		time.Sleep(logPoll)
+	}
+	return found
+}
+
+// isLoggedAs knows a request whose ID never came by its model, and by doctor's hang-up.
+func (r chatResult) isLoggedAs(line logfile.Generation) bool {
+	if r.requestID != "" {
+		return line.RequestID == r.requestID && line.Code != ""
+	}
+	return line.Model == r.model && line.Kind == "aborted" && !line.Time.Before(r.began)
+}

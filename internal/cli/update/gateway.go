@@ -1,0 +1,132 @@
+package update
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/cli/install"
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/internal/daemon"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+const (
+	// readyLimit is how long a service may take to come up, once its old process has gone.
+	readyLimit = 15 * time.Second
+	// probation catches a version that starts and then falls over.
+	probation = time.Second
+)
+
+// gateway is a running gateway that an update can restart.
+type gateway struct {
+	cfg *config.Config
+	// service is nil for a detached gateway, which origin starts again.
+	service *install.Service
+	origin  daemon.StartOptions
+}
+
+// findGateway returns nil if there is none to restart. The note is for the user.
+func findGateway(ctx context.Context, cfg *config.Config, b binary) (g *gateway, note string, err error) {
+	running, err := control.Client{RuntimeDir: cfg.RuntimeDir}.Status(ctx)
+	switch {
+	case errors.Is(err, control.ErrNotRunning) && daemon.Owned(cfg.RuntimeDir):
+		return nil, "A gateway runs without its control socket, so it was not restarted. Run: x-adapter start", nil
+	case errors.Is(err, control.ErrNotRunning), err == nil && running.State == control.Stopping:
+		return nil, "", nil
+	case err != nil:
+		return nil, "", err
+	case resolved(running.Executable) != string(b):
+		return nil, "The gateway runs from another copy of x-adapter, so it was not restarted.", nil
+	}
+
+	// The service comes first, since a unit may run the command of a detached gateway.
+	if g = (&gateway{cfg: cfg, service: activeService(ctx, cfg)}); g.service == nil {
+		if !daemon.Detached(running) {
+			return nil, "The gateway runs in the foreground, or under a manager that cannot be reached. Restart it to use the new version.", nil
+		}
+		g.origin = daemon.Origin(running)
+		g.origin.Executable, g.origin.KillSilent = string(b), true
+		if g.origin.Env == nil {
+			note = "The gateway now has the variables of this shell."
+		}
+	}
+	if fault := running.Config.Error; fault != nil { // neither version would be healthy after a restart
+		return nil, "", config.Invalid("the gateway has refused its configuration: "+fault.Message, "mend that first")
+	}
+	return g, note, nil
+}
+
+func activeService(ctx context.Context, cfg *config.Config) *install.Service {
+	if service := install.Find(cfg.RuntimeDir); service != nil {
+		if state, err := service.Inspect(ctx); err == nil && state.Service == "active" {
+			return service
+		}
+	}
+	return nil
+}
+
+func (g *gateway) restart(ctx context.Context) (*control.Daemon, error) {
+	if err := g.relaunch(ctx); err != nil {
+		return nil, err
+	}
+	return g.awaitHealthy(ctx)
+}
+
+// awaitHealthy returns once the gateway serves, and has lasted a moment.
+func (g *gateway) awaitHealthy(ctx context.Context) (*control.Daemon, error) {
+	started, err := daemon.Await(ctx, g.cfg.RuntimeDir)
+	if err != nil {
+		return nil, err
+	}
+	time.Sleep(probation)
+	if now, err := g.status(ctx); err != nil || now.PID != started.PID {
+		return nil, errors.New("it ended soon after its start")
+	}
+	return started, install.CheckHealth(ctx, started.URL)
+}
+
+func (g *gateway) status(ctx context.Context) (*control.Daemon, error) {
+	return control.Client{RuntimeDir: g.cfg.RuntimeDir}.Status(ctx)
+}
+
+func (g *gateway) relaunch(ctx context.Context) error {
+	if g.service != nil {
+		return g.restartService(ctx)
+	}
+	if _, err := daemon.Stop(ctx, g.cfg); err != nil {
+		return err
+	}
+	_, _, err := daemon.Start(ctx, g.cfg, g.origin)
+	return err
+}
+
+// restartService gives up sooner than the manager would, since connections wait meanwhile.
+func (g *gateway) restartService(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, g.cfg.StopTimeout()+readyLimit)
+	defer cancel()
+	if old, err := g.status(ctx); err == nil {
+		go func() {
+			for ctx.Err() == nil && syscall.Kill(old.PID, 0) == nil {
+				time.Sleep(pollEvery)
+			}
+			time.AfterFunc(readyLimit, cancel)
+		}()
+	}
+	err := g.service.Restart(ctx)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("the service was not ready within %v", readyLimit)
+	}
+	return err
+}
+
+// reason is an error's cause without its remedy, which an update replaces with its own.
+func reason(err error) string {
+	if coded, ok := errors.AsType[*providers.Error](err); ok {
+		return (&providers.Error{Message: coded.Message, Detail: coded.Detail}).Explain()
+	}
+	return err.Error()
+}

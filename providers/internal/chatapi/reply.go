@@ -1,0 +1,236 @@
+package chatapi
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/shape"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
+)
+
+// chunk is one event of a stream, or a whole completion.
+type chunk struct {
+	Choices []choice    `json:"choices"`
+	Usage   *usage      `json:"usage"`
+	Error   jsonx.Value `json:"error"`
+	// Message is set by servers that put an error's fields at the root.
+	Message jsonx.Value `json:"message"`
+}
+
+// delta points to the piece of text that the chunk carries.
+func (c *chunk) delta() *jsonx.Value {
+	if len(c.Choices) == 0 {
+		return nil
+	}
+	d := &c.Choices[0].Delta
+	if len(d.Calls) > 0 {
+		return &d.Calls[0].Function.Arguments
+	}
+	return jsonx.Longest(&d.Content, &d.ReasoningContent, &d.Reasoning)
+}
+
+type choice struct {
+	Delta   delta       `json:"delta"`
+	Message *delta      `json:"message"`
+	Finish  string      `json:"finish_reason"`
+	Stop    jsonx.Value `json:"stop_reason"` // vLLM: the stop sequence that matched
+	Usage   *usage      `json:"usage"`       // Moonshot
+	Error   jsonx.Value `json:"error"`       // OpenRouter
+}
+
+type delta struct {
+	// Content is a string, or an array of parts.
+	Content          jsonx.Value `json:"content"`
+	Refusal          jsonx.Value `json:"refusal"`
+	ReasoningContent jsonx.Value `json:"reasoning_content"`
+	Reasoning        jsonx.Value `json:"reasoning"`
+	Calls            []callDelta `json:"tool_calls"`
+	LegacyCall       *function   `json:"function_call"`
+}
+
+type callDelta struct {
+	Index     *int        `json:"index"`
+	ID        jsonx.Value `json:"id"`
+	Function  function    `json:"function"`
+	Signature jsonx.Value `json:"extra_content"`
+}
+
+type function struct {
+	Name      string      `json:"name"`
+	Arguments jsonx.Value `json:"arguments"`
+}
+
+type usage struct {
+	Input        jsonx.Value `json:"prompt_tokens"`
+	Output       jsonx.Value `json:"completion_tokens"`
+	CacheHits    jsonx.Value `json:"prompt_cache_hit_tokens"` // DeepSeek
+	Cached       jsonx.Value `json:"cached_tokens"`           // Moonshot
+	InputDetails struct {
+		Cached  jsonx.Value `json:"cached_tokens"`
+		Written jsonx.Value `json:"cache_write_tokens"`
+	} `json:"prompt_tokens_details"`
+	OutputDetails struct {
+		Reasoning jsonx.Value `json:"reasoning_tokens"`
+	} `json:"completion_tokens_details"`
+}
+
+// reply turns the chunks of one completion into events.
+type reply struct {
+	client *Client
+	shape  *shape.Recorder
+	chunks jsonx.Series[chunk]
+
+	text, reasoning upstream.TextDeltas
+	calls           upstream.Calls
+	events          []providers.Event
+
+	// sawAnswer is set by a choice with a message or a finish_reason, either of which can stand for an empty reply.
+	sawAnswer  bool
+	sawContent bool
+	// goingOn is set when the latest chunk had content. Some servers give a finish_reason in every chunk.
+	goingOn      bool
+	reason       string
+	stopSequence string
+	usage        *providers.Usage
+}
+
+// complete reports whether nothing but usage can follow.
+func (r *reply) complete() bool { return r.reason != "" && !r.goingOn }
+
+// read returns the events of one chunk. They are valid until the next call.
+func (r *reply) read(data []byte) ([]providers.Event, error) {
+	r.events = r.events[:0]
+	if jsonx.Value(data).Kind() != '{' {
+		return nil, nil // a proxy's "ping"
+	}
+	c, err := r.chunks.Decode(data, (*chunk).delta)
+	if err != nil {
+		if jsonx.EndsEarly(err) {
+			return nil, r.client.Broken(io.ErrUnexpectedEOF)
+		}
+		return nil, r.client.Invalid("a chunk in which " + jsonx.Explain(err).Error())
+	}
+	if isError(c.Error) || c.Choices == nil && c.Usage == nil && jsonx.Text(c.Message) != "" {
+		return nil, r.client.refusal(upstream.ParseComplaint(data))
+	}
+	u := c.Usage
+	if len(c.Choices) > 0 {
+		first := &c.Choices[0]
+		if isError(first.Error) || first.Finish == "error" {
+			return nil, r.client.refusal(upstream.ParseComplaint(first.Error))
+		}
+		r.addChoice(first)
+		u = cmp.Or(u, first.Usage)
+	}
+	r.goingOn = len(r.events) > 0
+	r.sawContent = r.sawContent || r.goingOn
+	if u != nil && upstream.Count(u.Input)+upstream.Count(u.Output) > 0 {
+		r.usage = upstream.Inclusive(providers.Usage{
+			Input: upstream.Count(u.Input), Output: upstream.Count(u.Output),
+			CacheRead:  cmp.Or(reported(u.InputDetails.Cached), reported(u.CacheHits), reported(u.Cached)),
+			CacheWrite: reported(u.InputDetails.Written),
+			Reasoning:  reported(u.OutputDetails.Reasoning),
+		})
+	}
+	return r.events, nil
+}
+
+func isError(value jsonx.Value) bool {
+	return value.Kind() == '{' && len(jsonx.Members(value)) > 0 || value.Kind() == '"' && len(value) > 2
+}
+
+func reported(value jsonx.Value) *int {
+	if jsonx.Present(value) == nil {
+		return nil
+	}
+	return new(upstream.Count(value))
+}
+
+func (r *reply) addChoice(c *choice) {
+	d := c.Delta
+	if c.Message != nil && !r.sawContent && d.Content == nil && d.Calls == nil {
+		d = *c.Message
+		d.Calls = slices.Clone(d.Calls)
+		for i := range d.Calls {
+			d.Calls[i].Index = &i // each entry is a whole call, whatever index it claims
+		}
+	}
+	r.sawAnswer = r.sawAnswer || c.Message != nil || c.Finish != ""
+
+	thought := r.reasoning.Next(d.ReasoningContent)
+	if len(d.ReasoningContent) <= len(`""`) || d.ReasoningContent.Kind() != '"' {
+		thought = r.reasoning.Next(d.Reasoning)
+	}
+	r.add(providers.Reasoning, thought)
+	r.addContent(providers.Text, d.Content)
+	r.add(providers.Text, jsonx.Text(d.Refusal))
+
+	if d.LegacyCall != nil && len(d.Calls) == 0 {
+		d.Calls = []callDelta{{Function: *d.LegacyCall}}
+	}
+	for _, call := range d.Calls {
+		from := len(r.events)
+		r.events = r.calls.Add(r.events, upstream.CallDelta{
+			Index: call.Index, ID: jsonx.Text(call.ID), Name: call.Function.Name, Arguments: call.Function.Arguments,
+		})
+		r.client.signatures.keep(r.events[from:], call.Signature)
+	}
+	if c.Finish != "" && c.Finish != "null" {
+		r.reason = strings.ToLower(c.Finish)
+		if c.Stop.Kind() == '"' {
+			r.stopSequence = jsonx.Text(c.Stop)
+		}
+	}
+}
+
+// addContent takes a string, or the array of text and thinking parts that Mistral sends.
+func (r *reply) addContent(kind providers.EventKind, content jsonx.Value) {
+	if content.Kind() != '[' {
+		r.add(kind, r.text.Next(content))
+		return
+	}
+	var parts []struct {
+		Text     jsonx.Value `json:"text"`
+		Thinking jsonx.Value `json:"thinking"`
+	}
+	_ = jsonx.Unmarshal(content, &parts) // parts of any other shape hold no text
+	for _, part := range parts {
+		if kind == providers.Text {
+			r.addContent(providers.Reasoning, part.Thinking)
+		}
+		r.add(kind, jsonx.Text(part.Text))
+	}
+}
+
+func (r *reply) add(kind providers.EventKind, text string) {
+	if text != "" {
+		r.events = append(r.events, providers.Event{Kind: kind, Text: text})
+	}
+}
+
+func (r *reply) finish(emit upstream.Emit) error {
+	end := providers.Event{Kind: providers.Finish, Reason: providers.Stop, Usage: r.usage}
+	switch r.reason {
+	case "length", "max_tokens", "model_length":
+		end.Reason = providers.Length
+	case "content_filter", "safety", "sensitive":
+		end.Reason = providers.ContentFilter
+	case "abort", "insufficient_system_resource", "network_error":
+		return r.client.Broken(nil)
+	default:
+		if r.calls.Nameless() {
+			return r.client.Invalid("a tool call without a name")
+		}
+		if r.calls.Cut() {
+			end.Reason = providers.Length // a client must not run half a call
+		} else if r.stopSequence != "" {
+			end.Reason, end.Text = providers.StopSequence, r.stopSequence
+		}
+	}
+	emit(end)
+	return nil
+}

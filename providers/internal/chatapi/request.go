@@ -1,0 +1,255 @@
+package chatapi
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
+)
+
+type request struct {
+	Model         string    `json:"model"`
+	Messages      []message `json:"messages"`
+	Stream        bool      `json:"stream"`
+	StreamOptions struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+
+	Tools         []tool      `json:"tools,omitzero"`
+	ToolChoice    jsonx.Value `json:"tool_choice,omitzero"`
+	ParallelCalls *bool       `json:"parallel_tool_calls,omitzero"`
+
+	MaxTokens           int            `json:"max_tokens,omitzero"`
+	MaxCompletionTokens int            `json:"max_completion_tokens,omitzero"`
+	Temperature         *float64       `json:"temperature,omitzero"`
+	TopP                *float64       `json:"top_p,omitzero"`
+	TopK                *int           `json:"top_k,omitzero"`
+	Stop                []string       `json:"stop,omitempty"`
+	Effort              string         `json:"reasoning_effort,omitzero"`
+	Format              responseFormat `json:"response_format,omitzero"`
+
+	Extra jsonx.Value `json:",embed"`
+}
+
+type message struct {
+	Role providers.Role `json:"role"`
+	// Content is a string or a []part, and nil beside calls without text.
+	Content   any         `json:"content"`
+	Reasoning string      `json:"reasoning_content,omitzero"`
+	Calls     []tool      `json:"tool_calls,omitzero"`
+	CallID    string      `json:"tool_call_id,omitzero"`
+	Extra     jsonx.Value `json:",embed"`
+}
+
+type part struct {
+	Type  string      `json:"type"`
+	Text  *string     `json:"text,omitzero"`
+	Image imageURL    `json:"image_url,omitzero"`
+	File  file        `json:"file,omitzero"`
+	Cache jsonx.Value `json:"cache_control,omitzero"`
+	Extra jsonx.Value `json:",embed"`
+}
+
+type imageURL struct {
+	URL    string `json:"url"`
+	Detail string `json:"detail,omitzero"`
+}
+
+type file struct {
+	Name string `json:"filename"`
+	Data string `json:"file_data"`
+}
+
+// tool is the shape of a declaration, of a choice and of a call.
+type tool struct {
+	ID       string `json:"id,omitzero"`
+	Type     string `json:"type"`
+	Function struct {
+		Name        string      `json:"name"`
+		Description string      `json:"description,omitzero"`
+		Parameters  jsonx.Value `json:"parameters,omitzero"`
+		Strict      *bool       `json:"strict,omitzero"`
+		Arguments   string      `json:"arguments,omitzero"`
+	} `json:"function"`
+	Signature jsonx.Value `json:"extra_content,omitzero"`
+	Extra     jsonx.Value `json:",embed"`
+}
+
+type responseFormat struct {
+	Type   string `json:"type"`
+	Schema struct {
+		Name        string      `json:"name"`
+		Description string      `json:"description,omitzero"`
+		Schema      jsonx.Value `json:"schema"`
+		Strict      *bool       `json:"strict,omitzero"`
+	} `json:"json_schema,omitzero"`
+}
+
+// translation builds one request, and notes what it leaves out.
+type translation struct {
+	*providers.Request
+	dialect    *Dialect
+	signatures *signatures
+	dropped    []string
+}
+
+func (t *translation) drop(name string) {
+	if !slices.Contains(t.dropped, name) {
+		t.dropped = append(t.dropped, name)
+	}
+}
+
+// native reports whether the client speaks this endpoint's protocol, and so means every field for it.
+func (t *translation) native() bool { return t.Protocol == providers.ChatCompletions }
+
+func (t *translation) request() *request {
+	out := &request{
+		Model: t.Model.ID, Messages: t.messages(), Stream: true,
+		Temperature: t.Temperature, TopP: t.TopP, Stop: t.Stop,
+		Effort: t.effort(), Extra: jsonx.Value(t.Extra),
+	}
+	out.StreamOptions.IncludeUsage = true
+	if t.native() {
+		out.TopK = t.TopK
+	} else if t.TopK != nil {
+		t.drop("top_k") // an extension, which strict servers refuse
+	}
+
+	// Coding clients ask for a fixed 32,000, which a smaller model's server refuses.
+	limit := t.MaxOutputTokens
+	if most := t.Model.MaxOutputTokens; most > 0 && limit > most {
+		limit = most
+		t.drop("max_tokens_above_model_limit")
+	}
+	if t.dialect.MaxTokensField == "max_tokens" {
+		out.MaxTokens = limit
+	} else {
+		out.MaxCompletionTokens = limit
+	}
+
+	t.addTools(out)
+	if format := t.Format; format.Schema != nil {
+		out.Format.Type = "json_schema"
+		schema := &out.Format.Schema
+		schema.Name, schema.Description = cmp.Or(format.Name, "response"), format.Description
+		schema.Schema, schema.Strict = jsonx.Value(format.Schema), format.Strict
+	} else if format.JSON {
+		out.Format.Type = "json_object"
+	}
+	return out
+}
+
+func (t *translation) effort() string {
+	switch {
+	case t.Effort != "" && !t.dialect.SendEffort:
+		t.drop("reasoning_effort")
+		return ""
+	case t.Protocol == providers.AnthropicMessages && (t.Effort == "xhigh" || t.Effort == "max"):
+		return "high" // the most that every server knows
+	default:
+		return t.Effort
+	}
+}
+
+func (t *translation) addTools(out *request) {
+	if len(t.Tools) == 0 {
+		return
+	}
+	out.Tools = make([]tool, len(t.Tools))
+	for i, offered := range t.Tools {
+		out.Tools[i] = tool{Type: "function", Extra: jsonx.Value(offered.Extra)}
+		function := &out.Tools[i].Function
+		function.Name, function.Description, function.Strict = offered.Name, offered.Description, offered.Strict
+		if function.Parameters = jsonx.Value(offered.Schema); offered.Schema == nil {
+			function.Parameters = jsonx.Value(`{"type":"object","properties":{}}`)
+		}
+		if offered.Cache != nil {
+			t.drop("cache_control")
+		}
+	}
+	out.ParallelCalls = t.ParallelCalls
+	if name := t.ToolChoice.Name; name != "" {
+		choice := tool{Type: "function"}
+		choice.Function.Name = name
+		out.ToolChoice = jsonx.Marshal(choice)
+	} else if t.ToolChoice.Mode != "" {
+		out.ToolChoice = jsonx.Marshal(t.ToolChoice.Mode)
+	}
+}
+
+func (t *translation) messages() []message {
+	turns, invented := upstream.Turns(t.Messages)
+	if invented {
+		t.drop("missing_tool_result")
+	}
+	messages := make([]message, len(turns))
+	for i := range turns {
+		turn, out := &turns[i], &messages[i]
+		*out = message{Role: turn.Role, CallID: turn.CallID, Extra: jsonx.Value(turn.Extra)}
+		if i > 0 && turn.Role == providers.System {
+			out.Role = providers.Role(t.dialect.LateSystemRole)
+		}
+		if len(turn.Parts) > 0 || len(turn.Calls) == 0 {
+			out.Content = t.content(turn)
+		}
+		if t.dialect.SendReasoning {
+			out.Reasoning = turn.Reasoning
+		} else if turn.Reasoning != "" {
+			t.drop("reasoning")
+		}
+		for _, call := range turn.Calls {
+			made := tool{ID: call.CallID, Type: "function", Extra: jsonx.Value(call.Extra)}
+			made.Function.Name, made.Function.Arguments = call.Name, t.arguments(call.Text)
+			if !bytes.Contains(call.Extra, []byte(`"extra_content":`)) { // the client may have it from elsewhere
+				made.Signature = t.signatures.of(call.CallID)
+			}
+			out.Calls = append(out.Calls, made)
+		}
+	}
+	return messages
+}
+
+// arguments wraps what a model once wrote that is no JSON object. Servers parse the
+// history's arguments, so one cut call would otherwise fail every later turn.
+func (t *translation) arguments(text string) string {
+	if t.Protocol == providers.AnthropicMessages || jsonx.IsObject([]byte(text)) { // Messages holds only objects
+		return text
+	}
+	t.drop("malformed_arguments")
+	return string(jsonx.Marshal(map[string]string{"malformed_arguments": text}))
+}
+
+// content prefers a string, which every server takes.
+func (t *translation) content(turn *upstream.Turn) any {
+	plain := true
+	for i := range turn.Parts {
+		p := &turn.Parts[i]
+		if p.Cache != nil && !t.native() {
+			t.drop("cache_control")
+		}
+		plain = plain && p.Kind == providers.TextPart && p.Extra == nil && (p.Cache == nil || !t.native())
+	}
+	if plain {
+		return turn.Text()
+	}
+	parts := make([]part, len(turn.Parts))
+	for i := range turn.Parts {
+		switch p := &turn.Parts[i]; p.Kind {
+		case providers.ImagePart:
+			parts[i] = part{Type: "image_url", Image: imageURL{URL: p.Media.Location(), Detail: p.Media.Detail}}
+		case providers.DocumentPart:
+			parts[i] = part{Type: "file", File: file{Name: cmp.Or(p.Media.Filename, "document.pdf"), Data: p.Media.Location()}}
+		case providers.OpaquePart:
+			parts[i] = part{Type: p.Name}
+		default:
+			parts[i] = part{Type: "text", Text: &p.Text}
+		}
+		if t.native() {
+			parts[i].Cache, parts[i].Extra = jsonx.Value(turn.Parts[i].Cache), jsonx.Value(turn.Parts[i].Extra)
+		}
+	}
+	return parts
+}

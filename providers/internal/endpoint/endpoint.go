@@ -1,0 +1,222 @@
+// Package endpoint is what providers declared in the configuration have in
+// common: an address, keys, a list of models, the limits on a stream, and the
+// routes for quota, check-in and tasks.
+package endpoint
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/xadapter/x-adapter/internal/textfile"
+	"github.com/xadapter/x-adapter/internal/version"
+	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/textcalls"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
+)
+
+// Settings are the keys of every declared provider.
+type Settings struct {
+	BaseURL    string            `setting:"base_url"`
+	APIKey     string            `setting:"api_key,secret"`
+	APIKeys    []string          `setting:"api_keys,secret"`
+	APIKeyFile string            `setting:"api_key_file,path"`
+	Headers    map[string]string `setting:"headers,secret"`
+
+	Models        []string `setting:"models"`
+	ModelSettings `setting:",squash"`
+	Model         map[string]ModelSettings `setting:"model"`
+
+	Paths `setting:",squash"`
+
+	FirstEventTimeout time.Duration `setting:"first_event_timeout"`
+	IdleTimeout       time.Duration `setting:"idle_timeout"`
+	MaxDuration       time.Duration `setting:"max_duration"`
+	MaxSSEEventBytes  int           `setting:"max_sse_event_bytes"`
+
+	TextCalls bool `setting:"text_calls"`
+}
+
+// Defaults keeps both silences under 300 s, where the coding clients give up
+// with a message of their own.
+func Defaults() Settings {
+	return Settings{
+		FirstEventTimeout: 4 * time.Minute,
+		IdleTimeout:       90 * time.Second,
+		MaxDuration:       30 * time.Minute,
+		MaxSSEEventBytes:  16 << 20,
+	}
+}
+
+// Endpoint is a checked Settings.
+type Endpoint struct {
+	upstream.Service
+	// KeyHeader carries the key as it is. If it is empty, the key is a Bearer token.
+	KeyHeader string
+	// Reclassify, if it is set, corrects a failure by the service's own codes.
+	Reclassify func(upstream.Complaint, *providers.Error)
+
+	keys     []string
+	settings Settings
+	base     *url.URL
+	routes   routes
+	log      *slog.Logger
+}
+
+// Open checks the settings. A base_url that ends in route, as in the examples of
+// a vendor's manual, is cut back to the base.
+func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
+	base, err := url.Parse(s.BaseURL)
+	if err != nil || !IsHTTP(base) {
+		return nil, errors.New(`base_url must be an http or https URL, such as "http://127.0.0.1:11434/v1"`)
+	}
+	base.Path, base.RawPath = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), route), ""
+	if s.MaxSSEEventBytes == 0 {
+		s.MaxSSEEventBytes = Defaults().MaxSSEEventBytes
+	}
+
+	e := &Endpoint{Service: upstream.Service{Name: env.ID, HTTP: env.HTTP}, settings: s, base: base, log: env.Log}
+	if e.keys, err = readKeys(s); err != nil {
+		return nil, err
+	}
+	password, _ := base.User.Password()
+	e.Secrets = append([]string{password}, e.keys...)
+	for name, value := range s.Headers {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("headers.%q is not a valid HTTP header", name)
+		}
+		e.Secrets = append(e.Secrets, value)
+	}
+	if len(e.keys) > 0 && isExposed(base) {
+		env.Log.Warn("the API key travels in clear, since base_url is http and not on this machine")
+	}
+	if err := errors.Join(e.resolvePaths(env), s.checkCosts()); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// IsHTTP reports whether address is a full http or https URL.
+func IsHTTP(address *url.URL) bool {
+	return address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+}
+
+func isExposed(address *url.URL) bool {
+	return address.Scheme == "http" && address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback()
+}
+
+// readKeys takes the keys from whichever one of the three settings is given. A file holds one a line.
+func readKeys(s Settings) (keys []string, err error) {
+	given := slices.DeleteFunc([]bool{s.APIKey != "", len(s.APIKeys) > 0, s.APIKeyFile != ""}, func(set bool) bool { return !set })
+	if len(given) > 1 {
+		return nil, errors.New("more than one of api_key, api_keys and api_key_file is set; keep one")
+	}
+	listed := append([]string{s.APIKey}, s.APIKeys...)
+	if s.APIKeyFile != "" {
+		data, err := textfile.Read(s.APIKeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("api_key_file: %w", err)
+		}
+		listed = strings.Split(string(data), "\n")
+	}
+	for _, key := range listed {
+		if key = strings.TrimSpace(key); strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return nil, errors.New("an API key holds a space, a line break or a character outside ASCII; give the key alone")
+		}
+		if key != "" && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	if len(keys) == 0 && len(given) > 0 {
+		return nil, errors.New("api_keys or api_key_file holds no key")
+	}
+	return keys, nil
+}
+
+// Host returns the endpoint's host name.
+func (e *Endpoint) Host() string { return e.base.Hostname() }
+
+// URL returns the address of a path under base_url.
+func (e *Endpoint) URL(path string) string { return e.base.JoinPath(path).String() }
+
+// MaxEventBytes is the limit on one event of a stream.
+func (e *Endpoint) MaxEventBytes() int { return e.settings.MaxSSEEventBytes }
+
+// Reply makes a stream of the events that run emits, with the calls that the model wrote as text.
+func (e *Endpoint) Reply(req *providers.Request, run func(upstream.Emit) error) iter.Seq2[providers.Event, error] {
+	return textcalls.Leaked(upstream.Stream(run), req, e.settings.TextCalls, e.log)
+}
+
+// PublicHeader returns the headers of a request that carries nothing of the user's.
+func PublicHeader(accept string) http.Header {
+	return http.Header{"Accept": {accept}, "User-Agent": {"x-adapter/" + version.Number}}
+}
+
+// Header returns the headers of a request with the key of this index.
+func (e *Endpoint) Header(accept string, key int) http.Header {
+	header := PublicHeader(accept)
+	header.Set("Content-Type", "application/json")
+	switch {
+	case key >= len(e.keys):
+	case e.KeyHeader != "":
+		header.Set(e.KeyHeader, e.keys[key])
+	default:
+		header.Set("Authorization", "Bearer "+e.keys[key])
+	}
+	for name, value := range e.settings.Headers {
+		header.Set(name, value)
+	}
+	return header
+}
+
+// Description describes a declared provider, which must implement providers.Validator itself.
+func (e *Endpoint) Description(docURL string) providers.Description {
+	var fingerprints []string
+	for _, key := range e.keys {
+		fingerprints = append(fingerprints, providers.Fingerprint(key))
+	}
+	return providers.Description{
+		Keys:           fingerprints,
+		Off:            e.off(),
+		Name:           e.Name,
+		DocURL:         docURL,
+		CredentialHint: "set api_key or api_key_file under [providers." + e.Name + "]",
+		Timeouts: providers.Timeouts{
+			FirstEvent:  providers.Timeout{After: e.settings.FirstEventTimeout, Setting: "first_event_timeout"},
+			Idle:        providers.Timeout{After: e.settings.IdleTimeout, Setting: "idle_timeout"},
+			MaxDuration: providers.Timeout{After: e.settings.MaxDuration, Setting: "max_duration"},
+		},
+	}
+}
+
+// Refusal classifies a complaint, and names the setting that may cure it.
+func (e *Endpoint) Refusal(complaint upstream.Complaint) *providers.Error {
+	failure := e.Failure(complaint)
+	if e.Reclassify != nil {
+		e.Reclassify(complaint, failure)
+	}
+	section := "[providers." + e.Name + "]"
+	switch {
+	case failure.Kind == providers.KindAuth:
+		failure.Hint = "check api_key under " + section
+	case failure.Kind == providers.KindQuota:
+		failure.Code = "insufficient_quota" // Codex and Pi stop retrying at this code
+	case failure.Kind == providers.KindNotFound:
+		// To a client, a 404 means that the gateway lacks the model, and some hide its message.
+		failure.Status = http.StatusBadGateway
+		failure.Hint = cmp.Or(failure.Hint, "check base_url, which usually ends in /v1, and models under "+section)
+	case complaint.Status/100 == 3:
+		failure.Hint = "redirects are not followed: set base_url under " + section + " to the final address"
+	}
+	return failure
+}
