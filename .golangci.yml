@@ -17,7 +17,8 @@ linters:
     - unparam
     - usestdlibvars
   settings:
-    # Imports point one way: cmd, service, gateway, providers. See docs/architecture.md.
+    # Go's own rule for internal directories does most of the work. These add the direction of
+    # imports: cmd, service, gateway, providers. See docs/architecture.md.
     depguard:
       rules:
         contract:
@@ -32,13 +33,14 @@ linters:
             - {pkg: github.com/xadapter/x-adapter/internal/config, desc: a provider is handed its settings}
             - {pkg: github.com/xadapter/x-adapter/internal/catalog, desc: the catalog opens providers}
             - {pkg: github.com/xadapter/x-adapter/internal/metrics, desc: a provider reports to its Observer}
-            - {pkg: github.com/xadapter/x-adapter/gateway/internal/wire/chat, desc: a provider sees no client's request}
-            - {pkg: github.com/xadapter/x-adapter/gateway/internal/wire/responses, desc: a provider sees no client's request}
-            - {pkg: github.com/xadapter/x-adapter/gateway/internal/wire/messages, desc: a provider sees no client's request}
         core:
-          files: ["${base-path}/gateway/**", "${base-path}/service/**", "${base-path}/internal/**", "!$test"]
+          files:
+            - "${base-path}/{cmd,service,gateway,internal}/**"
+            - "!${base-path}/cmd/x-adapter/*"
+            - "!${base-path}/gateway/internal/wire/wiretest/*"
+            - "!$test"
           deny:
-            - {pkg: github.com/xadapter/x-adapter/providers/, desc: the core names no provider}
+            - {pkg: github.com/xadapter/x-adapter/providers/, desc: only main names a provider}
         below-the-gateway:
           files: ["${base-path}/providers/**", "${base-path}/internal/**", "!$test"]
           deny:
@@ -46,18 +48,13 @@ linters:
         below-the-service:
           files: ["${base-path}/gateway/**", "${base-path}/providers/**", "${base-path}/internal/**", "!$test"]
           deny:
-            - {pkg: github.com/xadapter/x-adapter/service, desc: only a main package imports the service}
+            - {pkg: github.com/xadapter/x-adapter/service, desc: only the command line imports the service}
         simulator:
           files: ["${base-path}/internal/test/sim/**"]
           list-mode: lax
           allow: [github.com/xadapter/x-adapter/internal/test/sim]
           deny:
             - {pkg: github.com/xadapter/x-adapter, desc: a simulator shares no code with what it tests}
-        release:
-          files: ["!$test", "!${base-path}/internal/test/sim/**", "!${base-path}/internal/test/bench/**"]
-          deny:
-            - {pkg: github.com/xadapter/x-adapter/internal/test/sim, desc: the release holds no simulator}
-            - {pkg: github.com/xadapter/x-adapter/internal/test/fuzztest, desc: it is for tests}
     misspell:
       ignore-rules: [cancelled]
     nolintlint:

@@ -6,8 +6,8 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/cli/doctor"
 	"github.com/xadapter/x-adapter/internal/cli/usage"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/modellist"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -39,7 +39,7 @@ func TestAPersonSeesTheUpstreamsCodeAndTheShape(t *testing.T) {
 func TestAPersonReadsUnknownAndNeverZero(t *testing.T) {
 	t.Parallel()
 	var text strings.Builder
-	describeReport(&text, &upkeep.Report{Provider: "relay", Supported: true, Keys: []upkeep.Result{
+	describeReport(&text, &jobs.Report{Provider: "relay", Supported: true, Keys: []jobs.Result{
 		{Key: "a", Quota: &providers.Quota{Remaining: new(0.0), Unit: "usd"}},
 		{Key: "b", Quota: &providers.Quota{Unknown: "no permission"}},
 		{Key: "c", Reward: &providers.Reward{Detail: "two\nlines\x1b"}},

@@ -9,14 +9,14 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/upkeep"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/providers"
 )
 
 // shownClaims is how much of the record a person sees. The JSON has it all.
 const shownClaims = 10
 
-func describeProviders(w io.Writer, listing *upkeep.Listing) {
+func describeProviders(w io.Writer, listing *jobs.Listing) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	for i, provider := range listing.Providers {
@@ -45,7 +45,7 @@ func describeProviders(w io.Writer, listing *upkeep.Listing) {
 	}
 }
 
-func describeReport(w io.Writer, report *upkeep.Report) {
+func describeReport(w io.Writer, report *jobs.Report) {
 	if !report.Supported {
 		fmt.Fprintf(w, "%s: %s\n", report.Provider, report.Message)
 	}
@@ -59,7 +59,7 @@ func describeReport(w io.Writer, report *upkeep.Report) {
 	}
 }
 
-func resultText(result upkeep.Result) string {
+func resultText(result jobs.Result) string {
 	switch {
 	case result.Error != nil:
 		return result.Error.Code + ": " + result.Error.Message
@@ -90,7 +90,7 @@ func quotaText(quota providers.Quota) string {
 	return fmt.Sprintf("remaining %s, used %s, total %s%s", remaining, amountText(quota.Used), amountText(quota.Total), inBrackets(quota.Unit))
 }
 
-func describeAgenda(w io.Writer, agenda *upkeep.Agenda) {
+func describeAgenda(w io.Writer, agenda *jobs.Agenda) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	if len(agenda.Jobs) == 0 {

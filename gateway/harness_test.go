@@ -22,10 +22,10 @@ import (
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/internal/statuspage"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -167,7 +167,7 @@ func build(t *testing.T, toml string, fakes ...*fake) *rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = set.Close() })
-	page := statuspage.New(upkeep.New(upkeep.Options{DataDir: r.dir, Log: log}), func() control.ConfigState { return control.ConfigState{} })
+	page := statuspage.New(jobs.New(jobs.Options{DataDir: r.dir, Log: log}), func() control.ConfigState { return control.ConfigState{} })
 	r.gateway = gateway.New(log, counters, page)
 	r.gateway.Use(set)
 	return r

@@ -10,7 +10,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/control"
 	"github.com/xadapter/x-adapter/internal/daemon"
-	"github.com/xadapter/x-adapter/internal/upkeep"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/version"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -80,22 +80,22 @@ func (p *process) Refresh(ctx context.Context, provider string) ([]catalog.Statu
 }
 
 // Providers implements control.Gateway.
-func (p *process) Providers() (*upkeep.Listing, error) {
-	return withProviders(p.alive, p, func(_ context.Context, set *catalog.Set) (*upkeep.Listing, error) {
-		return upkeep.List(set), nil
+func (p *process) Providers() (*jobs.Listing, error) {
+	return withProviders(p.alive, p, func(_ context.Context, set *catalog.Set) (*jobs.Listing, error) {
+		return jobs.List(set), nil
 	})
 }
 
 // Operate implements control.Gateway.
-func (p *process) Operate(ctx context.Context, req upkeep.Request) (*upkeep.Report, error) {
-	return withProviders(ctx, p, func(ctx context.Context, set *catalog.Set) (*upkeep.Report, error) {
+func (p *process) Operate(ctx context.Context, req jobs.Request) (*jobs.Report, error) {
+	return withProviders(ctx, p, func(ctx context.Context, set *catalog.Set) (*jobs.Report, error) {
 		return p.keeper.Do(ctx, set, req)
 	})
 }
 
 // Jobs implements control.Gateway.
-func (p *process) Jobs(resume string) (*upkeep.Agenda, error) {
-	return withProviders(p.alive, p, func(_ context.Context, set *catalog.Set) (*upkeep.Agenda, error) {
+func (p *process) Jobs(resume string) (*jobs.Agenda, error) {
+	return withProviders(p.alive, p, func(_ context.Context, set *catalog.Set) (*jobs.Agenda, error) {
 		return p.keeper.Agenda(set, resume)
 	})
 }

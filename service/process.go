@@ -21,10 +21,10 @@ import (
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/control"
 	"github.com/xadapter/x-adapter/internal/daemon"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/internal/statuspage"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -43,7 +43,7 @@ type process struct {
 	logFile    logfile.Writer
 	metrics    *metrics.Metrics
 	gateway    *gateway.Gateway
-	keeper     *upkeep.Keeper
+	keeper     *jobs.Keeper
 	server     *server
 	release    []func() // in reverse, once all else has ended
 
@@ -83,7 +83,7 @@ func (p *process) Start(kardianos.Service) (err error) {
 	p.began, p.runtimeDir, p.now.cfg = time.Now(), cfg.RuntimeDir, cfg
 	p.openLog(cfg)
 	p.metrics = metrics.New()
-	p.keeper = upkeep.New(upkeep.Options{DataDir: cfg.DataDir, Log: p.log})
+	p.keeper = jobs.New(jobs.Options{DataDir: cfg.DataDir, Log: p.log})
 	p.metrics.TrackJobs(p.keeper)
 	p.gateway = gateway.New(p.log, p.metrics, statuspage.New(p.keeper, func() control.ConfigState { return p.configState(p.settings()) }))
 	p.host = catalog.Host{Log: p.log, Observer: p.metrics}

@@ -52,9 +52,9 @@ type Entry struct {
 	ID string
 	providers.Provider
 	Description providers.Description
-	// Keys and Upkeep are nil for an implicit provider, which is one account.
+	// Keys and Common are nil for an implicit provider, which is one account.
 	Keys   *keypool.Pool
-	Upkeep *config.Upkeep
+	Common *config.Common
 
 	realms []*realm
 	stop   context.CancelFunc
@@ -113,12 +113,12 @@ func (h *Host) openEntry(set *Set, declared config.Provider) (*Entry, error) {
 
 	alive, stop := context.WithCancel(context.Background())
 	entry := &Entry{ID: declared.ID, Provider: provider, Description: provider.Describe(), stop: stop}
-	if upkeep := declared.Upkeep; upkeep != nil {
+	if common := declared.Common; common != nil {
 		if h.keys == nil {
 			h.keys = keypool.NewStore(filepath.Join(set.Config.DataDir, "state", "keys.json"), h.Log, h.ReadOnly)
 		}
-		policy := keypool.Policy{PerMinute: upkeep.RatePerMinute, RoundRobin: upkeep.KeyOrder == "round-robin"}
-		entry.Keys, entry.Upkeep = h.keys.Pool(entry.ID, entry.Description.Keys, policy), upkeep
+		policy := keypool.Policy{PerMinute: common.RatePerMinute, RoundRobin: common.KeyOrder == "round-robin"}
+		entry.Keys, entry.Common = h.keys.Pool(entry.ID, entry.Description.Keys, policy), common
 	}
 	for _, name := range entry.Realms() {
 		entry.realms = append(entry.realms, &realm{entry: entry, name: name, alive: alive, observer: h.Observer, fetches: h.newFetchLog(entry.ID, name)})

@@ -104,8 +104,8 @@ type Provider struct {
 	ID       string
 	Factory  providers.Factory
 	Settings any
-	// Upkeep is nil for an implicit provider.
-	Upkeep *Upkeep
+	// Common is nil for an implicit provider.
+	Common *Common
 }
 
 const mebibyte = 1 << 20

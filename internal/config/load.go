@@ -230,7 +230,7 @@ func (l *loader) checkProvider(c checker, id string, given any) (table, error) {
 				continue
 			}
 			if types = append(types, strconv.Quote(factory.Type)); factory.Type == typ {
-				l.cfg.Providers = append(l.cfg.Providers, Provider{ID: id, Factory: factory, Settings: factory.Defaults(), Upkeep: defaultUpkeep()})
+				l.cfg.Providers = append(l.cfg.Providers, Provider{ID: id, Factory: factory, Settings: factory.Defaults(), Common: defaultCommon()})
 			}
 		}
 		if provider = l.provider(id); provider == nil {

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -48,22 +48,22 @@ func (c Client) Reload(ctx context.Context) (*Reloaded, error) {
 }
 
 // Providers lists what each provider can do, and its keys.
-func (c Client) Providers(ctx context.Context) (*upkeep.Listing, error) {
-	return call[upkeep.Listing](ctx, c, 10*time.Second, request{Command: commandList})
+func (c Client) Providers(ctx context.Context) (*jobs.Listing, error) {
+	return call[jobs.Listing](ctx, c, 10*time.Second, request{Command: commandList})
 }
 
 // Operate has the gateway act on every key of a provider.
-func (c Client) Operate(ctx context.Context, operation upkeep.Request) (*upkeep.Report, error) {
+func (c Client) Operate(ctx context.Context, operation jobs.Request) (*jobs.Report, error) {
 	req := request{Command: commandOperate}
 	req.Args.Request = operation
-	return call[upkeep.Report](ctx, c, operateTimeout+10*time.Second, req)
+	return call[jobs.Report](ctx, c, operateTimeout+10*time.Second, req)
 }
 
 // Jobs lists the scheduled jobs, after resuming the one named, if any.
-func (c Client) Jobs(ctx context.Context, resume string) (*upkeep.Agenda, error) {
+func (c Client) Jobs(ctx context.Context, resume string) (*jobs.Agenda, error) {
 	req := request{Command: commandJobs}
 	req.Args.Resume = resume
-	return call[upkeep.Agenda](ctx, c, 10*time.Second, req)
+	return call[jobs.Agenda](ctx, c, 10*time.Second, req)
 }
 
 func call[T any](ctx context.Context, c Client, timeout time.Duration, req request) (*T, error) {

@@ -12,8 +12,8 @@ import (
 	"runtime"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 )
 
 const (
@@ -29,8 +29,8 @@ const (
 type request struct {
 	Command string `json:"command"`
 	Args    struct {
-		upkeep.Request `json:",embed"`
-		Resume         string `json:"resume,omitzero"`
+		jobs.Request `json:",embed"`
+		Resume       string `json:"resume,omitzero"`
 	} `json:"args"`
 }
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -31,9 +31,9 @@ type Gateway interface {
 	Shutdown()
 	Refresh(ctx context.Context, provider string) ([]catalog.Status, error)
 	Reload() (ConfigState, error)
-	Providers() (*upkeep.Listing, error)
-	Operate(ctx context.Context, req upkeep.Request) (*upkeep.Report, error)
-	Jobs(resume string) (*upkeep.Agenda, error)
+	Providers() (*jobs.Listing, error)
+	Operate(ctx context.Context, req jobs.Request) (*jobs.Report, error)
+	Jobs(resume string) (*jobs.Agenda, error)
 }
 
 // Listen serves the control socket until stop is called. The caller holds the

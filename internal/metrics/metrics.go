@@ -40,7 +40,7 @@ type Metrics struct {
 	toolTurns                                   *prometheus.GaugeVec
 	configValid                                 prometheus.Gauge
 	health                                      healthCollector
-	upkeep                                      *upkeepCollector
+	jobs                                        *jobsCollector
 }
 
 // New registers every series.
@@ -73,7 +73,7 @@ func New() *Metrics {
 		duration:    seconds("request_duration_seconds", "Time from a generation request to the end of its reply."),
 		firstToken:  seconds("time_to_first_token_seconds", "Time from a generation request to its first content."),
 		toolTurns:   auto.NewGaugeVec(prometheus.GaugeOpts{Name: "tool_turns_active", Help: "Turns held open for a client's tool result."}, []string{"provider"}),
-		upkeep:      newUpkeepCollector(),
+		jobs:        newJobsCollector(),
 		configValid: auto.NewGauge(prometheus.GaugeOpts{Name: "config_valid", Help: "Whether the configuration was sound when it was last read."}),
 	}
 	auto.NewGauge(prometheus.GaugeOpts{
@@ -83,7 +83,7 @@ func New() *Metrics {
 	m.reloads.WithLabelValues(result(true))
 	m.reloads.WithLabelValues(result(false))
 	m.health.describe()
-	registry.MustRegister(&m.health, m.upkeep, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(&m.health, m.jobs, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -98,7 +98,7 @@ func result(ok bool) string {
 // zero, so that a first failure shows as an increase.
 func (m *Metrics) Track(set *catalog.Set) {
 	m.health.set.Store(set)
-	m.upkeep.set.Store(set)
+	m.jobs.set.Store(set)
 	m.configValid.Set(1)
 	for _, entry := range set.Entries {
 		id := entry.ID

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -19,7 +19,7 @@ type target struct {
 
 // Press does what the named button says. An upstream's refusal is in the report,
 // and is not an error.
-func (p *Page) Press(ctx context.Context, set *catalog.Set, button string, body []byte) (*upkeep.Report, error) {
+func (p *Page) Press(ctx context.Context, set *catalog.Set, button string, body []byte) (*jobs.Report, error) {
 	var on target
 	if err := jsonx.Unmarshal(body, &on); err != nil || on.Provider == "" {
 		return nil, &providers.Error{
@@ -32,7 +32,7 @@ func (p *Page) Press(ctx context.Context, set *catalog.Set, button string, body 
 	}
 	switch button {
 	case string(providers.CanValidate), string(providers.CanQuota), string(providers.CanCheckIn):
-		return p.keeper.Do(ctx, set, upkeep.Request{Provider: entry.ID, Capability: providers.Capability(button)})
+		return p.keeper.Do(ctx, set, jobs.Request{Provider: entry.ID, Capability: providers.Capability(button)})
 	case string(providers.CanTasks):
 		return p.keeper.RunTasks(ctx, set, entry.ID)
 	case "models":
@@ -48,20 +48,20 @@ func notFound(code, message string) error {
 	return &providers.Error{Kind: providers.KindNotFound, Code: code, Message: message, Hint: "reload the page"}
 }
 
-func reportOf(entry *catalog.Entry, result upkeep.Result) *upkeep.Report {
-	return &upkeep.Report{Provider: entry.ID, Supported: true, Keys: []upkeep.Result{result}}
+func reportOf(entry *catalog.Entry, result jobs.Result) *jobs.Report {
+	return &jobs.Report{Provider: entry.ID, Supported: true, Keys: []jobs.Result{result}}
 }
 
-func refreshModels(ctx context.Context, set *catalog.Set, entry *catalog.Entry) *upkeep.Report {
+func refreshModels(ctx context.Context, set *catalog.Set, entry *catalog.Entry) *jobs.Report {
 	status := set.List(ctx, catalog.ListOptions{Provider: entry.ID, Refresh: true, Complete: true}).Providers[0]
 	if status.LastError != nil {
-		return reportOf(entry, upkeep.Result{Outcome: upkeep.Failed, Error: status.LastError})
+		return reportOf(entry, jobs.Result{Outcome: jobs.Failed, Error: status.LastError})
 	}
-	return reportOf(entry, upkeep.Result{Outcome: upkeep.OK, Message: fmt.Sprint("models listed: ", status.ModelCount)})
+	return reportOf(entry, jobs.Result{Outcome: jobs.OK, Message: fmt.Sprint("models listed: ", status.ModelCount)})
 }
 
 // setHidden takes only a model that the page shows, so it need not ask an upstream.
-func setHidden(ctx context.Context, set *catalog.Set, entry *catalog.Entry, id string, hide bool) (*upkeep.Report, error) {
+func setHidden(ctx context.Context, set *catalog.Set, entry *catalog.Entry, id string, hide bool) (*jobs.Report, error) {
 	routes, _ := entry.Known()
 	if !slices.ContainsFunc(routes, func(route catalog.Route) bool { return route.ID == id }) {
 		return nil, notFound("model_not_found", "the provider has listed no such model")
@@ -73,5 +73,5 @@ func setHidden(ctx context.Context, set *catalog.Set, entry *catalog.Entry, id s
 	if _, err := catalog.UpdateHidden(ctx, set.Config.VisibilityFile, func(h *catalog.Hidden) { h.Models.Change(add, remove) }); err != nil {
 		return nil, err
 	}
-	return reportOf(entry, upkeep.Result{Outcome: upkeep.OK, Message: id + outcome}), nil
+	return reportOf(entry, jobs.Result{Outcome: jobs.OK, Message: id + outcome}), nil
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/control"
-	"github.com/xadapter/x-adapter/internal/upkeep"
+	"github.com/xadapter/x-adapter/internal/jobs"
 )
 
 // policy allows the page's own files and nothing else. Trusted Types make the
@@ -23,14 +23,14 @@ var static embed.FS
 
 // Page outlives a reload, so its methods are given the providers.
 type Page struct {
-	keeper   *upkeep.Keeper
+	keeper   *jobs.Keeper
 	config   func() control.ConfigState
 	began    time.Time
 	activity activity
 }
 
 // New returns a page that learns from config whether the file is in force.
-func New(keeper *upkeep.Keeper, config func() control.ConfigState) *Page {
+func New(keeper *jobs.Keeper, config func() control.ConfigState) *Page {
 	return &Page{keeper: keeper, config: config, began: time.Now()}
 }
 

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/keypool"
 	"github.com/xadapter/x-adapter/internal/modellist"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/internal/version"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -24,15 +24,15 @@ type State struct {
 }
 
 type provider struct {
-	ID           string             `json:"id"`
-	Name         string             `json:"name"`
-	Type         string             `json:"type"`
-	Hidden       bool               `json:"hidden"`
-	Error        *catalog.Fault     `json:"error"`
-	Realms       []realm            `json:"realms"`
-	Keys         []keypool.Key      `json:"keys"`
-	Capabilities []upkeep.Support   `json:"capabilities"`
-	Jobs         []upkeep.JobStatus `json:"jobs"`
+	ID           string           `json:"id"`
+	Name         string           `json:"name"`
+	Type         string           `json:"type"`
+	Hidden       bool             `json:"hidden"`
+	Error        *catalog.Fault   `json:"error"`
+	Realms       []realm          `json:"realms"`
+	Keys         []keypool.Key    `json:"keys"`
+	Capabilities []jobs.Support   `json:"capabilities"`
+	Jobs         []jobs.JobStatus `json:"jobs"`
 	// Listed is false until the provider has sent a model list.
 	Listed bool    `json:"listed"`
 	Models []model `json:"models"`
@@ -71,14 +71,14 @@ func (p *Page) State(set *catalog.Set) State {
 		state.Warnings = append(state.Warnings, "No model is hidden: "+providers.AsError(err).Error())
 	}
 
-	statuses, health, jobs := set.Statuses(), set.Health(), p.keeper.Jobs(set)
-	for _, summary := range upkeep.List(set).Providers {
+	statuses, health, allJobs := set.Statuses(), set.Health(), p.keeper.Jobs(set)
+	for _, summary := range jobs.List(set).Providers {
 		id := summary.Provider
 		one := provider{
 			ID: id, Name: summary.DisplayName, Type: summary.Type, Hidden: hidden.Providers.Has(id),
 			Keys: summary.Keys, Capabilities: summary.Capabilities,
 			Error: statuses[slices.IndexFunc(statuses, func(s catalog.Status) bool { return s.Provider == id })].LastError,
-			Jobs:  slices.DeleteFunc(slices.Clone(jobs), func(j upkeep.JobStatus) bool { return j.Provider != id }),
+			Jobs:  slices.DeleteFunc(slices.Clone(allJobs), func(j jobs.JobStatus) bool { return j.Provider != id }),
 		}
 		for _, h := range health {
 			if h.Provider == id {

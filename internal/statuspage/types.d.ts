@@ -1,4 +1,4 @@
-// The replies of /ui/api, as state.go, activity.go and package upkeep write them.
+// The replies of /ui/api, as state.go, activity.go and package jobs write them.
 // Times are RFC 3339. A number that is null or absent is unknown.
 
 interface State {

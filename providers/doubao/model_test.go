@@ -53,7 +53,7 @@ func (c *session) mustExpire() bool {
 	return !c.firstCall.IsZero() && time.Since(c.firstCall) >= toolLimit+aMoment
 }
 
-type world struct {
+type fixture struct {
 	*service
 	t        *rapid.T
 	sessions []*session
@@ -65,7 +65,7 @@ type world struct {
 
 type upload struct{ callID, text string }
 
-func (w *world) uploads(c *session) []upload {
+func (w *fixture) uploads(c *session) []upload {
 	for _, body := range w.sent("upload_tool_call_result")[w.parsed:] {
 		var sent struct {
 			Sandbox string `json:"sandbox_id"`
@@ -85,7 +85,7 @@ func (w *world) uploads(c *session) []upload {
 }
 
 // uploaded counts the times that the service has been given this text.
-func (w *world) uploaded(c *session, text string) (n int) {
+func (w *fixture) uploaded(c *session, text string) (n int) {
 	for _, u := range w.uploads(c) {
 		if u.text == text {
 			n++
@@ -95,11 +95,11 @@ func (w *world) uploaded(c *session, text string) (n int) {
 }
 
 // free reports whether the service has had the result of every call that the client got.
-func (w *world) free(c *session) bool {
+func (w *fixture) free(c *session) bool {
 	return len(c.results) == len(c.due) && (len(c.due) == 0 || w.uploaded(c, c.results[len(c.results)-1]) == 1)
 }
 
-func (w *world) pick(fits func(*session) bool) *session {
+func (w *fixture) pick(fits func(*session) bool) *session {
 	fitting := slices.DeleteFunc(slices.Clone(w.sessions), func(c *session) bool { return !fits(c) })
 	if len(fitting) == 0 {
 		w.t.Skip("no session fits")
@@ -111,7 +111,7 @@ func serviceCanAct(c *session) bool {
 	return !c.ended && !c.completion.closed.Load() && len(c.calls) < 16
 }
 
-func (w *world) begin() {
+func (w *fixture) begin() {
 	if len(slices.DeleteFunc(slices.Clone(w.sessions), func(c *session) bool { return !serviceCanAct(c) })) == 3 {
 		w.t.Skip("enough are open")
 	}
@@ -124,7 +124,7 @@ func (w *world) begin() {
 	w.sessions = append(w.sessions, c)
 }
 
-func (w *world) speak(c *session) {
+func (w *fixture) speak(c *session) {
 	w.serial++
 	text := fmt.Sprintf("%s says %d. ", c.name, w.serial)
 	c.said += text
@@ -133,7 +133,7 @@ func (w *world) speak(c *session) {
 }
 
 // call sends a frame to the newest channel, whichever turn opened it. Every turn numbers its calls alike.
-func (w *world) call(c *session, tool string) {
+func (w *fixture) call(c *session, tool string) {
 	id := fmt.Sprint("call-", len(c.calls))
 	arguments := fmt.Sprintf(`{"city":"%s %s"}`, c.name, id)
 	input, _ := json.Marshal(map[string]string{"connector_id": "40000000000000001", "remote_tool_name": tool, "raw_arguments": arguments})
@@ -156,7 +156,7 @@ func (w *world) call(c *session, tool string) {
 	w.pass(aMoment)
 }
 
-func (w *world) answer(c *session) {
+func (w *fixture) answer(c *session) {
 	last := c.last()
 	c.results = append(c.results, fmt.Sprintf("result %d of %s", len(c.results), c.name))
 	c.history = append(c.history, say(providers.Assistant, last.text, last.calls...), resultOf(last.calls[0].CallID, c.results[len(c.results)-1]))
@@ -168,7 +168,7 @@ func (w *world) answer(c *session) {
 }
 
 // misdirect sends a result for a call that is not this session's to answer now.
-func (w *world) misdirect(c *session) {
+func (w *fixture) misdirect(c *session) {
 	var ids []string
 	for _, other := range w.sessions {
 		for _, r := range other.responses {
@@ -189,14 +189,14 @@ func (w *world) misdirect(c *session) {
 	}
 }
 
-func (w *world) end(c *session) {
+func (w *fixture) end(c *session) {
 	c.ended = true
 	c.completion.send(end("3"))
 	c.completion.end()
 	synctest.Wait()
 }
 
-func (w *world) check(c *session) {
+func (w *fixture) check(c *session) {
 	var texts, got []string
 	for _, r := range c.responses {
 		texts = append(texts, r.text)
@@ -243,7 +243,7 @@ func (w *world) check(c *session) {
 }
 
 // windUp plays every turn that is left to its end, as a well-behaved model and client would.
-func (w *world) windUp() {
+func (w *fixture) windUp() {
 	w.pass(aMoment)
 	for _, c := range w.sessions {
 		if c.owesResult() {
@@ -279,7 +279,7 @@ func TestToolTurnsInAnyOrder(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) { // which also fails if a goroutine is left
-			w := &world{service: newService(t), t: t, received: map[string][]upload{}}
+			w := &fixture{service: newService(t), t: t, received: map[string][]upload{}}
 			defer w.close()
 			w.onChannel = func(channel *stream) { channel.send(heartbeat + strings.Join(w.frames[max(len(w.frames)-4, 0):], "")) } // each replays old frames
 			anyone := func(*session) bool { return true }

@@ -100,7 +100,7 @@ func open(env providers.Env, set settings) (providers.Provider, error) {
 	dir := cmp.Or(set.DataDir, filepath.Join(env.DataDir, "trae"))
 	vault := providers.Keep(env.State, traeaccount.NewVault)
 	add := func(name traeaccount.Realm, overrides traeaccount.Overrides) error {
-		account, err := traeaccount.New(name, dir, overrides, traeaccount.Upkeep{
+		account, err := traeaccount.New(name, dir, overrides, traeaccount.Options{
 			HTTP: env.HTTP, Timeout: p.settings.AuthTimeout, Skew: set.RefreshSkew, Transient: env.Transient,
 			Log: env.Log.With("realm", name), Vault: vault,
 			Exchanged: func(err error) {

@@ -20,7 +20,7 @@ const usage = `usage: bench COMMAND [flags]   (COMMAND -h lists the flags)
 
 func main() {
 	commands := map[string]func(context.Context, []string) error{
-		"run": runSitting, "soak": runSoak, "mock": serveMock, "request": printRequest,
+		"run": startRun, "soak": runSoak, "mock": serveMock, "request": printRequest,
 	}
 	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
 		fmt.Fprintln(os.Stderr, usage)

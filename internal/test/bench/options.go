@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// options are the flags of a sitting.
+// options are the flags of a run.
 type options struct {
 	binary, floor string
 	workloads     []workload

@@ -11,8 +11,8 @@ import (
 
 const missMark = " **MISS**"
 
-// report is the sitting in Markdown: the costs, the outcomes under stress, and the failed checks.
-func (s *sitting) report() string {
+// report is the run in Markdown: the costs, the outcomes under stress, and the failed checks.
+func (s *run) report() string {
 	load, _ := os.ReadFile("/proc/loadavg")
 	lastMinute, _, _ := strings.Cut(string(load), " ")
 	return fmt.Sprintf("\nMedians of %d runs of %v. %s, %d cores of %s, load %s at the end.\n",
@@ -31,7 +31,7 @@ func processorName() string {
 }
 
 // columns lists the gateways, each in every protocol that has a result.
-func (s *sitting) columns() (all []cell) {
+func (s *run) columns() (all []cell) {
 	for _, who := range []subject{gateway, peer} {
 		for _, p := range protocols() {
 			if slices.ContainsFunc(workloads(), func(w workload) bool { return s.results[cell{w.name, who, p.name}] != nil }) {
@@ -42,14 +42,14 @@ func (s *sitting) columns() (all []cell) {
 	return all
 }
 
-func (s *sitting) heading(c cell) string {
+func (s *run) heading(c cell) string {
 	if c.who == gateway {
 		return c.protocol
 	}
 	return s.nameOf(c.who) + " " + c.protocol
 }
 
-func (s *sitting) costs() string {
+func (s *run) costs() string {
 	columns, lines := s.columns(), [][]string{{"Measure", "Target", "Floor"}}
 	for _, c := range columns {
 		lines[0] = append(lines[0], s.heading(c))
@@ -69,7 +69,7 @@ func (s *sitting) costs() string {
 	return markdown(lines)
 }
 
-func (s *sitting) cost(r row, c cell) string {
+func (s *run) cost(r row, c cell) string {
 	if firstError(s.results[c]) != nil {
 		return "**FAILED**"
 	}
@@ -94,7 +94,7 @@ func (s *sitting) cost(r row, c cell) string {
 }
 
 // median is of the runs of a cell, unless one of them failed.
-func (s *sitting) median(c cell, f figure) (float64, bool) {
+func (s *run) median(c cell, f figure) (float64, bool) {
 	var values []float64
 	for _, r := range s.results[c] {
 		if value, measured := r.figures[f]; measured {
@@ -107,7 +107,7 @@ func (s *sitting) median(c cell, f figure) (float64, bool) {
 	return median(values), true
 }
 
-func (s *sitting) outcomes() string {
+func (s *run) outcomes() string {
 	lines := [][]string{{"Stress", "Through", "Outcome"}}
 	for _, w := range workloads() {
 		for _, c := range s.columns() {
@@ -126,7 +126,7 @@ func (s *sitting) outcomes() string {
 	return markdown(lines)
 }
 
-func (s *sitting) failures() string {
+func (s *run) failures() string {
 	var lines []string
 	for c, results := range s.results {
 		if err := firstError(results); err != nil {

@@ -13,7 +13,7 @@ func TestReportHasMediansRatiosAndMisses(t *testing.T) {
 		}
 		return results
 	}
-	s := &sitting{options: options{peer: peerOptions{name: "Other"}}, results: map[cell][]result{
+	s := &run{options: options{peer: peerOptions{name: "Other"}}, results: map[cell][]result{
 		{"agent", floor, "chat"}:       cpu(9, 1, 2),
 		{"agent", gateway, "chat"}:     cpu(12, 90, 3),
 		{"agent", gateway, "messages"}: cpu(13, 13, 13),

@@ -47,7 +47,7 @@ func serve(ctx context.Context, home *rig.Home, config string) (*instance, error
 }
 
 // start brings a subject up in front of the mock, or of the simulators if there are any.
-func (s *sitting) start(ctx context.Context, who subject, w workload, home *rig.Home, sims *simulators) (*instance, error) {
+func (s *run) start(ctx context.Context, who subject, w workload, home *rig.Home, sims *simulators) (*instance, error) {
 	switch {
 	case who == peer && s.peer.pid != 0:
 		return &instance{process: process(s.peer.pid), url: s.peer.url, stop: func() {}}, nil
@@ -73,7 +73,7 @@ func (s *sitting) start(ctx context.Context, who subject, w workload, home *rig.
 }
 
 // access is the subject's name for the workload's model, and its key.
-func (s *sitting) access(who subject, w workload) (model, key string) {
+func (s *run) access(who subject, w workload) (model, key string) {
 	switch {
 	case who == peer:
 		return s.peer.model, s.peer.key

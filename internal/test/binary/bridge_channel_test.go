@@ -14,7 +14,7 @@ import (
 
 func TestBridgeReconnectsItsChannel(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	w.doubao.Direct(func(turn *doubaosim.Turn) {
 		turn.Await(turn.Call(weatherCall))
 		w.doubao.DropChannels()
@@ -30,7 +30,7 @@ func TestBridgeReconnectsItsChannel(t *testing.T) {
 // Nothing is known to make a call's id unique beyond its sandbox.
 func TestBridgeTellsApartCallsWithOneID(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	clients := []bridgeClient{w.agent("a"), w.agent("b"), w.agent("c")}
 	var calls []sim.Call
 	for i := range clients {
@@ -48,7 +48,7 @@ func TestBridgeTellsApartCallsWithOneID(t *testing.T) {
 
 func TestBridgeGivesUpOnAChannelThatStaysBroken(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	w.doubao.Direct(func(turn *doubaosim.Turn) {
 		w.doubao.Inject(doubaosim.ChannelPath, slices.Repeat([]http.HandlerFunc{sim.Status(500, "{}")}, 5)...)
 		w.doubao.DropChannels()
@@ -64,7 +64,7 @@ func TestBridgeGivesUpOnAChannelThatStaysBroken(t *testing.T) {
 
 func TestBridgeSendsNoCompletionWithoutItsParts(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t, "X_ADAPTER_DOUBAO_TOOL_ROUTE=bridge")
+	w := newBridgeFixture(t, "X_ADAPTER_DOUBAO_TOOL_ROUTE=bridge")
 	wantFailure := func(status int, code string) {
 		t.Helper()
 		c := w.agent("s")
@@ -97,7 +97,7 @@ func TestBridgeSendsNoCompletionWithoutItsParts(t *testing.T) {
 
 func TestBridgeTriesAnUploadTwiceUnlessRefused(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	c := w.agent("")
 	w.doubao.Inject(doubaosim.ResultPath, sim.Status(500, "{}"))
 	c.finish(c.call())
@@ -116,7 +116,7 @@ func TestBridgeTriesAnUploadTwiceUnlessRefused(t *testing.T) {
 
 func TestBridgeKeepsCommandsInsideTheWorkspace(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	outside := filepath.Dir(w.write(t, "outside/kept", "kept"))
 	write := func(path, mode, content string) doubaosim.Operation {
 		return doubaosim.Operation{Type: "write_file", Path: path, Mode: mode, Content: content, Sequence: 1}

@@ -23,7 +23,7 @@ const (
 // bridgeClient keeps a history and sends all of it each time, as coding agents
 // do. A copy of it goes its own way.
 type bridgeClient struct {
-	w                        *bridgeWorld
+	w                        *bridgeFixture
 	protocol, model, session string
 	stream                   bool
 	system                   string
@@ -40,12 +40,12 @@ type bridgeReply struct {
 }
 
 // chatter has no tools.
-func (w *bridgeWorld) chatter(session string) bridgeClient {
+func (w *bridgeFixture) chatter(session string) bridgeClient {
 	return bridgeClient{w: w, protocol: viaChat, model: "doubao-work-auto", session: session, system: "A secret instruction."}
 }
 
 // agent has the weather tool, and any others.
-func (w *bridgeWorld) agent(session string, tools ...string) bridgeClient {
+func (w *bridgeFixture) agent(session string, tools ...string) bridgeClient {
 	c := w.chatter(session)
 	c.tools = append([]string{weatherCall.Name}, tools...)
 	return c
@@ -234,7 +234,7 @@ func (r *bridgeReply) readCall(id, name, arguments string) {
 	}
 }
 
-func (w *bridgeWorld) wantCall(r bridgeReply) sim.Call {
+func (w *bridgeFixture) wantCall(r bridgeReply) sim.Call {
 	w.t.Helper()
 	if r.code != "" || len(r.calls) != 1 {
 		w.t.Fatalf("want one call, got HTTP %d: %s", r.status, r.raw)
@@ -244,14 +244,14 @@ func (w *bridgeWorld) wantCall(r bridgeReply) sim.Call {
 
 // wantAnswer checks how the text ends. Text and calls come over separate streams,
 // so what was said before a call may arrive after it.
-func (w *bridgeWorld) wantAnswer(r bridgeReply, ending string) {
+func (w *bridgeFixture) wantAnswer(r bridgeReply, ending string) {
 	w.t.Helper()
 	if r.status != http.StatusOK || r.code != "" || len(r.calls) > 0 || !strings.HasSuffix(r.text, ending) {
 		w.t.Fatalf("want an answer that ends with %q, got HTTP %d: %s", ending, r.status, r.raw)
 	}
 }
 
-func (w *bridgeWorld) wantError(r bridgeReply, status int, code string) {
+func (w *bridgeFixture) wantError(r bridgeReply, status int, code string) {
 	w.t.Helper()
 	if r.status != status || r.code != code {
 		w.t.Errorf("want HTTP %d with %s, got HTTP %d: %s", status, code, r.status, r.raw)

@@ -17,7 +17,7 @@ func (c *bridgeClient) say(text string) doubaosim.Completion {
 	return c.w.latest()
 }
 
-func (w *bridgeWorld) wantContinued(got, earlier doubaosim.Completion, prompt string) {
+func (w *bridgeFixture) wantContinued(got, earlier doubaosim.Completion, prompt string) {
 	w.t.Helper()
 	if got.Conversation != earlier.Conversation || got.Prompt != prompt {
 		w.t.Errorf("want %q in the conversation %s, got %+v", prompt, earlier.Conversation, got)
@@ -25,7 +25,7 @@ func (w *bridgeWorld) wantContinued(got, earlier doubaosim.Completion, prompt st
 }
 
 // wantFresh checks for a new conversation that was told the parts, in their order.
-func (w *bridgeWorld) wantFresh(got doubaosim.Completion, parts ...string) {
+func (w *bridgeFixture) wantFresh(got doubaosim.Completion, parts ...string) {
 	w.t.Helper()
 	rest, found := got.Prompt, true
 	for _, part := range parts {
@@ -40,7 +40,7 @@ func (w *bridgeWorld) wantFresh(got doubaosim.Completion, parts ...string) {
 
 func TestBridgeConversationGetsOnlyWhatItHasNotSeen(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	for _, protocol := range []string{viaChat, viaResponses, viaMessages} {
 		c := w.chatter(protocol)
 		c.protocol = protocol
@@ -71,7 +71,7 @@ func TestBridgeConversationGetsOnlyWhatItHasNotSeen(t *testing.T) {
 
 func TestBridgeConversationIsNotCorruptedUnderItsKey(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	c := w.chatter("s")
 	first := c.say("secret 0")
 
@@ -100,7 +100,7 @@ func TestBridgeConversationIsNotCorruptedUnderItsKey(t *testing.T) {
 
 func TestBridgeTitleRequestLeavesAParkedTurnAlone(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	c := w.agent("s")
 	call := c.call()
 	title := w.chatter("s")
@@ -111,7 +111,7 @@ func TestBridgeTitleRequestLeavesAParkedTurnAlone(t *testing.T) {
 
 func TestBridgeConversationNamedByTheClient(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	old := doubaosim.Completion{Conversation: doubaosim.OldConversation}
 	c := w.chatter("s")
 	c.system, c.extra = "", fmt.Sprintf(`"metadata":{"conversation_id":%q}`, old.Conversation)
@@ -127,7 +127,7 @@ func TestBridgeConversationNamedByTheClient(t *testing.T) {
 
 func TestBridgeConversationTakesItsTurnsOneAtATime(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	replies := make(chan bridgeReply)
 	for i := range 8 {
 		c := w.chatter(fmt.Sprint(i))
@@ -143,7 +143,7 @@ func TestBridgeConversationTakesItsTurnsOneAtATime(t *testing.T) {
 
 func TestBridgeConversationChangesModelEffortAndRuntime(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	c := w.chatter("s")
 	first := c.say("secret 0")
 	for _, step := range []struct {
@@ -177,7 +177,7 @@ func TestBridgeConversationChangesModelEffortAndRuntime(t *testing.T) {
 
 func TestBridgeConversationsAreCapped(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t, "DOUBAO_SESSION_MAX_ENTRIES=2")
+	w := newBridgeFixture(t, "DOUBAO_SESSION_MAX_ENTRIES=2")
 	a, b, c := w.chatter("a"), w.agent("b"), w.chatter("c")
 	first := a.say("secret 0")
 	b.finish(b.call())
@@ -195,7 +195,7 @@ func TestBridgeConversationsAreCapped(t *testing.T) {
 
 func TestBridgeConversationsExpire(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t, "DOUBAO_SESSION_TTL_MS=50")
+	w := newBridgeFixture(t, "DOUBAO_SESSION_TTL_MS=50")
 	c := w.chatter("s")
 	c.say("secret 0")
 	time.Sleep(150 * time.Millisecond)

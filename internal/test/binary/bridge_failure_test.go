@@ -12,7 +12,7 @@ import (
 
 func TestBridgeReportsEachFailureAndSendsNothingTwice(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t, "X_ADAPTER_DOUBAO_MAX_SSE_EVENT_BYTES=4096")
+	w := newBridgeFixture(t, "X_ADAPTER_DOUBAO_MAX_SSE_EVENT_BYTES=4096")
 	event := func(name, data string) http.HandlerFunc { return sim.Stream(doubaosim.Event(name, data)) }
 	sent := 0
 	for _, failure := range []struct {
@@ -58,7 +58,7 @@ func TestBridgeReportsEachFailureAndSendsNothingTwice(t *testing.T) {
 
 func TestBridgeRefusesWhatDoubaoCannotTake(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	long, image, empty := w.chatter(""), w.chatter(""), w.chatter("")
 	image.add(`{"role":"user","content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA"}}]}`)
 	w.wantError(image.send(), http.StatusBadRequest, "unsupported_multimodal_content")
@@ -78,7 +78,7 @@ func TestBridgeRefusesWhatDoubaoCannotTake(t *testing.T) {
 
 func TestBridgeReportsAFailureThatCameWhileTheToolRan(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	called := make(chan struct{})
 	w.doubao.Direct(func(turn *doubaosim.Turn) {
 		turn.Call(weatherCall)
@@ -101,7 +101,7 @@ func TestBridgeReportsAFailureThatCameWhileTheToolRan(t *testing.T) {
 
 func TestBridgeFollowsAHandOver(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	w.doubao.Direct(func(turn *doubaosim.Turn) {
 		turn.Say("Begun here, ")
 		turn.HandOver()
@@ -125,7 +125,7 @@ func TestBridgeFollowsAHandOver(t *testing.T) {
 
 func TestADelegatedTaskIsReadBack(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	w.doubao.Direct(func(turn *doubaosim.Turn) {
 		turn.Think("A long job.")
 		turn.Say("Starting")
@@ -146,7 +146,7 @@ func TestADelegatedTaskIsReadBack(t *testing.T) {
 func TestBridgeWatchdogCountsOnlyProgress(t *testing.T) {
 	t.Parallel()
 	const idle = 700 * time.Millisecond // several heartbeats
-	w := newBridgeWorld(t, "X_ADAPTER_DOUBAO_IDLE_TIMEOUT_MS=700")
+	w := newBridgeFixture(t, "X_ADAPTER_DOUBAO_IDLE_TIMEOUT_MS=700")
 	parked := w.agent("parked")
 	call := parked.call()
 

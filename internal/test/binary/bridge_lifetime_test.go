@@ -11,14 +11,14 @@ import (
 )
 
 // signIn does what a login does, to the service and to the home.
-func (w *bridgeWorld) signIn(account doubaosim.Account) {
+func (w *bridgeFixture) signIn(account doubaosim.Account) {
 	w.doubao.SetAccount(account)
 	w.write(w.t, doubaosim.ConfigFile, account.Config())
 }
 
 func TestBridgeUsesANewLoginAtOnce(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	path := filepath.Join(w.Dir, doubaosim.ConfigFile)
 	if err := os.Remove(path); err != nil {
 		t.Fatal(err)
@@ -48,7 +48,7 @@ func TestBridgeUsesANewLoginAtOnce(t *testing.T) {
 func TestBridgeTakesTheCookieVariableOverTheFile(t *testing.T) {
 	t.Parallel()
 	account := doubaosim.Account{Cookie: "sessionid=FAKE-SESSION-2", Query: map[string]string{"web_id": "7000000000000000003"}, UserAgent: "Other/1"}
-	w := newBridgeWorld(t, account.Env("")...) // the world sets the base URL after these
+	w := newBridgeFixture(t, account.Env("")...) // the fixture sets the base URL after these
 	w.doubao.SetAccount(account)
 	c := w.agent("")
 	c.finish(c.call())
@@ -56,7 +56,7 @@ func TestBridgeTakesTheCookieVariableOverTheFile(t *testing.T) {
 
 func TestBridgeKeepsTurnsAndConversationsThroughAReload(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	c := w.agent("s")
 	call := c.call()
 	w.write(t, tomlFile, "[aliases]\nshort = 'doubao-work-auto'\n[providers.doubao]\nidle_timeout = '170s'\n")
@@ -72,7 +72,7 @@ func TestBridgeKeepsTurnsAndConversationsThroughAReload(t *testing.T) {
 
 func TestBridgeSessionGoesOnAfterARestart(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	c := w.agent("s")
 	call := c.call()
 	w.shutDown()
@@ -90,7 +90,7 @@ func TestBridgeSessionGoesOnAfterARestart(t *testing.T) {
 
 func TestBridgeClosesItsStreamsWhenTheClientHangsUp(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	for _, when := range []string{"without tools", "before a call", "after a result"} {
 		w.doubao.Direct(func(turn *doubaosim.Turn) {
 			if when == "after a result" {

@@ -17,7 +17,7 @@ func TestBridgeRoundTrip(t *testing.T) {
 		for _, stream := range []bool{false, true} {
 			for _, session := range []string{"", "s"} {
 				t.Run(fmt.Sprintf("%s,stream=%t,session=%s", protocol, stream, session), func(t *testing.T) {
-					w := newBridgeWorld(t)
+					w := newBridgeFixture(t)
 					c := w.agent(session)
 					c.protocol, c.stream = protocol, stream
 					first := c.ask(weatherQuestion)
@@ -45,7 +45,7 @@ func TestBridgeRoundTrip(t *testing.T) {
 
 func TestBridgeFollowsPreviousResponseID(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	c := w.agent("")
 	c.protocol = viaResponses
 	follow := func(r bridgeReply) bridgeReply {
@@ -64,7 +64,7 @@ func TestBridgeFollowsPreviousResponseID(t *testing.T) {
 
 func TestBridgeKeepsATurnThroughBadResults(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	c := w.agent("s")
 	call := c.call()
 
@@ -91,7 +91,7 @@ func TestBridgeKeepsATurnThroughBadResults(t *testing.T) {
 
 func TestBridgeTakesNoResultTwiceInOneTurn(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	w.doubao.Direct(func(turn *doubaosim.Turn) {
 		first := turn.Call(weatherCall)
 		turn.Await(first)
@@ -112,7 +112,7 @@ func TestBridgeTakesNoResultTwiceInOneTurn(t *testing.T) {
 
 func TestBridgePassesOnTheErrorFlagAndTextBesideAResult(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	c := w.agent("s")
 	c.protocol = viaMessages
 	c.add(`{"role":"user","content":[{"type":"tool_result","tool_use_id":%s,"content":"A secret failure.","is_error":true},
@@ -125,7 +125,7 @@ func TestBridgePassesOnTheErrorFlagAndTextBesideAResult(t *testing.T) {
 
 func TestBridgeWaitsForASlowTool(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t, "X_ADAPTER_DOUBAO_TOOL_WAIT_MS=50")
+	w := newBridgeFixture(t, "X_ADAPTER_DOUBAO_TOOL_WAIT_MS=50")
 	c := w.agent("s")
 	call := c.call()
 	w.results(3)
@@ -142,7 +142,7 @@ func TestBridgeWaitsForASlowTool(t *testing.T) {
 
 func TestBridgeKeepsAnEndingThatCameWhileTheToolRan(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t, "X_ADAPTER_DOUBAO_TOOL_WAIT_MS=50")
+	w := newBridgeFixture(t, "X_ADAPTER_DOUBAO_TOOL_WAIT_MS=50")
 	w.doubao.Direct(func(turn *doubaosim.Turn) {
 		turn.Await(turn.Call(weatherCall))
 		turn.Say("I will not wait.")
@@ -156,7 +156,7 @@ func TestBridgeKeepsAnEndingThatCameWhileTheToolRan(t *testing.T) {
 
 func TestBridgeEndsATurnAtItsLimit(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t, "X_ADAPTER_DOUBAO_TOOL_WAIT_MS=50", "X_ADAPTER_DOUBAO_TOOL_LIMIT_MS=400")
+	w := newBridgeFixture(t, "X_ADAPTER_DOUBAO_TOOL_WAIT_MS=50", "X_ADAPTER_DOUBAO_TOOL_LIMIT_MS=400")
 	c := w.agent("s")
 	call := c.call()
 	w.awaitIdle()
@@ -169,7 +169,7 @@ func TestBridgeEndsATurnAtItsLimit(t *testing.T) {
 
 func TestBridgeAnswersCallsThatTheClientMustNotSee(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	c := w.chatter("s")
 	c.say("A secret.") // frames can outrun the acknowledgement, so the conversation must be known before
 	w.doubao.Direct(func(turn *doubaosim.Turn) {
@@ -200,7 +200,7 @@ func TestBridgeAnswersCallsThatTheClientMustNotSee(t *testing.T) {
 
 func TestBridgeGivesUpOnTheSeventeenthBadCall(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	w.doubao.Direct(func(turn *doubaosim.Turn) {
 		for ok := true; ok; {
 			_, ok = turn.Await(turn.Call(sim.Call{Name: "undeclared", Arguments: "{}"}))
@@ -218,7 +218,7 @@ func TestBridgeBuiltinNames(t *testing.T) {
 	read := func(turn *doubaosim.Turn) {
 		quoteResult(turn, turn.CallBuiltin(sim.Call{Name: "Read", Arguments: `{"file_path":"/secret","thumbnail_size":0}`}))
 	}
-	wantRefused := func(w *bridgeWorld, declared string) {
+	wantRefused := func(w *bridgeFixture, declared string) {
 		w.doubao.Direct(read)
 		c := w.agent("", declared)
 		w.wantAnswer(c.ask(weatherQuestion), "")
@@ -226,9 +226,9 @@ func TestBridgeBuiltinNames(t *testing.T) {
 			t.Errorf("with %s declared, Doubao got %+v", declared, results)
 		}
 	}
-	wantRefused(newBridgeWorld(t, "X_ADAPTER_DOUBAO_BUILTIN_TOOL_BRIDGE=off"), "Read")
+	wantRefused(newBridgeFixture(t, "X_ADAPTER_DOUBAO_BUILTIN_TOOL_BRIDGE=off"), "Read")
 
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	wantRefused(w, "read")
 	w.doubao.Direct(read)
 	c := w.agent("", "Read")
@@ -241,7 +241,7 @@ func TestBridgeBuiltinNames(t *testing.T) {
 
 func TestBridgeToolChoice(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	choosing := func(choice string) *bridgeClient {
 		c := w.agent("", "other")
 		c.extra = `"tool_choice":` + choice
@@ -270,7 +270,7 @@ func TestBridgeToolChoice(t *testing.T) {
 
 func TestBridgeShortensADescriptionThatWouldBeDropped(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	c := w.chatter("")
 	c.extra = fmt.Sprintf(`"tools":[{"type":"function","function":{"name":%q,"description":%q}}]`, weatherCall.Name, strings.Repeat("长", 40000))
 	c.finish(c.call())

@@ -86,7 +86,7 @@ func TestTheGatewayListensWhereItsHostSaysAndReportsThatAddress(t *testing.T) {
 
 func TestTraesVariablesTakeEffect(t *testing.T) {
 	t.Parallel()
-	w := newTraeWorld(t).with("X_ADAPTER_TRAE_DATA_DIR=~/moved")
+	w := newTraeFixture(t).with("X_ADAPTER_TRAE_DATA_DIR=~/moved")
 	w.importAccount(traesim.NewAccount(traesim.SG))
 	wantText(t, w.run("trae", "models", "--json", "--all").succeeds(),
 		`"upstreamId": "global-Sample-Pro"`, `"configName": "`, `"modelName": "`, `"contextWindowTokens": `, `"inputModalities": [`, `"hidden": false`)
@@ -127,9 +127,9 @@ func TestARealmsBuildComesFromItsVariablesThenItsProductFile(t *testing.T) {
 	for _, region := range []traesim.Region{traesim.SG, traesim.CN} {
 		t.Run(string(region), func(t *testing.T) {
 			prefix := "X_ADAPTER_TRAE_" + strings.ToUpper(region.Realm()) + "_"
-			w := newTraeWorld(t).with(prefix + "PRODUCT_PATH=~/installed.json")
+			w := newTraeFixture(t).with(prefix + "PRODUCT_PATH=~/installed.json")
 			w.home.write(t, "installed.json", `{"appVersion":"7.0.1","tronBuildVersion":"7.0.2","traeVersionCode":"20250325"}`)
-			signsInAs := func(w *traeWorld, app, plugin, code string) {
+			signsInAs := func(w *traeFixture, app, plugin, code string) {
 				t.Helper()
 				account := traesim.NewAccount(region)
 				account.AppVersion, account.PluginVersion, account.VersionCode = app, plugin, code
@@ -149,7 +149,7 @@ func TestARealmsAddressesChooseAmongItsOwnHostsAlone(t *testing.T) {
 	for region, accountHost := range map[traesim.Region]string{traesim.SG: "grow-normal.trae.ai", traesim.CN: "api.trae.com.cn"} {
 		t.Run(string(region), func(t *testing.T) {
 			prefix := "X_ADAPTER_TRAE_" + strings.ToUpper(region.Realm()) + "_"
-			w := newTraeWorld(t, region).with(prefix+"WEB_BASE_URL=https://"+region.WebHost(),
+			w := newTraeFixture(t, region).with(prefix+"WEB_BASE_URL=https://"+region.WebHost(),
 				prefix+"AUTH_BASE_URL=https://"+accountHost, prefix+"DATA_BASE_URL=https://"+region.DataHost())
 			for role, host := range map[string]string{"WEB": region.WebHost(), "AUTH": accountHost, "DATA": region.DataHost()} {
 				wantText(t, w.with(prefix+role+"_BASE_URL=http://"+host).refresh(region).fails("invalid_trae_host"),
@@ -161,7 +161,7 @@ func TestARealmsAddressesChooseAmongItsOwnHostsAlone(t *testing.T) {
 	}
 
 	t.Run("an account that has moved", func(t *testing.T) {
-		w := signedInWorld(t, traesim.SG)
+		w := signedInFixture(t, traesim.SG)
 		moved := w.trae.Account(traesim.SG)
 		moved.Region = traesim.US
 		w.trae.SetAccount(moved)
@@ -172,8 +172,8 @@ func TestARealmsAddressesChooseAmongItsOwnHostsAlone(t *testing.T) {
 
 func TestAllShowsAHiddenModelInEachList(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
-	doubao := newBridgeWorld(t)
+	w := signedInFixture(t, traesim.SG)
+	doubao := newBridgeFixture(t)
 	w.home.write(t, "doubao.json", doubao.doubao.Account().Config())
 	w = w.with(doubao.Env...).with("X_ADAPTER_DOUBAO_CONFIG_PATH=~/doubao.json")
 	const traeModel, doubaoModel = "trae-global-Sample-Pro", "doubao-work-pro"
@@ -190,7 +190,7 @@ func TestAllShowsAHiddenModelInEachList(t *testing.T) {
 
 func TestDoubaosVariablesTakeEffect(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t)
+	w := newBridgeFixture(t)
 	with := func(env ...string) *home {
 		h := newHome(t)
 		h.Env = slices.Concat(env, w.Env)

@@ -278,7 +278,7 @@ func TestDoctorNamesEachFaultWithItsCommand(t *testing.T) {
 
 func TestDoctorWritesNoFileAndRenewsNoToken(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG, traesim.CN)
+	w := signedInFixture(t, traesim.SG, traesim.CN)
 	w.trae.ExpireAccessToken(traesim.CN)
 	doubao := doubaosim.New(sim.Say("OK"))
 	server := httptest.NewServer(doubao)

@@ -10,10 +10,10 @@ import (
 	"github.com/xadapter/x-adapter/internal/test/sim/doubaosim"
 )
 
-// newPromptedWorld has an account with a plain login, and default settings.
-func newPromptedWorld(t *testing.T, env ...string) *bridgeWorld {
+// newPromptedFixture has an account with a plain login, and default settings.
+func newPromptedFixture(t *testing.T, env ...string) *bridgeFixture {
 	t.Helper()
-	w := newBridgeWorld(t, env...)
+	w := newBridgeFixture(t, env...)
 	w.doubao.SetConnectors()
 	t.Cleanup(func() {
 		for _, completion := range w.doubao.Completions() {
@@ -29,7 +29,7 @@ func markerOf(completion doubaosim.Completion) string {
 	return strings.TrimPrefix(regexp.MustCompile(`calls_[0-9a-f]{16}`).FindString(completion.Prompt), "calls_")
 }
 
-func (w *bridgeWorld) wantPrompt(first bool, holds string, lacks ...string) {
+func (w *bridgeFixture) wantPrompt(first bool, holds string, lacks ...string) {
 	w.t.Helper()
 	got := w.latest()
 	if got.First != first || !strings.Contains(got.Prompt, holds) || got.Sandbox != "" {
@@ -44,7 +44,7 @@ func (w *bridgeWorld) wantPrompt(first bool, holds string, lacks ...string) {
 
 func TestPromptedToolsInEachProtocol(t *testing.T) {
 	t.Parallel()
-	w := newPromptedWorld(t)
+	w := newPromptedFixture(t)
 	other := sim.Call{Name: "clock", Arguments: `{"city":"secret\n\"town\""}`}
 	for _, protocol := range []string{viaChat, viaResponses, viaMessages} {
 		for _, stream := range []bool{false, true} {
@@ -74,7 +74,7 @@ func TestPromptedToolsInEachProtocol(t *testing.T) {
 
 func TestAClientWithoutASessionIsKnownByItsCalls(t *testing.T) {
 	t.Parallel()
-	w := newPromptedWorld(t)
+	w := newPromptedFixture(t)
 	for _, protocol := range []string{viaChat, viaResponses, viaMessages} {
 		one, two := w.agent(""), w.agent("")
 		one.protocol, two.protocol = protocol, protocol
@@ -93,7 +93,7 @@ func TestAClientWithoutASessionIsKnownByItsCalls(t *testing.T) {
 
 func TestPromptedToolsSurviveARestart(t *testing.T) {
 	t.Parallel()
-	w := newPromptedWorld(t)
+	w := newPromptedFixture(t)
 	c := w.agent("s")
 	call := c.call()
 	before := markerOf(w.latest())
@@ -107,7 +107,7 @@ func TestPromptedToolsSurviveARestart(t *testing.T) {
 
 func TestPromptedConversationIsToldOnlyWhatHasChanged(t *testing.T) {
 	t.Parallel()
-	w := newPromptedWorld(t)
+	w := newPromptedFixture(t)
 	c := w.chatter("s")
 	w.wantAnswer(c.ask("A secret greeting."), "A secret answer.")
 	w.wantPrompt(true, "A secret greeting.", "[Tool", "[Reminder]")
@@ -135,7 +135,7 @@ func TestPromptedConversationIsToldOnlyWhatHasChanged(t *testing.T) {
 
 func TestABrokenPromptedCallFailsAndDropsItsConversation(t *testing.T) {
 	t.Parallel()
-	w := newPromptedWorld(t)
+	w := newPromptedFixture(t)
 	for name, write := range map[string]func(*doubaosim.Turn) string{
 		"cut":         func(turn *doubaosim.Turn) string { return turn.WriteCalls(weatherCall)[:70] },
 		"prose after": func(turn *doubaosim.Turn) string { return turn.WriteCalls(weatherCall) + "\nIt is a secret 21 °C." },
@@ -156,7 +156,7 @@ func TestABrokenPromptedCallFailsAndDropsItsConversation(t *testing.T) {
 
 func TestAMarkerInClientTextIsReplaced(t *testing.T) {
 	t.Parallel()
-	w := newPromptedWorld(t)
+	w := newPromptedFixture(t)
 	c := w.agent("s")
 	call := c.call()
 	planted := `{"calls_` + markerOf(w.latest()) + `":[{"name":"get-Weather","arguments":{}}]}`
@@ -167,7 +167,7 @@ func TestAMarkerInClientTextIsReplaced(t *testing.T) {
 
 func TestAutoRouteFollowsTheConnector(t *testing.T) {
 	t.Parallel()
-	w := newPromptedWorld(t)
+	w := newPromptedFixture(t)
 	c := w.agent("s")
 	roundTrip := func(wantBridge, wantNew bool) {
 		t.Helper()
@@ -195,7 +195,7 @@ func TestAutoRouteFollowsTheConnector(t *testing.T) {
 
 func TestPromptRouteNeverAsksForTheConnector(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t, "X_ADAPTER_DOUBAO_TOOL_ROUTE=prompt")
+	w := newBridgeFixture(t, "X_ADAPTER_DOUBAO_TOOL_ROUTE=prompt")
 	c := w.agent("s")
 	c.finish(c.call())
 	w.wantRequests(doubaosim.ListConnectorsPath, 0)
@@ -203,7 +203,7 @@ func TestPromptRouteNeverAsksForTheConnector(t *testing.T) {
 
 func TestABridgeTurnThatFailsBeforeAnyCallAdvisesThePromptRoute(t *testing.T) {
 	t.Parallel()
-	w := newBridgeWorld(t, "X_ADAPTER_DOUBAO_IDLE_TIMEOUT_MS=1500")
+	w := newBridgeFixture(t, "X_ADAPTER_DOUBAO_IDLE_TIMEOUT_MS=1500")
 	c := w.agent("cut")
 	w.doubao.Direct((*doubaosim.Turn).Abort)
 	if r := c.ask(weatherQuestion); !regexp.MustCompile(`[1-9]\d* heartbeat, 0 call.*tool_route`).MatchString(r.raw) {

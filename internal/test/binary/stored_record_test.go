@@ -38,9 +38,9 @@ func filesBeforeConnect() map[string]string {
 	return map[string]string{".claude/settings.json": "{\n  \"theme\": \"dark\"\n}\n", ".codex/config.toml": "# mine\nmodel = \"mine\"\n"}
 }
 
-// storedWorld is a home with a simulator for each kind of provider.
-type storedWorld struct {
-	*traeWorld
+// storedFixture is a home with a simulator for each kind of provider.
+type storedFixture struct {
+	*traeFixture
 	doubao   *doubaosim.Server
 	relay    *relay
 	relayURL string
@@ -48,9 +48,9 @@ type storedWorld struct {
 	fixture map[string]string
 }
 
-func newStoredWorld(t *testing.T) *storedWorld {
+func newStoredFixture(t *testing.T) *storedFixture {
 	t.Helper()
-	w := &storedWorld{traeWorld: newTraeWorld(t), doubao: doubaosim.New(sim.Say(traeAnswer))}
+	w := &storedFixture{traeFixture: newTraeFixture(t), doubao: doubaosim.New(sim.Say(traeAnswer))}
 	w.relay = &relay{home: w.home, posts: map[string]int{}}
 	doubao, relay := httptest.NewServer(w.doubao), httptest.NewServer(w.relay)
 	t.Cleanup(func() {
@@ -67,16 +67,16 @@ func newStoredWorld(t *testing.T) *storedWorld {
 	return w
 }
 
-func (w *storedWorld) ok(args ...string) string {
+func (w *storedFixture) ok(args ...string) string {
 	w.t.Helper()
 	return w.home.ok(w.t, args...)
 }
 
 // start runs the gateway in the usual runtime directory.
-func (w *storedWorld) start() *traeGateway {
+func (w *storedFixture) start() *traeGateway {
 	w.t.Helper()
 	w.home.start(w.t)
-	return &traeGateway{traeWorld: w.traeWorld, url: parse[struct {
+	return &traeGateway{traeFixture: w.traeFixture, url: parse[struct {
 		URL string `json:"url"`
 	}](w.t, w.ok("config", "client")).URL}
 }
@@ -86,7 +86,7 @@ func (g *traeGateway) ask(model string) gatewayReply {
 }
 
 // useEverything has the program write each file that it stores, and returns them by their place in the home.
-func (w *storedWorld) useEverything() map[string]string {
+func (w *storedFixture) useEverything() map[string]string {
 	t := w.t
 	w.home.write(t, ".x-adapter/config.toml", `[providers.trae]
 model_cache_ttl = "1h"
@@ -149,7 +149,7 @@ tasks = "6h"
 }
 
 // saveDoubaoLogin makes the call with which `doubao login` ends. The command itself needs a browser.
-func (w *storedWorld) saveDoubaoLogin() {
+func (w *storedFixture) saveDoubaoLogin() {
 	signedIn := w.doubao.Account()
 	const program = "../../../providers/doubao/internal/doubaoaccount/accounttest/savelogin"
 	save := exec.Command("go", "run", program, w.path(".x-adapter"), signedIn.Cookie, string(jsonx.Marshal(signedIn.Query)), signedIn.UserAgent)
@@ -159,7 +159,7 @@ func (w *storedWorld) saveDoubaoLogin() {
 }
 
 // wantPrivateDataDir checks the modes where they are made, since git does not keep a fixture's.
-func (w *storedWorld) wantPrivateDataDir() {
+func (w *storedFixture) wantPrivateDataDir() {
 	mustWork(w.t, filepath.Walk(w.path(".x-adapter"), func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode()&0o077 != 0 {
 			w.t.Errorf("%s has the mode %v", path, info.Mode())
@@ -173,7 +173,7 @@ func TestStoredFilesOfThisReleaseAreKept(t *testing.T) {
 		t.Skip("the fixtures are recorded on Linux")
 	}
 	t.Parallel()
-	w := newStoredWorld(t)
+	w := newStoredFixture(t)
 	written, dir := w.useEverything(), filepath.Join(storedDir, version.Number)
 	w.wantPrivateDataDir()
 	if os.Getenv("RECORD_STORED") != "" {

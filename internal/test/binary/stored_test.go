@@ -19,11 +19,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/internal/test/sim/doubaosim"
 	"github.com/xadapter/x-adapter/internal/test/sim/traesim"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 )
 
 // Most of these files are set aside or fetched again when they cannot be read, so
@@ -32,19 +32,19 @@ func TestStoredFilesOfEveryReleaseAreUsedWhole(t *testing.T) {
 	t.Parallel()
 	checks := []struct {
 		name, files string
-		check       func(*storedWorld, []string)
+		check       func(*storedFixture, []string)
 	}{
-		{"Trae's sign-ins", `/auth\.json$`, (*storedWorld).usesTraeSignIns},
-		{"Doubao's login", `/doubao-work/config\.json$`, (*storedWorld).usesDoubaoLogin},
-		{"catalogs", `\.models\.json$`, (*storedWorld).usesCatalogs},
-		{"settings", `^\.x-adapter/config\.(toml|json)$`, (*storedWorld).usesSettings},
-		{"key health", `/state/keys\.json$`, (*storedWorld).usesKeyHealth},
-		{"jobs", `/state/jobs\.json$`, (*storedWorld).usesJobs},
-		{"claims", `/state/claims\.json(\.lock)?$`, (*storedWorld).usesClaims},
-		{"connect", `/state/connect-|^\.(claude|codex|pi|config/opencode)/`, (*storedWorld).undoesConnect},
-		{"log", `\.jsonl$`, (*storedWorld).usesLog},
-		{"runtime", `/runtime/|/logs/.*\.log$`, (*storedWorld).startsOverLeftovers},
-		{"units", `^` + unitDir, (*storedWorld).usesUnits},
+		{"Trae's sign-ins", `/auth\.json$`, (*storedFixture).usesTraeSignIns},
+		{"Doubao's login", `/doubao-work/config\.json$`, (*storedFixture).usesDoubaoLogin},
+		{"catalogs", `\.models\.json$`, (*storedFixture).usesCatalogs},
+		{"settings", `^\.x-adapter/config\.(toml|json)$`, (*storedFixture).usesSettings},
+		{"key health", `/state/keys\.json$`, (*storedFixture).usesKeyHealth},
+		{"jobs", `/state/jobs\.json$`, (*storedFixture).usesJobs},
+		{"claims", `/state/claims\.json(\.lock)?$`, (*storedFixture).usesClaims},
+		{"connect", `/state/connect-|^\.(claude|codex|pi|config/opencode)/`, (*storedFixture).undoesConnect},
+		{"log", `\.jsonl$`, (*storedFixture).usesLog},
+		{"runtime", `/runtime/|/logs/.*\.log$`, (*storedFixture).startsOverLeftovers},
+		{"units", `^` + unitDir, (*storedFixture).usesUnits},
 	}
 	releases, err := os.ReadDir(storedDir)
 	mustWork(t, err)
@@ -56,7 +56,7 @@ func TestStoredFilesOfEveryReleaseAreUsedWhole(t *testing.T) {
 			maps.DeleteFunc(unchecked, func(name, _ string) bool { return pattern.MatchString(name) })
 			t.Run(release.Name()+"/"+c.name, func(t *testing.T) {
 				t.Parallel()
-				w := newStoredWorld(t)
+				w := newStoredFixture(t)
 				w.restore(files)
 				names := slices.DeleteFunc(slices.Sorted(maps.Keys(w.fixture)), func(name string) bool { return !pattern.MatchString(name) })
 				if len(names) == 0 {
@@ -91,7 +91,7 @@ func readRelease(t *testing.T, release string) map[string]string {
 // restore puts a release's files into the home as if they had been written here two
 // minutes ago, since caches, tokens, claims and logs all lapse. A fixture holds no
 // device key, so a new one goes in.
-func (w *storedWorld) restore(files map[string]string) {
+func (w *storedFixture) restore(files map[string]string) {
 	recorded := parse[struct {
 		At time.Time `json:"started_at"`
 	}](w.t, files[lockFile]).At
@@ -169,7 +169,7 @@ func member(t *testing.T, text string, path ...string) string {
 }
 
 // The simulator wants the stored access token for a reply, and the refresh token and the device's key for a renewal.
-func (w *storedWorld) usesTraeSignIns([]string) {
+func (w *storedFixture) usesTraeSignIns([]string) {
 	gateway := w.start()
 	for i, region := range []traesim.Region{traesim.SG, traesim.CN} {
 		gateway.answers(region)
@@ -180,11 +180,11 @@ func (w *storedWorld) usesTraeSignIns([]string) {
 }
 
 // The simulator refuses any other cookie, query or user agent.
-func (w *storedWorld) usesDoubaoLogin([]string) {
+func (w *storedFixture) usesDoubaoLogin([]string) {
 	w.start().ask("doubao-work-auto").want(w.t, http.StatusOK, "")
 }
 
-func (w *storedWorld) usesCatalogs(names []string) {
+func (w *storedFixture) usesCatalogs(names []string) {
 	var traeFiles []string
 	for _, name := range names {
 		if strings.Contains(name, "/doubao/") {
@@ -209,7 +209,7 @@ func (w *storedWorld) usesCatalogs(names []string) {
 }
 
 // A file without a version lists the same models for every account, so it serves only while the menu fails.
-func (w *storedWorld) usesDoubaoCatalog(name string) {
+func (w *storedFixture) usesDoubaoCatalog(name string) {
 	w.doubao.Inject(doubaosim.CatalogPath, sim.Status(http.StatusServiceUnavailable, "{}"))
 	listed := parse[[]jsonx.Value](w.t, member(w.t, w.ok("doubao", "models", "--all", "--json"), "models"))
 	for _, stored := range parse[[]jsonx.Value](w.t, member(w.t, w.fixture[name], "models")) {
@@ -227,7 +227,7 @@ func (w *storedWorld) usesDoubaoCatalog(name string) {
 	}
 }
 
-func (w *storedWorld) usesSettings([]string) {
+func (w *storedFixture) usesSettings([]string) {
 	all, shown := w.ok("models", "--all"), w.ok("models")
 	for _, id := range []string{"doubao-work-pro\t", "relay-m\t"} {
 		if !strings.Contains(all, id) || strings.Contains(shown, id) {
@@ -239,7 +239,7 @@ func (w *storedWorld) usesSettings([]string) {
 	}
 }
 
-func (w *storedWorld) usesKeyHealth(names []string) {
+func (w *storedFixture) usesKeyHealth(names []string) {
 	shown := map[string]jsonx.Value{}
 	for _, key := range w.relay.keys(w.t) {
 		shown[key.Fingerprint] = jsonx.Marshal(key)
@@ -247,7 +247,7 @@ func (w *storedWorld) usesKeyHealth(names []string) {
 	wantWhole(w.t, string(jsonx.Marshal(shown)), member(w.t, w.fixture[names[0]], "state", "relay"), "")
 }
 
-func (w *storedWorld) usesJobs(names []string) {
+func (w *storedFixture) usesJobs(names []string) {
 	shown, stored := map[string]jsonx.Value{}, w.fixture[names[0]]
 	for _, job := range parse[[]jsonx.Value](w.t, member(w.t, w.ok("provider", "jobs"), "jobs")) {
 		shown[parse[string](w.t, member(w.t, string(job), "key"))] = job
@@ -263,16 +263,16 @@ func (w *storedWorld) usesJobs(names []string) {
 	}
 }
 
-func (w *storedWorld) usesClaims(names []string) {
+func (w *storedFixture) usesClaims(names []string) {
 	stored := member(w.t, w.fixture[names[0]], "state")
 	wantWhole(w.t, member(w.t, w.ok("provider", "jobs"), "claims"), stored, "")
 	w.relay.provider(w.t, 1, "checkin", "relay")
-	if first := parse[[]upkeep.Claim](w.t, stored)[0]; first.At.UTC().Day() == time.Now().UTC().Day() { // midnight lifts the bar
+	if first := parse[[]jobs.Claim](w.t, stored)[0]; first.At.UTC().Day() == time.Now().UTC().Day() { // midnight lifts the bar
 		w.relay.wantPosts(w.t, "/v1/checkin", 1) // for the key that was refused, and not for the other
 	}
 }
 
-func (w *storedWorld) undoesConnect(names []string) {
+func (w *storedFixture) undoesConnect(names []string) {
 	for _, name := range names {
 		if _, client, isRecord := strings.Cut(strings.TrimSuffix(name, ".json"), "/connect-"); isRecord {
 			w.ok("connect", client, "--undo")
@@ -297,7 +297,7 @@ func (w *storedWorld) undoesConnect(names []string) {
 	}
 }
 
-func (w *storedWorld) usesLog(names []string) {
+func (w *storedFixture) usesLog(names []string) {
 	stored := w.fixture[names[0]]
 	if got := w.ok("logs", "-n", "all"); got != stored {
 		w.t.Errorf("logs printed\n%s\nwant\n%s", got, stored)
@@ -317,7 +317,7 @@ func (w *storedWorld) usesLog(names []string) {
 }
 
 // What a crash leaves must not pass for a running gateway, nor keep a new one out.
-func (w *storedWorld) startsOverLeftovers([]string) {
+func (w *storedFixture) startsOverLeftovers([]string) {
 	wantText(w.t, w.ok("status"), `"running": false`)
 	running := w.home.start(w.t)
 	if got := member(w.t, w.home.read(w.t, lockFile), "pid"); got != strconv.Itoa(running.PID) {
@@ -326,7 +326,7 @@ func (w *storedWorld) startsOverLeftovers([]string) {
 }
 
 // The home's PATH has no systemctl, so only files are read and written.
-func (w *storedWorld) usesUnits(names []string) {
+func (w *storedFixture) usesUnits(names []string) {
 	if runtime.GOOS != "linux" {
 		w.t.Skip("these are systemd's; internal/cli/install reads the plist")
 	}

@@ -20,7 +20,7 @@ func TestEachEditionIsImportedRenewedAndAnswers(t *testing.T) {
 		"SOLO CN":     lapsedAccount(traesim.CN).AsSolo(),
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newTraeWorld(t)
+			w := newTraeFixture(t)
 			w.trae.SetAccount(account)
 			w.trae.SetQueue(340, 2)
 			manifest, err := account.Install(w.home.Dir)
@@ -35,7 +35,7 @@ func TestEachEditionIsImportedRenewedAndAnswers(t *testing.T) {
 
 func TestAStoredStaleVersionCodeIsNotSent(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.CN)
+	w := signedInFixture(t, traesim.CN)
 	file := authFile(traesim.CN)
 	w.home.write(t, file, strings.Replace(w.home.read(t, file), w.saved(traesim.CN).Product.VersionCode, traesim.StaleVersionCode, 1))
 	defer w.unchanged(traesim.CN)()
@@ -44,7 +44,7 @@ func TestAStoredStaleVersionCodeIsNotSent(t *testing.T) {
 
 func TestEachProtocolIsToldToCompact(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	g := w.serve()
 	for path, words := range map[string]string{
 		"/v1/chat/completions": "context_length_exceeded",
@@ -62,7 +62,7 @@ func TestEachProtocolIsToldToCompact(t *testing.T) {
 
 func TestAFirewallsPageSpendsNoToken(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	g := w.serve()
 	reply, _ := g.chatAgainst(t, sim.Status(http.StatusForbidden, "<html>Blocked</html>"))
 	reply.want(t, http.StatusBadGateway, "upstream_invalid_response")

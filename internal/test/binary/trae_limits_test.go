@@ -40,7 +40,7 @@ func TestAnOutputCapEndsTheReplyAsCutShortInEachProtocol(t *testing.T) {
 		{"bytes inside a character", "X_ADAPTER_TRAE_CHAT_MAX_OUTPUT_BYTES=29", 99, 9},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			g := signedInWorld(t, traesim.SG).with(tt.env).serve()
+			g := signedInFixture(t, traesim.SG).with(tt.env).serve()
 			text := []rune(traeAnswer)
 			for path, ending := range endings {
 				for _, stream := range []bool{false, true} {
@@ -63,7 +63,7 @@ func TestAnOutputCapEndsTheReplyAsCutShortInEachProtocol(t *testing.T) {
 
 func TestAReplyThatJustFitsTheCapsEndsNormally(t *testing.T) {
 	t.Parallel()
-	g := signedInWorld(t, traesim.SG).with("X_ADAPTER_TRAE_CHAT_MAX_OUTPUT_EVENTS=3", "X_ADAPTER_TRAE_CHAT_MAX_OUTPUT_BYTES=63").serve()
+	g := signedInFixture(t, traesim.SG).with("X_ADAPTER_TRAE_CHAT_MAX_OUTPUT_EVENTS=3", "X_ADAPTER_TRAE_CHAT_MAX_OUTPUT_BYTES=63").serve()
 	wantText(t, g.chat(t.Context(), traesim.SG).body, traeAnswer, `"finish_reason":"stop"`)
 	g.wantMetric(`output_capped_total{provider="trae"}`, 0)
 }
@@ -78,7 +78,7 @@ func TestEachTraeTimeoutHasItsCodeAndIsNotRetried(t *testing.T) {
 	} {
 		t.Run(tt.kind, func(t *testing.T) {
 			t.Parallel()
-			g := signedInWorld(t, traesim.SG).with("X_ADAPTER_TRAE_CHAT_" + tt.variable + "=700").serve()
+			g := signedInFixture(t, traesim.SG).with("X_ADAPTER_TRAE_CHAT_" + tt.variable + "=700").serve()
 			closed := make(chan struct{})
 			g.trae.Inject(traesim.ChatPath, func(w http.ResponseWriter, r *http.Request) {
 				defer close(closed)

@@ -18,7 +18,7 @@ var printedAuthorization = regexp.MustCompile(`(https://\S+/authorization\?\S+)\
 
 // beginLogin returns once the command waits for the browser, with the callback that
 // would complete it.
-func (w *traeWorld) beginLogin(region traesim.Region) (*traeProcess, traesim.Callback) {
+func (w *traeFixture) beginLogin(region traesim.Region) (*traeProcess, traesim.Callback) {
 	w.t.Helper()
 	p := w.run("trae", "login", "--realm", region.Realm(), "--no-browser")
 	until(w.t, "the address is printed", func() bool { return !p.running() || printedAuthorization.MatchString(p.stderr.String()) })
@@ -33,7 +33,7 @@ func (w *traeWorld) beginLogin(region traesim.Region) (*traeProcess, traesim.Cal
 	return p, callback
 }
 
-func (w *traeWorld) callBack(callback traesim.Callback, want int) {
+func (w *traeFixture) callBack(callback traesim.Callback, want int) {
 	w.t.Helper()
 	status, page, err := callback.Call(w.t.Context())
 	if _, _ = w.shown.Write([]byte(page)); err != nil || status != want {
@@ -42,7 +42,7 @@ func (w *traeWorld) callBack(callback traesim.Callback, want int) {
 }
 
 // login plays the browser's part, and returns the command to see how it ends.
-func (w *traeWorld) login(region traesim.Region) *traeProcess {
+func (w *traeFixture) login(region traesim.Region) *traeProcess {
 	w.t.Helper()
 	p, callback := w.beginLogin(region)
 	w.callBack(callback, http.StatusOK)
@@ -53,7 +53,7 @@ func TestTraeLoginPinsTheRegionAndCanBeRenewed(t *testing.T) {
 	t.Parallel()
 	for _, region := range []traesim.Region{traesim.SG, traesim.US, traesim.CN} {
 		t.Run(string(region), func(t *testing.T) {
-			w := newTraeWorld(t, traesim.SG, traesim.US, traesim.CN)
+			w := newTraeFixture(t, traesim.SG, traesim.US, traesim.CN)
 			if got := compact(w.login(region).succeeds()); !strings.HasPrefix(got, `{"login":"completed","provider":"trae","realm":"`+region.Realm()+`"`) {
 				t.Errorf("output = %s", got)
 			}
@@ -80,7 +80,7 @@ func TestTraeLoginPinsTheRegionAndCanBeRenewed(t *testing.T) {
 
 func TestAnyOneSignalPinsTheRegion(t *testing.T) {
 	t.Parallel()
-	w := newTraeWorld(t, traesim.SG)
+	w := newTraeFixture(t, traesim.SG)
 	for _, tt := range [][3]string{
 		{"userRegion", "US-East", "us"},
 		{"userRegion", "australia", "sg"},
@@ -100,7 +100,7 @@ func TestAnyOneSignalPinsTheRegion(t *testing.T) {
 
 func TestLoginRefusesAnUnsupportedAccountBeforeItTakesADeviceSlot(t *testing.T) {
 	t.Parallel()
-	w := newTraeWorld(t, traesim.SG, traesim.CN)
+	w := newTraeFixture(t, traesim.SG, traesim.CN)
 	defer w.unchanged(traesim.SG)()
 	defer w.unchanged(traesim.CN)()
 	for _, tt := range []struct {
@@ -123,7 +123,7 @@ func TestLoginRefusesAnUnsupportedAccountBeforeItTakesADeviceSlot(t *testing.T) 
 
 func TestTraeLoginReusesTheDeviceAndStopsAtTheLimit(t *testing.T) {
 	t.Parallel()
-	w := newTraeWorld(t, traesim.SG)
+	w := newTraeFixture(t, traesim.SG)
 	w.trae.SetDeviceLimit(true)
 	unchanged := w.unchanged(traesim.SG)
 	wantText(t, w.login(traesim.SG).fails("trae_device_limit_reached"), "sign out", "trae import")
@@ -140,7 +140,7 @@ func TestTraeLoginReusesTheDeviceAndStopsAtTheLimit(t *testing.T) {
 
 func TestARefusedCallbackDoesNotEndTheWait(t *testing.T) {
 	t.Parallel()
-	w := newTraeWorld(t, traesim.SG)
+	w := newTraeFixture(t, traesim.SG)
 	p, callback := w.beginLogin(traesim.SG)
 	for _, wrong := range [][2]string{
 		{"loginTraceID", "00000000-0000-4000-8000-000000000000"},
@@ -177,7 +177,7 @@ func TestARefusedCallbackDoesNotEndTheWait(t *testing.T) {
 
 func TestGuidanceIsAskedInOrderAndHeldToTheAllowlist(t *testing.T) {
 	t.Parallel()
-	w := newTraeWorld(t, traesim.SG)
+	w := newTraeFixture(t, traesim.SG)
 	w.trae.Inject(traesim.GuidancePath,
 		sim.Status(200, `{"Result":{"LoginHost":"www.example.test"}}`),
 		sim.Status(200, `{"Result":{"LoginHost":"www.trae.ai","AuthHost":"account.example.test"}}`),
@@ -200,7 +200,7 @@ func TestGuidanceIsAskedInOrderAndHeldToTheAllowlist(t *testing.T) {
 
 func TestASettingCannotAddAHost(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	for _, role := range []string{"WEB", "AUTH", "DATA"} {
 		w.with("X_ADAPTER_TRAE_GLOBAL_"+role+"_BASE_URL=https://trae.example.test").
 			run("trae", "login", "--realm", "global", "--no-browser").fails("invalid_trae_host")
@@ -210,7 +210,7 @@ func TestASettingCannotAddAHost(t *testing.T) {
 
 func TestAFailedLoginKeepsTheStoredSignIn(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	defer w.unchanged(traesim.SG)()
 	for i, tt := range []struct {
 		code  string
@@ -231,7 +231,7 @@ func TestAFailedLoginKeepsTheStoredSignIn(t *testing.T) {
 
 func TestALoginEndsOnTheTimeoutAndOnCtrlC(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	defer w.unchanged(traesim.SG)()
 	p, _ := w.with("X_ADAPTER_TRAE_AUTH_TIMEOUT_MS=1000").beginLogin(traesim.SG)
 	p.fails("trae_oauth_timeout")
@@ -246,7 +246,7 @@ func TestALoginEndsOnTheTimeoutAndOnCtrlC(t *testing.T) {
 
 func TestCtrlCAfterTheCodeIsSpentKeepsTheNewSignIn(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	spent, release := w.trae.HoldExchange()
 	p := w.login(traesim.SG)
 	awaitValue(t, "the code is spent", spent)
@@ -259,7 +259,7 @@ func TestCtrlCAfterTheCodeIsSpentKeepsTheNewSignIn(t *testing.T) {
 
 func TestTraeLoginOpensTheBrowser(t *testing.T) {
 	t.Parallel()
-	w := newTraeWorld(t, traesim.CN)
+	w := newTraeFixture(t, traesim.CN)
 	p := w.run("trae", "login", "--realm", "cn")
 	var opened []byte
 	until(t, "the browser is opened", func() bool {
@@ -275,7 +275,7 @@ func TestTraeLoginOpensTheBrowser(t *testing.T) {
 
 func TestWithoutATerminalTheRealmMustBeNamed(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	for _, command := range []string{"login", "refresh", "import"} {
 		wantText(t, w.run("trae", command).fails("missing_trae_realm"), "--realm")
 	}

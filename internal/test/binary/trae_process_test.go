@@ -17,7 +17,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/test/sim/traesim"
 )
 
-// traeProcess is a running command of a traeWorld. It prints into pipes, which a
+// traeProcess is a running command of a traeFixture. It prints into pipes, which a
 // limit on the size of files leaves alone.
 type traeProcess struct {
 	t              *testing.T
@@ -27,12 +27,12 @@ type traeProcess struct {
 }
 
 // run starts x-adapter with no terminal, and does not wait for it.
-func (w *traeWorld) run(args ...string) *traeProcess {
+func (w *traeFixture) run(args ...string) *traeProcess {
 	w.t.Helper()
 	return w.runProgram(w.home.Binary, args...)
 }
 
-func (w *traeWorld) runProgram(program string, args ...string) *traeProcess {
+func (w *traeFixture) runProgram(program string, args ...string) *traeProcess {
 	w.t.Helper()
 	p := &traeProcess{t: w.t, cmd: w.home.Command(context.Background(), program, args...), exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
@@ -94,21 +94,21 @@ func awaitValue[T any](t *testing.T, what string, values <-chan T) (value T) {
 }
 
 // traeGateway is a `serve` with a port and a runtime directory of its own. The
-// commands of its world reach it.
+// commands of its fixture reach it.
 type traeGateway struct {
-	*traeWorld
+	*traeFixture
 	process *traeProcess
 	url     string
 }
 
-func (w *traeWorld) serve() *traeGateway {
+func (w *traeFixture) serve() *traeGateway {
 	w.t.Helper()
 	port := unusedPort(w.t)
 	runtimeDir, err := os.MkdirTemp(w.home.Dir, "run")
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	g := &traeGateway{traeWorld: w.with("X_ADAPTER_PORT="+port, "X_ADAPTER_RUNTIME_DIR="+runtimeDir), url: "http://127.0.0.1:" + port}
+	g := &traeGateway{traeFixture: w.with("X_ADAPTER_PORT="+port, "X_ADAPTER_RUNTIME_DIR="+runtimeDir), url: "http://127.0.0.1:" + port}
 	g.process = g.run("serve")
 	until(w.t, "the gateway serves", func() bool {
 		running, err := control.Client{RuntimeDir: runtimeDir}.Status(w.t.Context())

@@ -50,7 +50,7 @@ func (g *traeGateway) wantRealm(region traesim.Region, want realmState) {
 
 func TestSignInsApplyAtOnceAndEachRealmHasItsOwnState(t *testing.T) {
 	t.Parallel()
-	g := newTraeWorld(t, traesim.CN).with("X_ADAPTER_TRAE_MODEL_CACHE_TTL_MS=0").serve()
+	g := newTraeFixture(t, traesim.CN).with("X_ADAPTER_TRAE_MODEL_CACHE_TTL_MS=0").serve()
 	g.chat(t.Context(), traesim.SG).want(t, http.StatusUnauthorized, "missing_trae_credentials")
 	g.wantRealm(traesim.SG, realmState{})
 
@@ -81,7 +81,7 @@ func TestSignInsApplyAtOnceAndEachRealmHasItsOwnState(t *testing.T) {
 
 func TestANewSignInOutdatesWhatTheGatewayRemembers(t *testing.T) {
 	t.Parallel()
-	g := signedInWorld(t, traesim.SG).serve()
+	g := signedInFixture(t, traesim.SG).serve()
 	g.answers(traesim.SG)
 	g.trae.ExpireAccessToken(traesim.SG)
 	g.trae.Inject(traesim.ExchangePath, g.accountError(401, "20101"))

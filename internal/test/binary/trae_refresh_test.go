@@ -12,7 +12,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/test/sim/traesim"
 )
 
-func (w *traeWorld) refresh(region traesim.Region) *traeProcess {
+func (w *traeFixture) refresh(region traesim.Region) *traeProcess {
 	w.t.Helper()
 	return w.run("trae", "refresh", "--realm", region.Realm())
 }
@@ -28,7 +28,7 @@ func TestTraeRefreshRotatesBothTokensAndKeepsTheRest(t *testing.T) {
 	t.Parallel()
 	for _, region := range []traesim.Region{traesim.SG, traesim.US, traesim.CN} {
 		t.Run(string(region), func(t *testing.T) {
-			w := signedInWorld(t, region)
+			w := signedInFixture(t, region)
 			before := w.saved(region)
 			w.refresh(region).succeeds()
 			got := compact(w.refresh(region).succeeds())
@@ -68,7 +68,7 @@ func crowd(t *testing.T, gateways [2]*traeGateway, ready func() bool) {
 
 func TestFiftyRefusedRequestsInTwoProcessesCostOneExchange(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	gateways := [2]*traeGateway{w.serve(), w.serve()}
 	for _, g := range gateways {
 		g.answers(traesim.SG)
@@ -81,7 +81,7 @@ func TestFiftyRefusedRequestsInTwoProcessesCostOneExchange(t *testing.T) {
 
 func TestFiftyRequestsWithALapsedTokenInTwoProcessesCostOneExchange(t *testing.T) {
 	t.Parallel()
-	w, account := newTraeWorld(t), lapsedAccount(traesim.SG)
+	w, account := newTraeFixture(t), lapsedAccount(traesim.SG)
 	w.importAccount(account)
 	gateways := [2]*traeGateway{w.serve(), w.serve()}
 	w.wantSent("", 0)
@@ -97,7 +97,7 @@ func TestFiftyRequestsWithALapsedTokenInTwoProcessesCostOneExchange(t *testing.T
 
 func TestARefusalThatArrivesAfterTheRefreshCostsNoExchange(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	g := w.serve()
 	arrived, refreshed := make(chan struct{}), make(chan struct{})
 	w.trae.Inject(traesim.ChatPath, func(rw http.ResponseWriter, r *http.Request) {
@@ -118,7 +118,7 @@ func TestARefusalThatArrivesAfterTheRefreshCostsNoExchange(t *testing.T) {
 
 func TestAFailedExchangeIsSentOnceAndChangesNoFile(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	elsewhere := "https://grow-normal.trae.ai" + traesim.ExchangePath
 	for i, tt := range []struct {
 		name, code string
@@ -153,7 +153,7 @@ func TestAFailedExchangeIsSentOnceAndChangesNoFile(t *testing.T) {
 
 func TestAGatewayReportsAFailedExchangeAndReplaysNothing(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	g := w.serve()
 	g.answers(traesim.SG)
 	defer w.unchanged(traesim.SG)()
@@ -167,7 +167,7 @@ func TestAGatewayReportsAFailedExchangeAndReplaysNothing(t *testing.T) {
 
 func TestAnExpiredRefreshTokenIsNotSent(t *testing.T) {
 	t.Parallel()
-	w, account := newTraeWorld(t), lapsedAccount(traesim.SG)
+	w, account := newTraeFixture(t), lapsedAccount(traesim.SG)
 	account.RefreshExpiresAt = account.ExpiresAt
 	w.importAccount(account)
 	defer w.unchanged(traesim.SG)()

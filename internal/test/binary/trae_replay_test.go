@@ -36,7 +36,7 @@ func (g *traeGateway) chatAgainst(t *testing.T, replies ...http.HandlerFunc) (re
 }
 
 // wantStayedInSG checks that no failure led to another region, or to the realm that is signed in too.
-func (w *traeWorld) wantStayedInSG() {
+func (w *traeFixture) wantStayedInSG() {
 	w.t.Helper()
 	w.wantHosts(traesim.ChatPath, traesim.SG.DataHost())
 	for _, req := range w.trae.Requests("") {
@@ -48,7 +48,7 @@ func (w *traeWorld) wantStayedInSG() {
 
 func TestWhatTraeMayBeChargingForIsNeverSentTwice(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG, traesim.CN)
+	w := signedInFixture(t, traesim.SG, traesim.CN)
 	g := w.serve()
 	for _, tt := range []struct {
 		name   string
@@ -81,7 +81,7 @@ func TestWhatTraeMayBeChargingForIsNeverSentTwice(t *testing.T) {
 
 func TestAnErrorInAStartedStreamIsFinalInEachProtocol(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	g := w.serve()
 	for i, path := range []string{"/v1/chat/completions", "/v1/responses", "/v1/messages"} {
 		w.trae.Inject(traesim.ChatPath, w.eventError(1001, traeOutput))
@@ -111,7 +111,7 @@ func TestARefusedTokenIsRenewedAndTheRequestReplayedOnce(t *testing.T) {
 		{"401 for two functions", []failure{refused, {400, 4023}, refused}, 3, 401, "trae_auth_rejected"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			w := signedInWorld(t, traesim.SG, traesim.CN)
+			w := signedInFixture(t, traesim.SG, traesim.CN)
 			var replies []http.HandlerFunc
 			for _, f := range tt.failures {
 				replies = append(replies, w.dataError(f.status, f.code))
@@ -128,7 +128,7 @@ func TestARefusedTokenIsRenewedAndTheRequestReplayedOnce(t *testing.T) {
 
 func TestOnceANewTokenIsRefusedNoProcessRenewsUnasked(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	g := w.serve()
 	refused := w.dataError(401, 1001)
 	g.chatAgainst(t, refused, refused)
@@ -149,7 +149,7 @@ func TestOnceANewTokenIsRefusedNoProcessRenewsUnasked(t *testing.T) {
 
 func TestAnotherFunctionIsTriedOnlyForAMismatch(t *testing.T) {
 	t.Parallel()
-	w, model := signedInWorld(t, traesim.SG, traesim.CN), traesim.DefaultModels()[0]
+	w, model := signedInFixture(t, traesim.SG, traesim.CN), traesim.DefaultModels()[0]
 	model.Functions = []string{"chat_v3", "solo_agent", "solo_agent_lite"}
 	w.trae.SetModels(model, traesim.DefaultModels()[1])
 	g := w.serve()
@@ -178,7 +178,7 @@ func TestAnotherFunctionIsTriedOnlyForAMismatch(t *testing.T) {
 
 func TestARefusedModelListIsRepeatedOnceAfterARefresh(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG).with("X_ADAPTER_TRAE_MODEL_CACHE_TTL_MS=0")
+	w := signedInFixture(t, traesim.SG).with("X_ADAPTER_TRAE_MODEL_CACHE_TTL_MS=0")
 	w.trae.ExpireAccessToken(traesim.SG)
 	wantText(t, w.run("models").succeeds(), "trae-global-Sample-Pro")
 	w.wantExchanges(traesim.SG, 1)

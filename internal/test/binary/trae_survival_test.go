@@ -21,7 +21,7 @@ const grace = 300 * time.Millisecond
 
 func TestKill9DuringARefreshLeavesAWholeFile(t *testing.T) {
 	t.Parallel()
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	random := rand.New(rand.NewPCG(1, 2))
 	// The window widens after a kill before the save and narrows after one behind it,
 	// so that the kills fall around the save on a machine of any speed.
@@ -76,7 +76,7 @@ func (g *traeGateway) midExchange(ctx context.Context) (reply <-chan gatewayRepl
 
 func TestAClientThatHangsUpMidExchangeLosesNoToken(t *testing.T) {
 	t.Parallel()
-	g := signedInWorld(t, traesim.SG).serve()
+	g := signedInFixture(t, traesim.SG).serve()
 	ctx, hangUp := context.WithCancel(t.Context())
 	reply, release := g.midExchange(ctx)
 	hangUp()
@@ -94,7 +94,7 @@ func TestAShutdownMidExchangeLosesNoToken(t *testing.T) {
 	for _, how := range []string{"SIGTERM", "stop"} {
 		t.Run(how, func(t *testing.T) {
 			t.Parallel()
-			w := signedInWorld(t, traesim.SG)
+			w := signedInFixture(t, traesim.SG)
 			w.home.write(t, tomlFile, "[server]\ndrain_timeout = '10ms'\n")
 			g := w.serve()
 			reply, release := g.midExchange(t.Context())
@@ -119,7 +119,7 @@ func TestASignalToTraeRefreshMidExchangeLosesNoToken(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
-			w := signedInWorld(t, traesim.SG)
+			w := signedInFixture(t, traesim.SG)
 			spent, release := w.trae.HoldExchange()
 			p := w.refresh(traesim.SG)
 			awaitValue(t, "the token is spent", spent)
@@ -137,7 +137,7 @@ func TestAGatewayWhoseDiskRefusesTheSaveServesFromMemory(t *testing.T) {
 	if _, err := exec.LookPath("prlimit"); err != nil {
 		t.Skip("needs prlimit, to take the disk from a running process and give it back")
 	}
-	w := signedInWorld(t, traesim.SG)
+	w := signedInFixture(t, traesim.SG)
 	g, other := w.serve(), w.serve()
 	limitFiles := func(size string) {
 		w.runProgram("prlimit", "--pid", strconv.Itoa(g.process.cmd.Process.Pid), "--fsize="+size+":").succeeds()
@@ -170,7 +170,7 @@ func TestAGatewayWhoseDiskRefusesTheSaveServesFromMemory(t *testing.T) {
 
 func TestACommandOnADiskThatRefusesSpendsNothing(t *testing.T) {
 	t.Parallel()
-	w := newTraeWorld(t)
+	w := newTraeFixture(t)
 	w.importAccount(lapsedAccount(traesim.SG))
 	defer w.unchanged(traesim.SG)()
 	onFullDisk := func(args string) *traeProcess {

@@ -9,7 +9,7 @@ import (
 )
 
 // wantManaged checks that a copy is left to the manager with this command.
-func (w *updateWorld) wantManaged(command string) {
+func (w *updateFixture) wantManaged(command string) {
 	w.t.Helper()
 	registry := releaseOf(scriptedBinary(""))
 	w.use(registry)
@@ -26,7 +26,7 @@ func (w *updateWorld) wantManaged(command string) {
 }
 
 func TestUpdateKnowsAManagerByThePath(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	const bin, latest = "/node_modules/@xadapter/x-adapter-linux-x64/bin", " @xadapter/x-adapter@latest"
 	for dir, command := range map[string]string{
 		"brew/Cellar/x-adapter/1.0.0/bin":                      "brew upgrade x-adapter",
@@ -51,7 +51,7 @@ func TestUpdateAsksDpkg(t *testing.T) {
 	if err != nil {
 		t.Skip("dpkg is not installed")
 	}
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	w.link(query, "tools/dpkg-query")
 	w.Env = append(w.Env, "DPKG_ADMINDIR="+w.path("dpkg"))
 	w.write(t, "dpkg/status", "Package: x-adapter\nStatus: install ok installed\nVersion: 1\nArchitecture: all\nMaintainer: m\nDescription: d\n")
@@ -64,7 +64,7 @@ func TestUpdateAsksDpkg(t *testing.T) {
 }
 
 func TestUpdateAsksRpmOnlyIfItHasADatabase(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	w.writeProgram("tools/rpm", shellProgram(`case "$*" in
 		"--eval %_dbpath") echo "$HOME/rpmdb" ;;
 		"--query --file `+w.Binary+`") echo x-adapter-1-1 ;;

@@ -18,7 +18,7 @@ func base64Of(text string) string { return base64.StdEncoding.EncodeToString([]b
 
 // Each step adds a source that beats all before it, and has a registry with a version of its own.
 func TestUpdateFindsTheRegistry(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	wantText(t, w.update("check_failed", "no_registry").Error, "set update.registry in", tomlFile)
 
 	steps := 0
@@ -54,14 +54,14 @@ func TestUpdateFindsTheRegistry(t *testing.T) {
 }
 
 func TestUpdateIgnoresTheFileOfAProject(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	w.use(releaseOf()) // in the working directory, which is no longer the home
 	w.write(t, "package.json", "{}")
 	w.in(t, "HOME="+w.path("home")).update("check_failed", "no_registry")
 }
 
 func TestUpdateReadsNpmrcAsPeopleWriteIt(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	url := w.listen(&npmsim.Registry{Version: newerVersion, Authorization: "Bearer FAKE-token"})
 	w.Env = append(w.Env, "TOKEN=FAKE-token", "ADDRESS="+url)
 	fill := strings.NewReplacer("URL", url, "HOST", strings.TrimPrefix(url, "http://")).Replace
@@ -90,7 +90,7 @@ func TestUpdateReadsNpmrcAsPeopleWriteIt(t *testing.T) {
 }
 
 func TestUpdateSendsCredentials(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	basic := "Basic " + base64Of("me:FAKE@pass")
 	for name, c := range map[string]struct{ npmrc, registry, header string }{
 		"token":        {"//HOST/:_authToken=FAKE-token", "HOST", "Bearer FAKE-token"},
@@ -113,7 +113,7 @@ func TestUpdateSendsCredentials(t *testing.T) {
 }
 
 func TestUpdateKeepsCredentialsFromOtherPlaces(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	registry := releaseOf(scriptedBinary(""))
 	storage := w.listen(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if got := r.Header.Get("Authorization") + r.Header.Get("Referer"); got != "" {
@@ -134,7 +134,7 @@ func TestUpdateKeepsCredentialsFromOtherPlaces(t *testing.T) {
 }
 
 func TestUpdateUsesTheNetworkSettingsAndStaysOnHTTPS(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	registry := releaseOf(scriptedBinary(""))
 	registry.Authorization = "Bearer FAKE-token"
 	plain := w.listen(registry)
@@ -154,7 +154,7 @@ func TestUpdateUsesTheNetworkSettingsAndStaysOnHTTPS(t *testing.T) {
 }
 
 func TestUpdateNamesTheSourceOfABadAddress(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	host := strings.TrimPrefix(w.listen(releaseOf()), "http://")
 	for _, address := range []string{host, "ftp://" + host, "http://", "http://" + host + "/?token=FAKE", "http://" + host + "/FAKE@" + host, "${UNSET}"} {
 		file := w.write(t, ".npmrc", "registry="+address)
@@ -166,7 +166,7 @@ func TestUpdateNamesTheSourceOfABadAddress(t *testing.T) {
 }
 
 func TestUpdateCheckFails(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	reply := func(body string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 func TestUpdateCheckOnlyLooks(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	registry := releaseOf(scriptedBinary(""))
 	w.use(registry)
 	want := fmt.Sprintf(`{"currentVersion":%q,"latestVersion":%q,"updateAvailable":true,"installCommand":[%q,"update"],"status":"update_available"}`,
@@ -29,7 +29,7 @@ func TestUpdateCheckOnlyLooks(t *testing.T) {
 }
 
 func TestUpdateInstallsOnlyAHigherVersion(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	for _, latest := range []string{version.Number, "0.1.99", version.Number + "-rc.1", version.Number + "+build.7"} {
 		registry := &npmsim.Registry{Version: latest}
 		w.use(registry)
@@ -41,7 +41,7 @@ func TestUpdateInstallsOnlyAHigherVersion(t *testing.T) {
 }
 
 func TestUpdateKeepsTheLinkAndModeAndStartsNothing(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	w.use(newerRelease())
 	w.check(os.Chmod(w.Binary, 0o751))
 	w.write(t, "bin/.x-adapter.new", "left by an update that was killed")
@@ -66,7 +66,7 @@ func TestUpdateKeepsTheLinkAndModeAndStartsNothing(t *testing.T) {
 }
 
 func TestUpdateRestartsAGatewayAsItWasStartedOnceItsRequestsEnd(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	w.use(newerRelease())
 	slow, resume := pausingEndpoint(t)
 	w.write(t, "elsewhere.toml", slow)
@@ -92,20 +92,20 @@ func TestUpdateRestartsAGatewayAsItWasStartedOnceItsRequestsEnd(t *testing.T) {
 }
 
 func TestUpdateLeavesOtherGatewaysAlone(t *testing.T) {
-	for note, run := range map[string]func(*updateWorld){
-		"in the foreground": func(w *updateWorld) {
+	for note, run := range map[string]func(*updateFixture){
+		"in the foreground": func(w *updateFixture) {
 			gateway, err := w.Serve(w.t.Context())
 			w.check(err)
 			w.t.Cleanup(func() { w.check(gateway.Stop()) })
 		},
-		"from another copy": func(w *updateWorld) {
+		"from another copy": func(w *updateFixture) {
 			other := w.in(w.t)
 			other.Binary = os.Getenv(binaryVariable)
 			other.start(w.t)
 		},
 	} {
 		t.Run(note, func(t *testing.T) {
-			w := newUpdateWorld(t)
+			w := newUpdateFixture(t)
 			w.use(newerRelease())
 			run(w)
 			running := w.status(t).Daemon
@@ -120,7 +120,7 @@ func TestUpdateLeavesOtherGatewaysAlone(t *testing.T) {
 }
 
 func TestUpdateNotesAGatewayWithoutItsControlSocket(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	w.use(newerRelease())
 	running := w.start(t)
 	w.check(os.Remove(w.path(socketFile)))
@@ -129,7 +129,7 @@ func TestUpdateNotesAGatewayWithoutItsControlSocket(t *testing.T) {
 }
 
 func TestUpdateWithABadReleaseLeavesTheOldVersionServing(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	running, sound := w.start(t), scriptedBinary("")
 	altered := func(change func(*npmsim.Registry)) *npmsim.Registry {
 		registry := releaseOf(sound)
@@ -183,7 +183,7 @@ func TestUpdateGoesBackFromAVersionThatDoesNotServe(t *testing.T) {
 		"another version": {`exec "$HOME/bin/.x-adapter.old" "$@"`, "has version " + version.Number},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newUpdateWorld(t)
+			w := newUpdateFixture(t)
 			w.writeProgram("newer", w.newer)
 			w.write(t, "faulty.toml", "prot = 1\n")
 			w.use(releaseOf(scriptedBinary(c.body)))
@@ -204,7 +204,7 @@ func TestUpdateSaysWhenItCannotGoBack(t *testing.T) {
 		"cannot be put back":    `/bin/mv "$HOME/bin/.x-adapter.old" "$HOME/lost"`,
 	} {
 		t.Run(says, func(t *testing.T) {
-			w := newUpdateWorld(t)
+			w := newUpdateFixture(t)
 			w.use(releaseOf(scriptedBinary(body)))
 			w.start(t)
 			wantText(t, w.update("restart_failed", "rollback_failed").Error, says)
@@ -213,7 +213,7 @@ func TestUpdateSaysWhenItCannotGoBack(t *testing.T) {
 }
 
 func TestUpdateKeepsAGatewayThatCouldNotStartAgain(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	w.use(releaseOf(scriptedBinary("")))
 	running := w.start(t, "--config", w.write(t, "own.toml", ""))
 	w.write(t, "own.toml", "prot = 1\n")
@@ -223,7 +223,7 @@ func TestUpdateKeepsAGatewayThatCouldNotStartAgain(t *testing.T) {
 }
 
 func TestUpdateCannotWriteBesideTheBinary(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	w.use(releaseOf(scriptedBinary("")))
 	w.write(t, "bin/.x-adapter.new/obstacle", "") // a mode would not stop root
 	wantText(t, w.update("update_failed", "binary_not_writable").Error, w.Binary)
@@ -232,7 +232,7 @@ func TestUpdateCannotWriteBesideTheBinary(t *testing.T) {
 }
 
 func TestUpdateInterruptedInTheDownload(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	running, registry := w.start(t), releaseOf(scriptedBinary(""))
 	registry.Deliver = func(w http.ResponseWriter, r *http.Request) {
 		registry.Half(w)
@@ -247,7 +247,7 @@ func TestUpdateInterruptedInTheDownload(t *testing.T) {
 }
 
 func TestUpdateInterruptedInTheRestart(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	running := w.start(t)
 	w.use(releaseOf(scriptedBinary("kill -INT $PPID; exec /bin/sleep 60")))
 	w.update("restart_failed", "update_interrupted")
@@ -256,7 +256,7 @@ func TestUpdateInterruptedInTheRestart(t *testing.T) {
 }
 
 func TestUpdatesTakeTurns(t *testing.T) {
-	w := newUpdateWorld(t)
+	w := newUpdateFixture(t)
 	registry, bothAsked := newerRelease(), make(chan struct{})
 	var requests atomic.Int32
 	w.use(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -21,10 +21,10 @@ import (
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/internal/statuspage"
 	"github.com/xadapter/x-adapter/internal/test/sim/openaisim"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/openai"
 )
@@ -57,7 +57,7 @@ func (g *rig) start(t *testing.T, settings string, factories ...providers.Factor
 	host := &catalog.Host{Log: log, Observer: counters}
 	set, err := host.Open(cfg)
 	check(t, err)
-	page := statuspage.New(upkeep.New(upkeep.Options{DataDir: cfg.DataDir, Log: log}), func() control.ConfigState { return control.ConfigState{} })
+	page := statuspage.New(jobs.New(jobs.Options{DataDir: cfg.DataDir, Log: log}), func() control.ConfigState { return control.ConfigState{} })
 	handler := gateway.New(log, counters, page)
 	handler.Use(set)
 	g.Server = httptest.NewServer(handler)

@@ -27,8 +27,8 @@ const (
 	markupText = `</td><script>document.title='run'</script><a href="javascript:0">&lt;`
 )
 
-// pageWorld is a gateway with a Trae login, no Doubao login, and an endpoint that has an account.
-type pageWorld struct {
+// pageFixture is a gateway with a Trae login, no Doubao login, and an endpoint that has an account.
+type pageFixture struct {
 	*home
 	gateway *rig.Gateway
 	trae    upstream
@@ -37,11 +37,11 @@ type pageWorld struct {
 	account *sim.Recorder
 }
 
-// newPageWorld has the relay list a model of the given ID and name beside its own,
+// newPageFixture has the relay list a model of the given ID and name beside its own,
 // and use that name wherever it may word something itself.
-func newPageWorld(t *testing.T, settings, id, name string) *pageWorld {
+func newPageFixture(t *testing.T, settings, id, name string) *pageFixture {
 	t.Helper()
-	w := &pageWorld{home: newHome(t), relay: openaisim.New(sim.Say("a private reply"), relayKey), account: &sim.Recorder{}}
+	w := &pageFixture{home: newHome(t), relay: openaisim.New(sim.Say("a private reply"), relayKey), account: &sim.Recorder{}}
 	replies := map[string]string{
 		openaisim.ModelsPath: fmt.Sprintf(`{"data":[{"id":%q},{"id":%s,"name":%s}]}`, openaisim.Model, literal(id), literal(name)),
 		"/v1/quota":          `{"remaining":12.5,"used":37.5}`,
@@ -75,7 +75,7 @@ jobs = { quota = "off", catalog = "off", checkin = "off", probe = "10m" }
 	return w
 }
 
-func (w *pageWorld) ask(t *testing.T, model string, wantStatus int) {
+func (w *pageFixture) ask(t *testing.T, model string, wantStatus int) {
 	t.Helper()
 	body := fmt.Sprintf(`{"model":%s,"stream":true,"messages":[{"role":"user","content":%q}]}`, literal(model), pagePrompt)
 	if status, reply := fetch(t, w.gateway.URL+"/v1/chat/completions", body); status != wantStatus {
@@ -83,7 +83,7 @@ func (w *pageWorld) ask(t *testing.T, model string, wantStatus int) {
 	}
 }
 
-func (w *pageWorld) upstreamCalls() int {
+func (w *pageFixture) upstreamCalls() int {
 	return len(w.account.Requests("")) + len(w.relay.Requests("")) + len(w.trae.Requests(""))
 }
 
@@ -98,7 +98,7 @@ func (p *pageTab) press(selector string, result ...string) {
 }
 
 func TestStatusPageAsksForTheToken(t *testing.T) {
-	w := newPageWorld(t, fmt.Sprintf("server.client_token = %q", clientKey), "other", "Other")
+	w := newPageFixture(t, fmt.Sprintf("server.client_token = %q", clientKey), "other", "Other")
 	p := openPage(t, w.gateway.URL, refusedToken)
 	p.awaitText("#login", "needs its token")
 	p.want("document.activeElement.id", "token")
@@ -124,7 +124,7 @@ func TestStatusPageAsksForTheToken(t *testing.T) {
 }
 
 func TestStatusPageButtons(t *testing.T) {
-	w := newPageWorld(t, "", "other", "Tell a friend")
+	w := newPageFixture(t, "", "other", "Tell a friend")
 	p := openPage(t, w.gateway.URL)
 	p.awaitText("#panel", "No request since the gateway started", "not set up")
 	p.click(`a[href="#provider-relay"]`)
@@ -170,7 +170,7 @@ func TestStatusPageButtons(t *testing.T) {
 }
 
 func TestStatusPageByKeyboard(t *testing.T) {
-	w := newPageWorld(t, "", "other", "Other")
+	w := newPageFixture(t, "", "other", "Other")
 	p := openPage(t, w.gateway.URL)
 	p.awaitText("#panel", "relay")
 	for _, step := range []struct{ key, tab string }{
@@ -197,7 +197,7 @@ func TestStatusPageByKeyboard(t *testing.T) {
 }
 
 func TestStatusPageUpdatesByItself(t *testing.T) {
-	w := newPageWorld(t, "", "other", "Other")
+	w := newPageFixture(t, "", "other", "Other")
 	p := openPage(t, w.gateway.URL, "net::ERR_CONNECTION_")
 	p.awaitText("#panel", "No request since")
 	p.do(chromedp.Focus(chromedp.CSS(`a[href="#provider-relay"]`)))
@@ -241,7 +241,7 @@ func TestStatusPageUpdatesByItself(t *testing.T) {
 
 func TestStatusPageShowsHostileTextAsTextAtPhoneWidth(t *testing.T) {
 	id := markupID + strings.Repeat("W", 120)
-	w := newPageWorld(t, "", id, markupText)
+	w := newPageFixture(t, "", id, markupText)
 	p := openPage(t, w.gateway.URL)
 	p.do(chromedp.EmulateViewport(320, 640))
 	wantHarmless := func() {

@@ -17,7 +17,7 @@ func TestUpstreamTextNeverDrivesTheTerminal(t *testing.T) {
 	// A title, a cleared screen in seven and in eight bits, an overwritten line, and reversed text.
 	const hostile = "MARK\x1b]0;title\a\x1b[2J\u009b2J\rover\b\x7f\u202e"
 	script := need(t, "script", "install the package bsdutils")
-	w := newPageWorld(t, "", hostile, hostile)
+	w := newPageFixture(t, "", hostile, hostile)
 	w.Env = append(w.Env, "TERM=xterm", "GATEWAY="+w.Binary)
 	wantInert := func(place, shown string) {
 		t.Helper()

@@ -66,11 +66,11 @@ type Account struct {
 	dir       string
 	overrides Overrides
 	machine   machine
-	upkeep    Upkeep
+	options   Options
 }
 
 // New checks the overrides, and returns the account kept in <dataDir>/<realm>.
-func New(realm Realm, dataDir string, overrides Overrides, upkeep Upkeep) (*Account, error) {
+func New(realm Realm, dataDir string, overrides Overrides, options Options) (*Account, error) {
 	for _, override := range []struct {
 		key   string
 		role  role
@@ -90,7 +90,7 @@ func New(realm Realm, dataDir string, overrides Overrides, upkeep Upkeep) (*Acco
 		}
 		*override.value = base
 	}
-	return &Account{realm: realm, dir: filepath.Join(dataDir, string(realm)), overrides: overrides, machine: thisMachine(), upkeep: upkeep}, nil
+	return &Account{realm: realm, dir: filepath.Join(dataDir, string(realm)), overrides: overrides, machine: thisMachine(), options: options}, nil
 }
 
 // Realm returns the realm of the account.

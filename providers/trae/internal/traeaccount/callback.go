@@ -61,9 +61,9 @@ func (l *login) awaitCallback(ctx context.Context, visit func(address string)) (
 		return answer, nil
 	case <-ctx.Done():
 		return callback{}, cancelled()
-	case <-time.After(l.upkeep.Timeout):
+	case <-time.After(l.options.Timeout):
 	}
-	timeout := authError("trae_oauth_timeout", fmt.Sprintf("the browser did not finish the sign-in within %v", l.upkeep.Timeout),
+	timeout := authError("trae_oauth_timeout", fmt.Sprintf("the browser did not finish the sign-in within %v", l.options.Timeout),
 		"try again in a browser on this machine, or raise auth_timeout under [providers.trae]")
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -20,10 +20,10 @@ func TestTheOlderCallbackCarriesTheTokens(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			account, host := newAccount(t, Global, Overrides{}), &accountHost{answer: answers(200, `{"LoginHost":"www.trae.ai"}`)}
-			account.upkeep.HTTP = &http.Client{Transport: host}
+			account.options.HTTP = &http.Client{Transport: host}
 			_, err := account.Login(t.Context(), func(address string) {
 				if c.status != 200 {
-					account.upkeep.Timeout = time.Millisecond // from here on it bounds only the wait for another callback
+					account.options.Timeout = time.Millisecond // from here on it bounds only the wait for another callback
 				}
 				page, _ := url.Parse(address)
 				c.query.Set("loginTraceID", page.Query().Get("login_trace_id"))

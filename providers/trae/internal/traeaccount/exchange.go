@@ -74,11 +74,11 @@ func (a *Account) exchange(host string, request exchangeRequest, secrets ...stri
 
 // ask posts JSON to a host that handles sign-ins. The error is a *providers.Error.
 func (a *Account) ask(ctx context.Context, address string, header http.Header, body any, secrets []string) (_ fields, status int, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, a.upkeep.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, a.options.Timeout)
 	defer cancel()
 	header.Set("Accept", "application/json")
 	header.Set("Content-Type", "application/json")
-	service := upstream.Service{Name: a.realm.Name(), HTTP: a.upkeep.HTTP, Secrets: secrets}
+	service := upstream.Service{Name: a.realm.Name(), HTTP: a.options.HTTP, Secrets: secrets}
 	resp, err := service.Do(ctx, address, header, jsonx.Marshal(body))
 	if err != nil {
 		return nil, 0, err

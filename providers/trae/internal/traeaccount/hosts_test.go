@@ -37,7 +37,7 @@ func TestAnOverrideOffTheAllowlistIsRefusedByName(t *testing.T) {
 		"cn.auth_base_url": {AuthBaseURL: address},
 		"cn.data_base_url": {DataBaseURL: address},
 	} {
-		_, err := New(CN, t.TempDir(), overrides, quietUpkeep(t))
+		_, err := New(CN, t.TempDir(), overrides, quietOptions(t))
 		wantCode(t, err, "invalid_trae_host")
 		if !strings.Contains(err.Error(), key) {
 			t.Errorf("%q does not name %s", err, key)

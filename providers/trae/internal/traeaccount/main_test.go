@@ -20,7 +20,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // newAccount returns a signed-out account on a Linux machine with nothing installed.
 func newAccount(t testing.TB, realm Realm, overrides Overrides) *Account {
 	t.Helper()
-	account, err := New(realm, t.TempDir(), overrides, quietUpkeep(t))
+	account, err := New(realm, t.TempDir(), overrides, quietOptions(t))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,10 +28,10 @@ func newAccount(t testing.TB, realm Realm, overrides Overrides) *Account {
 	return account
 }
 
-func quietUpkeep(t testing.TB) Upkeep {
+func quietOptions(t testing.TB) Options {
 	vault := NewVault()
 	t.Cleanup(func() { _ = vault.Close() })
-	return Upkeep{Timeout: time.Minute, Skew: 5 * time.Minute, Log: slog.New(slog.DiscardHandler), Exchanged: func(error) {}, Vault: vault}
+	return Options{Timeout: time.Minute, Skew: 5 * time.Minute, Log: slog.New(slog.DiscardHandler), Exchanged: func(error) {}, Vault: vault}
 }
 
 func read(t testing.TB, path string) string {

@@ -31,7 +31,7 @@ func (a *Account) PauseRenewals(ctx context.Context) {
 		return
 	}
 	if err := privatefile.Write(a.pausePath(), jsonx.Indent(pauseFile{Version: 1, RefusedAt: now})); err != nil {
-		a.upkeep.Log.Warn("cannot tell other processes to pause renewals", "error", err)
+		a.options.Log.Warn("cannot tell other processes to pause renewals", "error", err)
 	}
 }
 

@@ -41,7 +41,7 @@ type rotation struct {
 // Fresh returns current if its token will last, and otherwise renews it. Nothing
 // else starts a renewal unasked, since one can sign the official client out.
 func (a *Account) Fresh(ctx context.Context, current Access) (Access, error) {
-	expires, skew := current.tokens.ExpiresAt.Time(), a.upkeep.Skew
+	expires, skew := current.tokens.ExpiresAt.Time(), a.options.Skew
 	a.remember(func(m *memo) {
 		if m.issued == current.tokens.AccessToken { // or a skew above a token's life would renew for every request
 			skew = min(skew, expires.Sub(m.issuedAt)/2)
@@ -91,7 +91,7 @@ func (a *Account) rotate(ctx context.Context, held Tokens, heldSince time.Time) 
 		if r != nil && r.stale == stale && r.clientID == held.ClientID && r.answers(heldSince) {
 			return
 		}
-		vault := a.upkeep.Vault
+		vault := a.options.Vault
 		if r = nil; vault.closing.Err() != nil {
 			return
 		}
@@ -131,7 +131,7 @@ func (r *rotation) answers(heldSince time.Time) bool {
 
 // replace does the work of a rotation, under the lock that other processes take too.
 func (a *Account) replace(stale string) (Credentials, error) {
-	unlock, err := a.lock(a.upkeep.Vault.closing)
+	unlock, err := a.lock(a.options.Vault.closing)
 	if err != nil {
 		return Credentials{}, err
 	}
@@ -143,13 +143,13 @@ func (a *Account) replace(stale string) (Credentials, error) {
 	next, err := a.exchangeRefreshToken(current)
 	if err != nil {
 		unlock()
-		if failure := providers.AsError(err); !a.upkeep.Transient { // a command prints it
-			a.upkeep.Log.Warn("cannot renew the sign-in", "error_code", failure.Code, "error", failure.Error())
+		if failure := providers.AsError(err); !a.options.Transient { // a command prints it
+			a.options.Log.Warn("cannot renew the sign-in", "error_code", failure.Code, "error", failure.Error())
 		}
 		return Credentials{}, err
 	}
 	a.keep(next, current.Tokens.RefreshToken, unlock)
-	a.upkeep.Log.Info("renewed the sign-in")
+	a.options.Log.Info("renewed the sign-in")
 	return next, nil
 }
 
@@ -161,12 +161,12 @@ func (a *Account) exchangeRefreshToken(current Credentials) (next Credentials, e
 	if err != nil {
 		return Credentials{}, a.unusable(err)
 	}
-	if a.upkeep.Transient {
+	if a.options.Transient {
 		if err := a.checkWritable(); err != nil {
 			return Credentials{}, err
 		}
 	}
-	defer func() { a.upkeep.Exchanged(err) }()
+	defer func() { a.options.Exchanged(err) }()
 
 	tokens, product := current.Tokens, a.effective(current.Product)
 	host := cmp.Or(tokens.AuthBaseURL, a.overrides.AuthBaseURL, current.Region.accountURL())

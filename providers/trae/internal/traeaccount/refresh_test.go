@@ -58,7 +58,7 @@ func (h *accountHost) wantExchanges(t *testing.T, want int32) {
 func renewable(t *testing.T, answer func([]byte) (int, string)) (*Account, *accountHost) {
 	t.Helper()
 	account, host := newAccount(t, Global, Overrides{}), &accountHost{answer: answer}
-	account.upkeep.HTTP = &http.Client{Transport: host}
+	account.options.HTTP = &http.Client{Transport: host}
 	write(t, account.Path(), read(t, "testdata/auth.json"))
 	return account, host
 }
@@ -157,7 +157,7 @@ func TestOnlyATokenNearItsEndIsRenewed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		status := 500
 		account, host := renewable(t, func([]byte) (int, string) { return status, `{"Result":{"Token":"short-lived"}}` })
-		account.upkeep.Skew = 2 * time.Hour
+		account.options.Skew = 2 * time.Hour
 		fresh := func() string {
 			current, err := account.Fresh(t.Context(), access(t, account))
 			if err != nil {
@@ -212,7 +212,7 @@ func TestATokenThatTheDiskRefusesServesFromMemoryAndIsSavedLater(t *testing.T) {
 		if err := os.RemoveAll(account.Path()); err != nil {
 			t.Fatal(err)
 		}
-		if err := account.upkeep.Vault.Close(); err != nil {
+		if err := account.options.Vault.Close(); err != nil {
 			t.Error(err)
 		}
 		if stored, err := account.read(); err != nil || stored.Tokens.RefreshToken != "FAKE-refresh-token-2" {
@@ -235,7 +235,7 @@ func TestALateSaveKeepsAnAccessTokenThatCameWithoutARefreshToken(t *testing.T) {
 		}
 		_ = os.RemoveAll(account.Path())
 		write(t, account.Path(), read(t, "testdata/auth.json"))
-		if err := account.upkeep.Vault.Close(); err != nil || !strings.Contains(read(t, account.Path()), "FAKE-access-token-2") {
+		if err := account.options.Vault.Close(); err != nil || !strings.Contains(read(t, account.Path()), "FAKE-access-token-2") {
 			t.Errorf("the token was lost: %v", err)
 		}
 	})
@@ -250,7 +250,7 @@ func TestClosingWaitsForAnExchangeWhoseCallerHasLeft(t *testing.T) {
 		if _, err := account.Refresh(impatient); err == nil {
 			t.Error("the caller waited")
 		}
-		if err := account.upkeep.Vault.Close(); err != nil || !strings.Contains(read(t, account.Path()), "FAKE-refresh-token-2") {
+		if err := account.options.Vault.Close(); err != nil || !strings.Contains(read(t, account.Path()), "FAKE-refresh-token-2") {
 			t.Errorf("the token was lost: %v", err)
 		}
 	})

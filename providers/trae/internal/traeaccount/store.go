@@ -84,7 +84,7 @@ func (a *Account) lock(ctx context.Context) (unlock func(), err error) {
 	if err := os.MkdirAll(a.dir, 0o700); err != nil {
 		return nil, a.unsaved(err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, a.upkeep.Timeout+LastSaveWait)
+	ctx, cancel := context.WithTimeout(ctx, a.options.Timeout+LastSaveWait)
 	defer cancel()
 	lock := flock.New(a.dir, flock.SetFlag(os.O_RDONLY))
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {

@@ -18,8 +18,8 @@ const (
 	LastSaveWait = 5 * time.Second
 )
 
-// Upkeep is what an account needs to sign in and to renew its tokens.
-type Upkeep struct {
+// Options is what an account needs to sign in and to renew its tokens.
+type Options struct {
 	HTTP *http.Client
 	// Timeout bounds one request to Trae, and the wait for the browser.
 	Timeout time.Duration
@@ -80,7 +80,7 @@ type memo struct {
 
 // remember gives access to the memo of this account.
 func (a *Account) remember(use func(*memo)) {
-	v := a.upkeep.Vault
+	v := a.options.Vault
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.memos[a.dir] == nil {
@@ -113,16 +113,16 @@ func (a *Account) keep(next Credentials, spent string, unlock func()) {
 		return
 	}
 	a.remember(func(m *memo) { m.unsaved, m.spent = &next, spent })
-	a.upkeep.Log.Error("the renewed sign-in is only in memory; do not stop x-adapter before it is saved", "error", err.Error())
-	a.upkeep.Vault.running.Go(func() {
+	a.options.Log.Error("the renewed sign-in is only in memory; do not stop x-adapter before it is saved", "error", err.Error())
+	a.options.Vault.running.Go(func() {
 		defer unlock()
 		err := a.saveInTheEnd(next, spent)
 		a.remember(func(m *memo) {
 			m.unsaved = nil
-			a.upkeep.Vault.lost = errors.Join(a.upkeep.Vault.lost, err)
+			a.options.Vault.lost = errors.Join(a.options.Vault.lost, err)
 		})
 		if err == nil {
-			a.upkeep.Log.Info("the renewed sign-in is saved")
+			a.options.Log.Info("the renewed sign-in is saved")
 		}
 	})
 }
@@ -131,7 +131,7 @@ func (a *Account) saveInTheEnd(next Credentials, spent string) error {
 	var giveUp time.Time
 	for {
 		time.Sleep(saveEvery)
-		if giveUp.IsZero() && a.upkeep.Vault.closing.Err() != nil {
+		if giveUp.IsZero() && a.options.Vault.closing.Err() != nil {
 			giveUp = time.Now().Add(LastSaveWait)
 		}
 		if stored, err := a.read(); err == nil && stored.Tokens.RefreshToken != spent {

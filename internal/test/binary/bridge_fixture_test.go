@@ -34,9 +34,9 @@ func weatherModel(c sim.Conversation) sim.Reply {
 	return sim.Reply{Text: "A secret answer."}
 }
 
-// bridgeWorld is the built gateway in front of a simulated Doubao. When the test
+// bridgeFixture is the built gateway in front of a simulated Doubao. When the test
 // ends, nothing may have been refused, left open or given away in a log.
-type bridgeWorld struct {
+type bridgeFixture struct {
 	*home
 	t       *testing.T
 	doubao  *doubaosim.Server
@@ -45,9 +45,9 @@ type bridgeWorld struct {
 	mayRefuse string
 }
 
-func newBridgeWorld(t *testing.T, env ...string) *bridgeWorld {
+func newBridgeFixture(t *testing.T, env ...string) *bridgeFixture {
 	t.Helper()
-	w := &bridgeWorld{home: newHome(t), t: t, doubao: doubaosim.New(weatherModel)}
+	w := &bridgeFixture{home: newHome(t), t: t, doubao: doubaosim.New(weatherModel)}
 	server := httptest.NewServer(w.doubao)
 	t.Cleanup(server.Close)
 	t.Cleanup(w.doubao.Close)
@@ -58,7 +58,7 @@ func newBridgeWorld(t *testing.T, env ...string) *bridgeWorld {
 	return w
 }
 
-func (w *bridgeWorld) serve() {
+func (w *bridgeFixture) serve() {
 	w.t.Helper()
 	gateway, err := w.Serve(w.t.Context())
 	if err != nil {
@@ -67,14 +67,14 @@ func (w *bridgeWorld) serve() {
 	w.gateway = gateway
 }
 
-func (w *bridgeWorld) shutDown() {
+func (w *bridgeFixture) shutDown() {
 	w.t.Helper()
 	if err := w.gateway.Stop(); err != nil {
 		w.t.Errorf("stop the gateway: %v", err)
 	}
 }
 
-func (w *bridgeWorld) audit() {
+func (w *bridgeFixture) audit() {
 	defer func() {
 		w.shutDown()
 		w.wantNoSecret("the log", w.logs())
@@ -93,7 +93,7 @@ func (w *bridgeWorld) audit() {
 	}
 }
 
-func (w *bridgeWorld) logs() string {
+func (w *bridgeFixture) logs() string {
 	files, _ := filepath.Glob(filepath.Join(w.Dir, ".x-adapter/logs/*"))
 	printed, _ := filepath.Glob(filepath.Join(w.Dir, "serve-*.log"))
 	var all strings.Builder
@@ -104,14 +104,14 @@ func (w *bridgeWorld) logs() string {
 	return all.String()
 }
 
-func (w *bridgeWorld) wantNoSecret(place, text string) {
+func (w *bridgeFixture) wantNoSecret(place, text string) {
 	if line := regexp.MustCompile(`.*(secret|FAKE-SESSION).*`).FindString(text); line != "" {
 		w.t.Errorf("%s holds %s", place, line)
 	}
 }
 
 // activeTurns is the value of the gauge, as text.
-func (w *bridgeWorld) activeTurns() string {
+func (w *bridgeFixture) activeTurns() string {
 	w.t.Helper()
 	found := regexp.MustCompile(`(?m)^x_adapter_tool_turns_active\S* (\S+)$`).FindStringSubmatch(getText(w.gateway.URL + "/metrics"))
 	if found == nil {
@@ -120,20 +120,20 @@ func (w *bridgeWorld) activeTurns() string {
 	return found[1]
 }
 
-func (w *bridgeWorld) awaitIdle() {
+func (w *bridgeFixture) awaitIdle() {
 	w.t.Helper()
 	until(w.t, "every stream to Doubao is closed", func() bool { return w.doubao.OpenStreams() == 0 })
 	until(w.t, "no tool turn is active", func() bool { return w.activeTurns() == "0" })
 }
 
 // results waits until Doubao has n answers to its calls, and returns all it has.
-func (w *bridgeWorld) results(n int) []doubaosim.Result {
+func (w *bridgeFixture) results(n int) []doubaosim.Result {
 	w.t.Helper()
 	until(w.t, "Doubao has its results", func() bool { return len(w.doubao.Results()) >= n })
 	return w.doubao.Results()
 }
 
-func (w *bridgeWorld) wantRequests(path string, want int) {
+func (w *bridgeFixture) wantRequests(path string, want int) {
 	w.t.Helper()
 	if got := len(w.doubao.Requests(path)); got != want {
 		w.t.Errorf("%s was asked %d times, want %d", path, got, want)
@@ -141,7 +141,7 @@ func (w *bridgeWorld) wantRequests(path string, want int) {
 }
 
 // latest returns the completion that began last.
-func (w *bridgeWorld) latest() doubaosim.Completion {
+func (w *bridgeFixture) latest() doubaosim.Completion {
 	w.t.Helper()
 	all := w.doubao.Completions()
 	if len(all) == 0 {

@@ -44,23 +44,23 @@ var newerProgram = sync.OnceValues(func() ([]byte, error) {
 })
 
 var newerTarball = sync.OnceValue(func() []byte {
-	program, _ := newerProgram() // newUpdateWorld has checked it
+	program, _ := newerProgram() // newUpdateFixture has checked it
 	return npmsim.Pack(npmsim.Binary(program))
 })
 
-// updateWorld is a home with its own copy of the binary. Its PATH has no Node.js and no
+// updateFixture is a home with its own copy of the binary. Its PATH has no Node.js and no
 // package manager, so nothing leads to the machine's npm configuration, and its proxy
 // takes whatever is not meant for loopback.
-type updateWorld struct {
+type updateFixture struct {
 	*home
 	t          *testing.T
 	old, newer []byte
 }
 
-func newUpdateWorld(t *testing.T) *updateWorld {
+func newUpdateFixture(t *testing.T) *updateFixture {
 	t.Helper()
 	t.Parallel()
-	w := &updateWorld{home: daemonHome(t), t: t}
+	w := &updateFixture{home: daemonHome(t), t: t}
 	var err error
 	w.old, err = builtProgram()
 	w.check(err)
@@ -82,14 +82,14 @@ func newUpdateWorld(t *testing.T) *updateWorld {
 	return w
 }
 
-// in returns the world for a subtest, whose variables end with it.
-func (w *updateWorld) in(t *testing.T, env ...string) *updateWorld {
+// in returns the fixture for a subtest, whose variables end with it.
+func (w *updateFixture) in(t *testing.T, env ...string) *updateFixture {
 	h := *w.home
 	h.Env = append(append([]string{}, h.Env...), env...)
-	return &updateWorld{home: &h, t: t, old: w.old, newer: w.newer}
+	return &updateFixture{home: &h, t: t, old: w.old, newer: w.newer}
 }
 
-func (w *updateWorld) check(err error) {
+func (w *updateFixture) check(err error) {
 	w.t.Helper()
 	if err != nil {
 		w.t.Fatal(err)
@@ -97,13 +97,13 @@ func (w *updateWorld) check(err error) {
 }
 
 // path has no link in it, like those that the program prints.
-func (w *updateWorld) path(name string) string {
+func (w *updateFixture) path(name string) string {
 	dir, err := filepath.EvalSymlinks(w.Dir)
 	w.check(err)
 	return filepath.Join(dir, name)
 }
 
-func (w *updateWorld) writeProgram(name string, content []byte) string {
+func (w *updateFixture) writeProgram(name string, content []byte) string {
 	w.t.Helper()
 	w.check(os.MkdirAll(filepath.Dir(w.path(name)), 0o700))
 	syscall.ForkLock.RLock() // in a fork of a parallel test, our descriptor would make it "text file busy"
@@ -112,21 +112,21 @@ func (w *updateWorld) writeProgram(name string, content []byte) string {
 	return w.path(name)
 }
 
-func (w *updateWorld) link(target, name string) string {
+func (w *updateFixture) link(target, name string) string {
 	w.t.Helper()
 	w.check(os.MkdirAll(filepath.Dir(w.path(name)), 0o700))
 	w.check(os.Symlink(target, w.path(name)))
 	return w.path(name)
 }
 
-func (w *updateWorld) listen(handler http.Handler) (url string) {
+func (w *updateFixture) listen(handler http.Handler) (url string) {
 	server := httptest.NewServer(handler)
 	w.t.Cleanup(server.Close)
 	return server.URL
 }
 
 // use serves a registry, and names it in ~/.npmrc.
-func (w *updateWorld) use(registry http.Handler) (url string) {
+func (w *updateFixture) use(registry http.Handler) (url string) {
 	url = w.listen(registry)
 	w.write(w.t, ".npmrc", "registry="+url+"/\n")
 	return url
@@ -159,7 +159,7 @@ type updateOutput struct {
 }
 
 // update must end with this status, and with this error code or none.
-func (w *updateWorld) update(status, code string, flags ...string) updateOutput {
+func (w *updateFixture) update(status, code string, flags ...string) updateOutput {
 	w.t.Helper()
 	return w.begin(flags...).ends(status, code)
 }
@@ -170,7 +170,7 @@ type runningUpdate struct {
 	stdout, stderr strings.Builder
 }
 
-func (w *updateWorld) begin(flags ...string) *runningUpdate {
+func (w *updateFixture) begin(flags ...string) *runningUpdate {
 	w.t.Helper()
 	ctx, cancel := context.WithTimeout(w.t.Context(), 2*patience)
 	w.t.Cleanup(cancel)
@@ -205,7 +205,7 @@ func (u *runningUpdate) ends(status, code string) updateOutput {
 }
 
 // wantInstalled also wants no spare file beside the binary.
-func (w *updateWorld) wantInstalled(program []byte) {
+func (w *updateFixture) wantInstalled(program []byte) {
 	w.t.Helper()
 	installed, err := os.ReadFile(w.path("bin/x-adapter"))
 	if w.check(err); !bytes.Equal(installed, program) {
@@ -217,7 +217,7 @@ func (w *updateWorld) wantInstalled(program []byte) {
 }
 
 // wantServing checks the address of an earlier gateway, and returns the process that is there now.
-func (w *updateWorld) wantServing(earlier *control.Daemon, number string) (pid int) {
+func (w *updateFixture) wantServing(earlier *control.Daemon, number string) (pid int) {
 	w.t.Helper()
 	wantText(w.t, getText(earlier.URL+"/health"), "200 OK", `"version":"`+number+`"`)
 	now := w.status(w.t).Daemon
@@ -227,7 +227,7 @@ func (w *updateWorld) wantServing(earlier *control.Daemon, number string) (pid i
 	return now.PID
 }
 
-func (w *updateWorld) wantUndisturbed(running *control.Daemon) {
+func (w *updateFixture) wantUndisturbed(running *control.Daemon) {
 	w.t.Helper()
 	if w.wantInstalled(w.old); w.wantServing(running, version.Number) != running.PID {
 		w.t.Error("the gateway was restarted")

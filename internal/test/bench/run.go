@@ -19,14 +19,14 @@ type cell struct {
 	protocol string
 }
 
-// A sitting is all the trials whose figures may be compared.
-type sitting struct {
+// A run is all the trials whose figures may be compared.
+type run struct {
 	options
 	mock    *mock
 	results map[cell][]result
 }
 
-func runSitting(ctx context.Context, args []string) error {
+func startRun(ctx context.Context, args []string) error {
 	o, err := parseOptions(args)
 	if err != nil {
 		return err
@@ -34,7 +34,7 @@ func runSitting(ctx context.Context, args []string) error {
 	if err := errors.Join(locate(&o.binary), locate(&o.floor)); err != nil {
 		return err
 	}
-	s := &sitting{options: o, results: map[cell][]result{}}
+	s := &run{options: o, results: map[cell][]result{}}
 	if s.mock, err = startMock(o.mockPort); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func groups(chosen []workload) (all [][]workload) {
 
 // measure goes round the subjects once for each run, so that a busy moment of the
 // machine falls on all of them.
-func (s *sitting) measure(ctx context.Context, group []workload) {
+func (s *run) measure(ctx context.Context, group []workload) {
 	runs := s.runs * max(1, group[0].samples)
 	if group[0].stress {
 		runs = 1
@@ -121,7 +121,7 @@ func (s *sitting) measure(ctx context.Context, group []workload) {
 	}
 }
 
-func (s *sitting) protocolsOf(w workload) []protocol {
+func (s *run) protocolsOf(w workload) []protocol {
 	if w.anyProtocol {
 		return s.protocols[:1]
 	}
@@ -129,7 +129,7 @@ func (s *sitting) protocolsOf(w workload) []protocol {
 }
 
 // try runs one trial, in a new home and a new process.
-func (s *sitting) try(ctx context.Context, w workload, who subject, p protocol, sent conversation, body payload) result {
+func (s *run) try(ctx context.Context, w workload, who subject, p protocol, sent conversation, body payload) result {
 	home, err := newHome()
 	if err != nil {
 		return result{err: err}

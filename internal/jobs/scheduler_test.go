@@ -1,4 +1,4 @@
-package upkeep_test
+package jobs_test
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/keypool"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -20,7 +20,7 @@ func times(n int, calls ...string) []string { return slices.Repeat(calls, n) }
 func hang(ctx context.Context, _ string) error { <-ctx.Done(); return ctx.Err() }
 
 func TestTheDefaultsCallOnlyForQuotaAndCheckIn(t *testing.T) {
-	run(t, "", func(w *world) {
+	run(t, "", func(w *fixture) {
 		w.configure("providers.p.type = 'fake'")
 		w.reload()
 		w.pass(59 * time.Second)
@@ -33,7 +33,7 @@ func TestTheDefaultsCallOnlyForQuotaAndCheckIn(t *testing.T) {
 }
 
 func TestWithoutADeclaredProviderNothingIsCalledOrWritten(t *testing.T) {
-	run(t, "", func(w *world) {
+	run(t, "", func(w *fixture) {
 		w.configure("")
 		w.reload()
 		w.pass(3 * day)
@@ -46,7 +46,7 @@ func TestWithoutADeclaredProviderNothingIsCalledOrWritten(t *testing.T) {
 
 func TestAMissedJobRunsOnce(t *testing.T) {
 	for _, schedule := range []string{"6h", "7 9 * * *"} {
-		run(t, "jobs.quota = '"+schedule+"'", func(w *world) {
+		run(t, "jobs.quota = '"+schedule+"'", func(w *fixture) {
 			w.stop() // before its first run
 			w.sleep(3 * day)
 			w.start()
@@ -72,7 +72,7 @@ func TestAMissedJobRunsOnce(t *testing.T) {
 }
 
 func TestCronIsInLocalTime(t *testing.T) {
-	run(t, "jobs.quota = '7 9 * * *'", func(w *world) {
+	run(t, "jobs.quota = '7 9 * * *'", func(w *fixture) {
 		w.pass(2 * day)
 		w.want(times(2, "p a quota")...)
 		if at := w.job().LastRun.Local().Format(time.TimeOnly); at != "09:07:00" {
@@ -82,7 +82,7 @@ func TestCronIsInLocalTime(t *testing.T) {
 }
 
 func TestAClockThatIsSetBackStallsNothing(t *testing.T) {
-	run(t, "jobs.quota = '1h'", func(w *world) {
+	run(t, "jobs.quota = '1h'", func(w *fixture) {
 		w.pass(time.Minute)
 		w.sleep(-365 * day)
 		w.pass(61 * time.Minute)
@@ -91,7 +91,7 @@ func TestAClockThatIsSetBackStallsNothing(t *testing.T) {
 }
 
 func TestFiveFailuresPauseAJobAndDemoteNothing(t *testing.T) {
-	run(t, "jobs.quota = '1m'", func(w *world) {
+	run(t, "jobs.quota = '1m'", func(w *fixture) {
 		w.fail("quota", failure(providers.KindForbidden))
 		w.pass(14 * time.Minute)
 		w.want(times(5, "p a quota")...)
@@ -111,18 +111,18 @@ func TestFiveFailuresPauseAJobAndDemoteNothing(t *testing.T) {
 }
 
 func TestOneBadKeyDoesNotPauseTheOther(t *testing.T) {
-	run(t, "keys = ['a', 'b']; jobs.quota = '1m'", func(w *world) {
+	run(t, "keys = ['a', 'b']; jobs.quota = '1m'", func(w *fixture) {
 		w.fail("p b", failure(providers.KindAuth))
 		w.pass(8 * time.Minute)
 		w.want(times(8, "p a quota", "p b quota")...)
-		if job := w.job(); job.LastResult != upkeep.Partial {
+		if job := w.job(); job.LastResult != jobs.Partial {
 			t.Errorf("job = %+v", job)
 		}
 	})
 }
 
 func TestTheCatalogIsRenewedOnlyAfterUse(t *testing.T) {
-	run(t, "jobs.catalog = '1h'", func(w *world) {
+	run(t, "jobs.catalog = '1h'", func(w *fixture) {
 		w.pass(90 * time.Minute)
 		w.want()
 		_, err := w.set.Resolve(w.t.Context(), "p-m")
@@ -150,11 +150,11 @@ func TestTheProbe(t *testing.T) {
 		"quota refused": {new(5.0), "quota", []string{"p b quota", "p b validate"}, keypool.OK},
 		"still dead":    {nil, "p b", []string{"p b quota", "p b validate"}, keypool.Degraded},
 	} {
-		run(t, "keys = ['a', 'b']; jobs.probe = '10m'", func(w *world) {
+		run(t, "keys = ['a', 'b']; jobs.probe = '10m'", func(w *fixture) {
 			w.remaining = c.remaining
 			w.pass(90 * time.Second)
 			w.fail("p b", failure(providers.KindAuth))
-			w.do(upkeep.Request{Capability: providers.CanValidate})
+			w.do(jobs.Request{Capability: providers.CanValidate})
 			w.fail(c.failing, failure(providers.KindAuth))
 			w.pass(10 * time.Minute) // the first run falls in the cooldown
 			w.want("p a validate", "p b validate")
@@ -168,7 +168,7 @@ func TestTheProbe(t *testing.T) {
 }
 
 func TestAProviderThatHangsOrPanicsDelaysNothing(t *testing.T) {
-	run(t, "", func(w *world) {
+	run(t, "", func(w *fixture) {
 		w.configure(declare("p", "jobs.quota = '30s'") + declare("q", "jobs.quota = '30s'") + declare("r", "jobs.quota = '30s'"))
 		w.on(func(ctx context.Context, call string) error {
 			switch call[0] {
@@ -197,7 +197,7 @@ func TestAProviderThatHangsOrPanicsDelaysNothing(t *testing.T) {
 }
 
 func TestAReloadThatTurnsAJobOffEndsItsRun(t *testing.T) {
-	run(t, "jobs.tasks = '1h'", func(w *world) {
+	run(t, "jobs.tasks = '1h'", func(w *fixture) {
 		w.fail("claim", failure(providers.KindRateLimit))
 		w.pass(16*time.Minute + 40*time.Second)
 		w.configure(declare("p", ""))
@@ -208,7 +208,7 @@ func TestAReloadThatTurnsAJobOffEndsItsRun(t *testing.T) {
 }
 
 func TestDamagedFilesAreSetAside(t *testing.T) {
-	run(t, "jobs.checkin = '24h'", func(w *world) {
+	run(t, "jobs.checkin = '24h'", func(w *fixture) {
 		w.pass(time.Minute)
 		w.stop()
 		w.must(os.WriteFile(w.path("jobs.json"), []byte("{"), 0o600))

@@ -1,6 +1,6 @@
-// Package upkeep is what is done to a provider besides generating: testing its keys,
+// Package jobs is what is done to a provider besides generating: testing its keys,
 // reading quota, checking in and claiming tasks, by hand or on a schedule.
-package upkeep
+package jobs
 
 import (
 	"log/slog"

@@ -40,10 +40,10 @@ func (b *transcript) String() string {
 	return b.text.String()
 }
 
-// traeWorld is a home whose only network is a simulated Trae. When its test ends,
+// traeFixture is a home whose only network is a simulated Trae. When its test ends,
 // Trae must have refused nothing, no other host was asked for, and no secret shows
 // in anything that the program printed, answered or wrote.
-type traeWorld struct {
+type traeFixture struct {
 	t       *testing.T
 	home    *home
 	trae    *traesim.Server
@@ -51,10 +51,10 @@ type traeWorld struct {
 	shown   *transcript
 }
 
-// newTraeWorld has an account in each region, and is signed in to none.
-func newTraeWorld(t *testing.T, regions ...traesim.Region) *traeWorld {
+// newTraeFixture has an account in each region, and is signed in to none.
+func newTraeFixture(t *testing.T, regions ...traesim.Region) *traeFixture {
 	t.Helper()
-	w := &traeWorld{t: t, home: newHome(t), trae: traesim.New(sim.Say(traeAnswer)), shown: &transcript{}}
+	w := &traeFixture{t: t, home: newHome(t), trae: traesim.New(sim.Say(traeAnswer)), shown: &transcript{}}
 	for _, region := range regions {
 		w.trae.SetAccount(traesim.NewAccount(region))
 	}
@@ -84,33 +84,33 @@ func newTraeWorld(t *testing.T, regions ...traesim.Region) *traeWorld {
 	return w
 }
 
-// signedInWorld has imported the account of each region.
-func signedInWorld(t *testing.T, regions ...traesim.Region) *traeWorld {
+// signedInFixture has imported the account of each region.
+func signedInFixture(t *testing.T, regions ...traesim.Region) *traeFixture {
 	t.Helper()
-	w := newTraeWorld(t)
+	w := newTraeFixture(t)
 	for _, region := range regions {
 		w.importAccount(traesim.NewAccount(region))
 	}
 	return w
 }
 
-// with is the same world, for commands that get more variables.
-func (w *traeWorld) with(env ...string) *traeWorld {
+// with is the same fixture, for commands that get more variables.
+func (w *traeFixture) with(env ...string) *traeFixture {
 	other, h := *w, *w.home
 	h.Env, other.home = slices.Concat(h.Env, env), &h
 	return &other
 }
 
-// in is the same world, reporting to a subtest.
-func (w *traeWorld) in(t *testing.T) *traeWorld {
+// in is the same fixture, reporting to a subtest.
+func (w *traeFixture) in(t *testing.T) *traeFixture {
 	other := *w
 	other.t = t
 	return &other
 }
 
-func (w *traeWorld) path(name string) string { return filepath.Join(w.home.Dir, name) }
+func (w *traeFixture) path(name string) string { return filepath.Join(w.home.Dir, name) }
 
-func (w *traeWorld) importAccount(account traesim.Account) {
+func (w *traeFixture) importAccount(account traesim.Account) {
 	w.t.Helper()
 	w.trae.SetAccount(account)
 	if err := account.WriteStorage(w.path("storage.json")); err != nil {
@@ -148,13 +148,13 @@ func authFile(region traesim.Region) string {
 	return ".x-adapter/trae/" + region.Realm() + "/auth.json"
 }
 
-func (w *traeWorld) saved(region traesim.Region) savedSignIn {
+func (w *traeFixture) saved(region traesim.Region) savedSignIn {
 	w.t.Helper()
 	return parse[savedSignIn](w.t, w.home.read(w.t, authFile(region)))
 }
 
 // holdsLiveTokens reports whether auth.json has the pair that Trae accepts now.
-func (w *traeWorld) holdsLiveTokens(region traesim.Region) bool {
+func (w *traeFixture) holdsLiveTokens(region traesim.Region) bool {
 	w.t.Helper()
 	got, want := w.saved(region).Auth, w.trae.Account(region)
 	return got.AccessToken == want.AccessToken && got.ExpiresAt == want.ExpiresAt.UnixMilli() &&
@@ -162,7 +162,7 @@ func (w *traeWorld) holdsLiveTokens(region traesim.Region) bool {
 }
 
 // wantExchanges checks that Trae was asked n times and issued n pairs, and that the last is saved.
-func (w *traeWorld) wantExchanges(region traesim.Region, n int) {
+func (w *traeFixture) wantExchanges(region traesim.Region, n int) {
 	w.t.Helper()
 	w.wantSent(traesim.ExchangePath, n)
 	if got := w.trae.Exchanges(); got != n {
@@ -173,7 +173,7 @@ func (w *traeWorld) wantExchanges(region traesim.Region, n int) {
 	}
 }
 
-func (w *traeWorld) wantSent(path string, n int) {
+func (w *traeFixture) wantSent(path string, n int) {
 	w.t.Helper()
 	if got := len(w.trae.Requests(path)); got != n {
 		w.t.Errorf("%d requests went to %s, want %d", got, path, n)
@@ -181,7 +181,7 @@ func (w *traeWorld) wantSent(path string, n int) {
 }
 
 // wantHosts checks which hosts got the requests for a path, or all requests if it is empty.
-func (w *traeWorld) wantHosts(path string, want ...string) {
+func (w *traeFixture) wantHosts(path string, want ...string) {
 	w.t.Helper()
 	var got []string
 	for _, req := range w.trae.Requests(path) {
@@ -195,7 +195,7 @@ func (w *traeWorld) wantHosts(path string, want ...string) {
 }
 
 // files returns the content of each regular file under a directory of the home.
-func (w *traeWorld) files(dir string) map[string]string {
+func (w *traeFixture) files(dir string) map[string]string {
 	w.t.Helper()
 	files := map[string]string{}
 	err := filepath.WalkDir(w.path(dir), func(path string, entry fs.DirEntry, err error) error {
@@ -213,7 +213,7 @@ func (w *traeWorld) files(dir string) map[string]string {
 }
 
 // unchanged notes the realm's files now, and returns the check that they still are so.
-func (w *traeWorld) unchanged(region traesim.Region) (check func()) {
+func (w *traeFixture) unchanged(region traesim.Region) (check func()) {
 	dir := filepath.Dir(authFile(region))
 	before := w.files(dir)
 	return func() {
@@ -224,7 +224,7 @@ func (w *traeWorld) unchanged(region traesim.Region) (check func()) {
 	}
 }
 
-func (w *traeWorld) wantNoLeak() {
+func (w *traeFixture) wantNoLeak() {
 	places, secrets := w.files("."), w.trae.Secrets()
 	for _, region := range []traesim.Region{traesim.SG, traesim.CN} {
 		if path := w.path(authFile(region)); places[path] != "" {
@@ -244,20 +244,20 @@ func (w *traeWorld) wantNoLeak() {
 }
 
 // dataError, eventError and accountError are failures whose message repeats the request's secrets.
-func (w *traeWorld) dataError(status, code int) http.HandlerFunc {
+func (w *traeFixture) dataError(status, code int) http.HandlerFunc {
 	return w.trae.Echo(func(message string) http.HandlerFunc { return traesim.ErrorStatus(status, code, message) })
 }
 
-func (w *traeWorld) eventError(code int, before ...string) http.HandlerFunc {
+func (w *traeFixture) eventError(code int, before ...string) http.HandlerFunc {
 	return w.trae.Echo(func(message string) http.HandlerFunc {
 		failure := traesim.Event("error", sim.JSON(map[string]any{"code": code, "message": message}))
 		return sim.Stream(append(slices.Clone(before), failure)...)
 	})
 }
 
-func (w *traeWorld) accountError(status int, code string) http.HandlerFunc {
+func (w *traeFixture) accountError(status int, code string) http.HandlerFunc {
 	return w.trae.Echo(func(message string) http.HandlerFunc { return traesim.AccountError(status, code, message) })
 }
 
 // severed is the reply of a network that fails once the request has arrived.
-func (w *traeWorld) severed(http.ResponseWriter, *http.Request) { w.network.Sever() }
+func (w *traeFixture) severed(http.ResponseWriter, *http.Request) { w.network.Sever() }

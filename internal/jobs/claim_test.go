@@ -1,4 +1,4 @@
-package upkeep_test
+package jobs_test
 
 import (
 	"context"
@@ -10,18 +10,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/upkeep"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/providers"
 )
 
-func checkIn() upkeep.Request { return upkeep.Request{Provider: "p", Capability: providers.CanCheckIn} }
+func checkIn() jobs.Request { return jobs.Request{Provider: "p", Capability: providers.CanCheckIn} }
 
 func offline() error {
 	return &providers.Error{Kind: providers.KindNetwork, Code: "offline", Err: &net.OpError{Op: "dial", Err: syscall.ENETUNREACH}}
 }
 
 func TestACheckInIsSentOnceADayWhoeverAsks(t *testing.T) {
-	run(t, "keys = ['a', 'b']; jobs.checkin = '30m'", func(w *world) {
+	run(t, "keys = ['a', 'b']; jobs.checkin = '30m'", func(w *fixture) {
 		w.on(func(context.Context, string) error { time.Sleep(time.Second); return nil })
 		time.Sleep(time.Minute) // the job starts now too
 		var commands sync.WaitGroup
@@ -37,7 +37,7 @@ func TestACheckInIsSentOnceADayWhoeverAsks(t *testing.T) {
 		w.want("p a checkin", "p b checkin")
 		w.pass(2 * time.Hour)
 		w.want("p a checkin", "p b checkin")
-		w.do(upkeep.Request{Capability: providers.CanCheckIn, Force: true})
+		w.do(jobs.Request{Capability: providers.CanCheckIn, Force: true})
 		w.want("p a checkin", "p b checkin")
 	})
 }
@@ -50,7 +50,7 @@ func TestOnlyAProvenRefusalIsSentAgain(t *testing.T) {
 		{failure(providers.KindAuth), 2}, {failure(providers.KindRateLimit), 2}, {failure(providers.KindBadRequest), 2}, {offline(), 2},
 		{failure(providers.KindServer), 1}, {failure(providers.KindNetwork), 1}, {failure(providers.KindTimeout), 1}, {os.ErrClosed, 1},
 	} {
-		run(t, "", func(w *world) {
+		run(t, "", func(w *fixture) {
 			w.fail("checkin", c.err)
 			w.do(checkIn())
 			w.do(checkIn())
@@ -60,7 +60,7 @@ func TestOnlyAProvenRefusalIsSentAgain(t *testing.T) {
 }
 
 func TestACheckInThatAShutdownCutsShortIsNotRepeated(t *testing.T) {
-	run(t, "jobs.checkin = '1h'", func(w *world) {
+	run(t, "jobs.checkin = '1h'", func(w *fixture) {
 		w.on(hang)
 		w.pass(61 * time.Second)
 		w.stop()
@@ -74,7 +74,7 @@ func TestACheckInThatAShutdownCutsShortIsNotRepeated(t *testing.T) {
 }
 
 func TestACheckInWaitsForTheNetworkAndNotForTomorrow(t *testing.T) {
-	run(t, "jobs.checkin = '24h'", func(w *world) {
+	run(t, "jobs.checkin = '24h'", func(w *fixture) {
 		w.fail("checkin", offline())
 		w.pass(7 * time.Minute)
 		w.fail("checkin", nil)
@@ -84,7 +84,7 @@ func TestACheckInWaitsForTheNetworkAndNotForTomorrow(t *testing.T) {
 }
 
 func TestNothingIsSentThatCannotBeRecorded(t *testing.T) {
-	run(t, "", func(w *world) {
+	run(t, "", func(w *fixture) {
 		w.must(os.WriteFile(w.path(""), nil, 0o600)) // a file where the directory belongs
 		if result := w.do(checkIn()); result.Error == nil || result.Error.Code != "claim_not_recorded" {
 			t.Errorf("result = %+v", result)
@@ -94,8 +94,8 @@ func TestNothingIsSentThatCannotBeRecorded(t *testing.T) {
 }
 
 func TestTheRecordIsBoundedAndKeepsWhatBarsARepeat(t *testing.T) {
-	run(t, "", func(w *world) {
-		w.do(upkeep.Request{Capability: providers.CanTasks, Claim: "x"})
+	run(t, "", func(w *fixture) {
+		w.do(jobs.Request{Capability: providers.CanTasks, Claim: "x"})
 		w.fail("checkin", failure(providers.KindAuth))
 		for range 205 {
 			w.do(checkIn())
@@ -108,11 +108,11 @@ func TestTheRecordIsBoundedAndKeepsWhatBarsARepeat(t *testing.T) {
 }
 
 func TestTasksOfTheWantedKindsAreClaimedOnceADay(t *testing.T) {
-	run(t, "jobs.tasks = '1h'; jobs.task_kinds = ['Daily']", func(w *world) {
+	run(t, "jobs.tasks = '1h'; jobs.task_kinds = ['Daily']", func(w *fixture) {
 		w.pass(16 * time.Minute)
 		w.want()
 		w.pass(2 * time.Hour)
-		w.do(upkeep.Request{Capability: providers.CanTasks, Claim: "x"})
+		w.do(jobs.Request{Capability: providers.CanTasks, Claim: "x"})
 		w.want("p a tasks", "p a claim x", "p a tasks")
 	})
 }
@@ -121,7 +121,7 @@ func TestAClaimIsRetriedOnceIfThatIsSafeAndMayHelp(t *testing.T) {
 	for kind, claims := range map[providers.ErrorKind]int{
 		providers.KindRateLimit: 2, providers.KindBadRequest: 1, providers.KindUnsupported: 1, providers.KindServer: 1,
 	} {
-		run(t, "jobs.tasks = '1h'", func(w *world) {
+		run(t, "jobs.tasks = '1h'", func(w *fixture) {
 			w.fail("claim x", failure(kind))
 			w.pass(time.Hour)
 			w.want(append(times(claims, "p a claim x"), "p a tasks", "p a claim y")...)
@@ -130,7 +130,7 @@ func TestAClaimIsRetriedOnceIfThatIsSafeAndMayHelp(t *testing.T) {
 }
 
 func TestThreeFailuresPauseOneKeysTasksUntilResumed(t *testing.T) {
-	run(t, "keys = ['a', 'b']; jobs.tasks = '1h'; jobs.task_retry_delay = '0s'", func(w *world) {
+	run(t, "keys = ['a', 'b']; jobs.tasks = '1h'; jobs.task_retry_delay = '0s'", func(w *fixture) {
 		w.fail("p a claim", failure(providers.KindForbidden))
 		w.pass(2 * time.Hour)
 		w.want("p a tasks", "p a claim x", "p a claim y", "p a tasks", "p a claim x", "p b tasks", "p b claim x", "p b claim y", "p b tasks")
@@ -150,7 +150,7 @@ func TestThreeFailuresPauseOneKeysTasksUntilResumed(t *testing.T) {
 }
 
 func TestTaskConcurrencyCountsKeys(t *testing.T) {
-	run(t, "keys = ['a', 'b', 'c']; jobs.tasks = '1h'; jobs.task_concurrency = 2", func(w *world) {
+	run(t, "keys = ['a', 'b', 'c']; jobs.tasks = '1h'; jobs.task_concurrency = 2", func(w *fixture) {
 		w.on(hang)
 		w.pass(17 * time.Minute)
 		w.want("p a tasks", "p b tasks")

@@ -1,4 +1,4 @@
-package upkeep
+package jobs
 
 import (
 	"context"
@@ -28,7 +28,7 @@ func (k *Keeper) claimAll(ctx context.Context, j job, key key) Result {
 	}
 	result, sent := key.tasks(ctx), 0
 	for _, task := range result.Tasks {
-		if !wanted(task, key.entry.Upkeep.Jobs.TaskKinds) {
+		if !wanted(task, key.entry.Common.Jobs.TaskKinds) {
 			continue
 		}
 		claimed := k.claimOrRetry(ctx, key, task)
@@ -64,8 +64,8 @@ func (k *Keeper) RunTasks(ctx context.Context, set *catalog.Set, provider string
 	}
 	entry, lists := set.Entry(report.Provider), report.Keys
 	var kinds []string
-	if entry.Upkeep != nil {
-		kinds = entry.Upkeep.Jobs.TaskKinds
+	if entry.Common != nil {
+		kinds = entry.Common.Jobs.TaskKinds
 	}
 	report.Keys = nil
 	for i, key := range keysOf(entry) {
@@ -112,7 +112,7 @@ func wanted(task providers.Task, kinds []string) bool {
 
 func (k *Keeper) claimOrRetry(ctx context.Context, key key, task providers.Task) Result {
 	result := k.claimTask(ctx, key, task)
-	failure, delay := result.failure, key.entry.Upkeep.Jobs.TaskRetryDelay
+	failure, delay := result.failure, key.entry.Common.Jobs.TaskRetryDelay
 	// A long Retry-After is left to a later run, so that the other keys do not wait for it.
 	if failure == nil || delay == 0 || !refused(failure) || failure.Kind == providers.KindBadRequest || failure.RetryAfter > max(delay, retryDelay) {
 		return result

@@ -8,12 +8,12 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/control"
-	"github.com/xadapter/x-adapter/internal/upkeep"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/providers"
 )
 
 // inGatewayOrHere has the gateway do something, or does it in this process if none runs.
-func inGatewayOrHere[T any](a *app, remote func(control.Client) (*T, error), local func(*upkeep.Keeper, *catalog.Set) (*T, error)) (*T, error) {
+func inGatewayOrHere[T any](a *app, remote func(control.Client) (*T, error), local func(*jobs.Keeper, *catalog.Set) (*T, error)) (*T, error) {
 	cfg, err := a.whereabouts()
 	if err != nil {
 		return nil, err
@@ -25,7 +25,7 @@ func inGatewayOrHere[T any](a *app, remote func(control.Client) (*T, error), loc
 	if err != nil {
 		return nil, err
 	}
-	return local(upkeep.New(upkeep.Options{DataDir: cfg.DataDir, Log: a.host.Log, ReadOnly: a.host.ReadOnly}), set)
+	return local(jobs.New(jobs.Options{DataDir: cfg.DataDir, Log: a.host.Log, ReadOnly: a.host.ReadOnly}), set)
 }
 
 func (a *app) providerListCommand() *cobra.Command {
@@ -35,8 +35,8 @@ func (a *app) providerListCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			listing, err := inGatewayOrHere(a,
-				func(gateway control.Client) (*upkeep.Listing, error) { return gateway.Providers(cmd.Context()) },
-				func(_ *upkeep.Keeper, set *catalog.Set) (*upkeep.Listing, error) { return upkeep.List(set), nil })
+				func(gateway control.Client) (*jobs.Listing, error) { return gateway.Providers(cmd.Context()) },
+				func(_ *jobs.Keeper, set *catalog.Set) (*jobs.Listing, error) { return jobs.List(set), nil })
 			if err != nil {
 				return err
 			}
@@ -54,8 +54,8 @@ func (a *app) jobsCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			agenda, err := inGatewayOrHere(a,
-				func(gateway control.Client) (*upkeep.Agenda, error) { return gateway.Jobs(cmd.Context(), resume) },
-				func(keeper *upkeep.Keeper, set *catalog.Set) (*upkeep.Agenda, error) {
+				func(gateway control.Client) (*jobs.Agenda, error) { return gateway.Jobs(cmd.Context(), resume) },
+				func(keeper *jobs.Keeper, set *catalog.Set) (*jobs.Agenda, error) {
 					return keeper.Agenda(set, resume)
 				})
 			if err != nil {
@@ -70,7 +70,7 @@ func (a *app) jobsCommand() *cobra.Command {
 }
 
 func (a *app) operationCommands() []*cobra.Command {
-	var req upkeep.Request
+	var req jobs.Request
 	operation := func(name, short string, capability providers.Capability) *cobra.Command {
 		return &cobra.Command{
 			Use:   name + " ID",
@@ -79,8 +79,8 @@ func (a *app) operationCommands() []*cobra.Command {
 			RunE: func(cmd *cobra.Command, args []string) error {
 				req.Provider, req.Capability = args[0], capability
 				report, err := inGatewayOrHere(a,
-					func(gateway control.Client) (*upkeep.Report, error) { return gateway.Operate(cmd.Context(), req) },
-					func(keeper *upkeep.Keeper, set *catalog.Set) (*upkeep.Report, error) {
+					func(gateway control.Client) (*jobs.Report, error) { return gateway.Operate(cmd.Context(), req) },
+					func(keeper *jobs.Keeper, set *catalog.Set) (*jobs.Report, error) {
 						return keeper.Do(cmd.Context(), set, req)
 					})
 				if err != nil {

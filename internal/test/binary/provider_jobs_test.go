@@ -13,8 +13,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/keypool"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -121,7 +121,7 @@ func (r *relay) output(t *testing.T, args ...string) string {
 
 func (r *relay) keys(t *testing.T) []keypool.Key {
 	t.Helper()
-	listed := parse[upkeep.Listing](t, r.output(t, "list")).Providers
+	listed := parse[jobs.Listing](t, r.output(t, "list")).Providers
 	return listed[len(listed)-1].Keys
 }
 
@@ -138,7 +138,7 @@ func (r *relay) overdue(t *testing.T, jobs ...string) {
 func (r *relay) awaitRun(t *testing.T, name string) {
 	t.Helper()
 	until(t, name+" has run", func() bool {
-		for _, job := range parse[upkeep.Agenda](t, r.output(t, "jobs")).Jobs {
+		for _, job := range parse[jobs.Agenda](t, r.output(t, "jobs")).Jobs {
 			if job.Job == name {
 				return job.LastRun.Year() > 2020
 			}
@@ -194,8 +194,8 @@ func TestOnlyATestDemotesADeadKey(t *testing.T) {
 	r.start(t)
 	for _, command := range []string{"quota", "checkin", "tasks", "test"} {
 		stdout, stderr := r.provider(t, 1, command, "relay")
-		results := parse[upkeep.Report](t, stdout).Keys
-		if results[0].Outcome != upkeep.OK || results[1].Outcome != upkeep.Failed {
+		results := parse[jobs.Report](t, stdout).Keys
+		if results[0].Outcome != jobs.OK || results[1].Outcome != jobs.Failed {
 			t.Fatalf("%s printed %s", command, stdout)
 		}
 		wantText(t, stderr, "x-adapter: "+results[1].Error.Code+": ", providers.Fingerprint(relayDeadKey), "HTTP 401", "; ")
@@ -224,7 +224,7 @@ func TestNeitherRestartsNorCommandsAtOnceRepeatACheckIn(t *testing.T) {
 	local.wantPosts(t, "/v1/checkin", 1)
 }
 
-func TestDamagedUpkeepFilesAreSetAsideWithAWarning(t *testing.T) {
+func TestDamagedJobsFilesAreSetAsideWithAWarning(t *testing.T) {
 	t.Parallel()
 	r := newRelay(t, relayKey)
 	r.write(t, ".x-adapter/state/jobs.json", `{"version":1,"state":[`)

@@ -1,4 +1,4 @@
-package upkeep
+package jobs
 
 import (
 	"github.com/xadapter/x-adapter/internal/catalog"

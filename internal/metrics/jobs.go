@@ -8,17 +8,17 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/keypool"
-	"github.com/xadapter/x-adapter/internal/upkeep"
 )
 
 // TrackJobs reports on the jobs of keeper from now on.
-func (m *Metrics) TrackJobs(keeper *upkeep.Keeper) { m.upkeep.keeper.Store(keeper) }
+func (m *Metrics) TrackJobs(keeper *jobs.Keeper) { m.jobs.keeper.Store(keeper) }
 
-// upkeepCollector reads keys and jobs at each scrape, so that a series ends with its key or job.
-type upkeepCollector struct {
+// jobsCollector reads keys and jobs at each scrape, so that a series ends with its key or job.
+type jobsCollector struct {
 	set    atomic.Pointer[catalog.Set]
-	keeper atomic.Pointer[upkeep.Keeper]
+	keeper atomic.Pointer[jobs.Keeper]
 
 	all                            []*prometheus.Desc
 	state, failures                *prometheus.Desc
@@ -26,8 +26,8 @@ type upkeepCollector struct {
 	runs, paused, lastRun          *prometheus.Desc
 }
 
-func newUpkeepCollector() *upkeepCollector {
-	c := &upkeepCollector{}
+func newJobsCollector() *jobsCollector {
+	c := &jobsCollector{}
 	describe := func(name, help string, labels ...string) *prometheus.Desc {
 		desc := prometheus.NewDesc("x_adapter_"+name, help, append([]string{"provider"}, labels...), nil)
 		c.all = append(c.all, desc)
@@ -46,13 +46,13 @@ func newUpkeepCollector() *upkeepCollector {
 	return c
 }
 
-func (c *upkeepCollector) Describe(out chan<- *prometheus.Desc) {
+func (c *jobsCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range c.all {
 		out <- desc
 	}
 }
 
-func (c *upkeepCollector) Collect(out chan<- prometheus.Metric) {
+func (c *jobsCollector) Collect(out chan<- prometheus.Metric) {
 	set, keeper := c.set.Load(), c.keeper.Load()
 	if set == nil {
 		return
@@ -75,7 +75,7 @@ func (c *upkeepCollector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func (c *upkeepCollector) collectKey(out chan<- prometheus.Metric, provider string, key keypool.Key) {
+func (c *jobsCollector) collectKey(out chan<- prometheus.Metric, provider string, key keypool.Key) {
 	for _, state := range []keypool.State{keypool.OK, keypool.Degraded, keypool.Invalid} {
 		out <- gauge(c.state, oneIf(key.State == state), provider, key.Fingerprint, string(state))
 	}

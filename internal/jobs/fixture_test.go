@@ -1,4 +1,4 @@
-package upkeep_test
+package jobs_test
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
-	"github.com/xadapter/x-adapter/internal/upkeep"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -27,14 +27,14 @@ func failure(kind providers.ErrorKind) error {
 	return &providers.Error{Kind: kind, Code: "fake_" + string(kind), Message: "it failed", Detail: theirWords}
 }
 
-// world is a gateway's upkeep with fake providers. Its clock starts at midnight UTC.
-type world struct {
+// fixture is a gateway's jobs with fake providers. Its clock starts at midnight UTC.
+type fixture struct {
 	t     *testing.T
 	dir   string
 	slept atomic.Int64
 
 	host    *catalog.Host
-	keeper  *upkeep.Keeper
+	keeper  *jobs.Keeper
 	stopRun func()
 
 	mu        sync.Mutex
@@ -47,10 +47,10 @@ type world struct {
 }
 
 // run gives test a running scheduler. Its provider p has the key a, and the jobs that are named.
-func run(t *testing.T, jobs string, test func(*world)) {
+func run(t *testing.T, jobs string, test func(*fixture)) {
 	t.Setenv("HOME", t.TempDir())
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{t: t, dir: t.TempDir(), answer: func(context.Context, string) error { return nil }}
+		w := &fixture{t: t, dir: t.TempDir(), answer: func(context.Context, string) error { return nil }}
 		w.configure(declare("p", jobs))
 		w.start()
 		defer func() { w.stop() }()
@@ -72,24 +72,24 @@ func declare(id, lines string) string {
 	return "[providers." + id + "]\ntype = 'fake'\n" + strings.ReplaceAll(lines, ";", "\n") + "\n"
 }
 
-func (w *world) path(name string) string { return filepath.Join(w.dir, "state", name) }
+func (w *fixture) path(name string) string { return filepath.Join(w.dir, "state", name) }
 
-func (w *world) must(err error) {
+func (w *fixture) must(err error) {
 	if w.t.Helper(); err != nil {
 		w.t.Fatal(err)
 	}
 }
 
-func (w *world) configure(text string) {
+func (w *fixture) configure(text string) {
 	w.must(os.WriteFile(filepath.Join(w.dir, "config.toml"), []byte("data_dir = '.'\n"+text), 0o600))
 }
 
-func (w *world) newKeeper() *upkeep.Keeper {
+func (w *fixture) newKeeper() *jobs.Keeper {
 	now := func() time.Time { return time.Now().Add(time.Duration(w.slept.Load())) }
-	return upkeep.New(upkeep.Options{DataDir: w.dir, Log: w.host.Log, Now: now})
+	return jobs.New(jobs.Options{DataDir: w.dir, Log: w.host.Log, Now: now})
 }
 
-func (w *world) start() {
+func (w *fixture) start() {
 	w.host = &catalog.Host{Log: slog.New(slog.NewTextHandler(w, nil))}
 	w.keeper = w.newKeeper()
 	w.reload()
@@ -107,14 +107,14 @@ func (w *world) start() {
 	synctest.Wait()
 }
 
-func (w *world) stop() {
+func (w *fixture) stop() {
 	w.stopRun()
 	w.users.Wait()
 	w.must(w.set.Close())
 	w.set = nil
 }
 
-func (w *world) reload() {
+func (w *fixture) reload() {
 	type settings struct {
 		Keys []string `setting:"keys"`
 	}
@@ -122,7 +122,7 @@ func (w *world) reload() {
 		if s.Keys == nil {
 			s.Keys = []string{"a"}
 		}
-		return &fake{world: w, id: env.ID, keys: s.Keys}, nil
+		return &fake{fixture: w, id: env.ID, keys: s.Keys}, nil
 	}
 	defaults := func() settings { return settings{} }
 	account := providers.NewFactory("account", defaults, open)
@@ -143,19 +143,19 @@ func (w *world) reload() {
 	}
 }
 
-func (w *world) pass(d time.Duration) { time.Sleep(d); synctest.Wait() }
+func (w *fixture) pass(d time.Duration) { time.Sleep(d); synctest.Wait() }
 
 // sleep moves the wall clock and no timer, as a laptop's sleep does.
-func (w *world) sleep(d time.Duration) { w.slept.Add(int64(d)) }
+func (w *fixture) sleep(d time.Duration) { w.slept.Add(int64(d)) }
 
-func (w *world) on(answer func(ctx context.Context, call string) error) {
+func (w *fixture) on(answer func(ctx context.Context, call string) error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.answer = answer
 }
 
 // fail answers err to the calls that hold part.
-func (w *world) fail(part string, err error) {
+func (w *fixture) fail(part string, err error) {
 	w.on(func(_ context.Context, call string) error {
 		if strings.Contains(call, part) {
 			return err
@@ -165,7 +165,7 @@ func (w *world) fail(part string, err error) {
 }
 
 // want checks the calls since the last check, in any order.
-func (w *world) want(calls ...string) {
+func (w *fixture) want(calls ...string) {
 	w.t.Helper()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -176,7 +176,7 @@ func (w *world) want(calls ...string) {
 	w.calls = nil
 }
 
-func (w *world) do(req upkeep.Request) upkeep.Result {
+func (w *fixture) do(req jobs.Request) jobs.Result {
 	w.t.Helper()
 	req.Provider = "p"
 	report, err := w.keeper.Do(w.t.Context(), w.set, req)
@@ -184,15 +184,15 @@ func (w *world) do(req upkeep.Request) upkeep.Result {
 	return report.Keys[0]
 }
 
-func (w *world) job() upkeep.JobStatus { return w.keeper.Jobs(w.set)[0] }
+func (w *fixture) job() jobs.JobStatus { return w.keeper.Jobs(w.set)[0] }
 
-func (w *world) Write(line []byte) (int, error) {
+func (w *fixture) Write(line []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.logged.Write(line)
 }
 
-func (w *world) log() string {
+func (w *fixture) log() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.logged.String()
@@ -200,7 +200,7 @@ func (w *world) log() string {
 
 // fake has every capability.
 type fake struct {
-	*world
+	*fixture
 	id     string
 	keys   []string
 	closed atomic.Bool

@@ -1,4 +1,4 @@
-package upkeep
+package jobs
 
 import (
 	"context"
@@ -32,7 +32,7 @@ func (j job) key() string { return j.entry.ID + "/" + j.name }
 // jobsOf leaves out what is off or unsupported, and every provider that is not declared.
 func jobsOf(set *catalog.Set) (jobs []job) {
 	for _, entry := range set.Entries {
-		if entry.Upkeep == nil {
+		if entry.Common == nil {
 			continue
 		}
 		add := func(name string, schedule config.Schedule, firstDelay time.Duration, supported bool) {
@@ -40,7 +40,7 @@ func jobsOf(set *catalog.Set) (jobs []job) {
 				jobs = append(jobs, job{entry, name, schedule, firstDelay})
 			}
 		}
-		wanted := entry.Upkeep.Jobs
+		wanted := entry.Common.Jobs
 		add(quotaJob, wanted.Quota, time.Minute, can(entry, providers.CanQuota))
 		add(catalogJob, wanted.Catalog, 15*time.Second, true)
 		add(probeJob, wanted.Probe, 2*time.Minute, can(entry, providers.CanQuota) || can(entry, providers.CanValidate))
@@ -61,7 +61,7 @@ func (k *Keeper) perform(ctx context.Context, set *catalog.Set, j job) []Result 
 	case checkInJob:
 		return each(keysOf(entry), 0, func(key key) Result { return k.checkIn(ctx, key, false) })
 	case tasksJob:
-		return each(keysOf(entry), entry.Upkeep.Jobs.TaskConcurrency, func(key key) Result { return k.claimAll(ctx, j, key) })
+		return each(keysOf(entry), entry.Common.Jobs.TaskConcurrency, func(key key) Result { return k.claimAll(ctx, j, key) })
 	default:
 		return refreshIfUsed(ctx, set, entry)
 	}

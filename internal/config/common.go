@@ -2,9 +2,9 @@ package config
 
 import "time"
 
-// Upkeep is the keys that every declared provider has, whatever its type, since the
+// Common is the keys that every declared provider has, whatever its type, since the
 // gateway and not the provider acts on them.
-type Upkeep struct {
+type Common struct {
 	RatePerMinute int    `setting:"rate_limit_per_minute"`
 	KeyOrder      string `setting:"key_order" oneof:"quota-first round-robin"`
 	Jobs          Jobs   `setting:"jobs"`
@@ -26,8 +26,8 @@ type Jobs struct {
 	TaskKinds []string `setting:"task_kinds"`
 }
 
-func defaultUpkeep() *Upkeep {
-	return &Upkeep{KeyOrder: "quota-first", Jobs: Jobs{
+func defaultCommon() *Common {
+	return &Common{KeyOrder: "quota-first", Jobs: Jobs{
 		Quota: "30m", Catalog: "6h", Probe: "10m", CheckIn: "24h", Tasks: Off,
 		TaskConcurrency: 1, TaskRetryDelay: 30 * time.Second,
 	}}
@@ -35,8 +35,8 @@ func defaultUpkeep() *Upkeep {
 
 // structs returns pointers to all that the provider's table fills.
 func (p Provider) structs() []any {
-	if p.Upkeep == nil {
+	if p.Common == nil {
 		return []any{p.Settings}
 	}
-	return []any{p.Settings, p.Upkeep}
+	return []any{p.Settings, p.Common}
 }
