@@ -25,7 +25,7 @@ func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
 		"providers/doubao/internal/bridge",      // a conversation's workspace
 	}
 	writes := regexp.MustCompile(`\b(os\.(WriteFile|Create|CreateTemp|MkdirTemp|O_CREATE)|privatefile\.(Write|Replace)|statefile\.File|renameio\.\w+)\b`)
-	notShipped := regexp.MustCompile(`^internal/test$|(^|/)(\.\w+|node_modules|testdata)$`)
+	notShipped := regexp.MustCompile(`^(internal/test|docs)$|(^|/)(\.\w+|node_modules|testdata)$`)
 
 	source, writers := os.DirFS("../../.."), map[string]bool{}
 	mustWork(t, fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
