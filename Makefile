@@ -1,7 +1,7 @@
 # .ci/run installs the programs that a machine lacks into .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build dist run demo bench soak fuzz test e2e lint lint-scripts help
+.PHONY: build dist run demo bench soak fuzz test e2e lint lint-scripts lint-api help
 
 build: ## Build bin/x-adapter
 	CGO_ENABLED=0 go build -trimpath -o bin/x-adapter ./cmd/x-adapter
@@ -47,7 +47,7 @@ fuzz: ## Run each fuzz target for five minutes (FUZZTIME=10s shortens it)
 	done
 
 # env makes the lookup use the PATH set above, which make itself may ignore.
-lint: lint-scripts ## Run go vet, golangci-lint, actionlint, tsc and Biome, and build and vet for macOS
+lint: lint-scripts lint-api ## Run go vet, golangci-lint, apidiff, actionlint, tsc and Biome, and build and vet for macOS
 	go vet -tags e2e ./...
 	go vet -tags manual ./cmd/...
 	for arch in amd64 arm64; do \
@@ -68,6 +68,11 @@ lint-scripts:
 	done
 	for project in packaging/*/tsconfig.json internal/statuspage/tsconfig.json; do $(SCRIPT_TOOLS)/tsc -p $$project || exit; done
 	$(SCRIPT_TOOLS)/biome ci --colors=off --error-on-warnings packaging internal/statuspage
+
+# The commit of the latest release, 0.2.0.
+RELEASED := d0fb4598008a79cfbfa29bd6361b9c16bc74ba28
+lint-api:
+	@.ci/check-api $(RELEASED)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' Makefile

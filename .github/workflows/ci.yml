@@ -22,6 +22,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # make lint compares the API with the latest release's commit
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
