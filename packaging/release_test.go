@@ -2,18 +2,23 @@
 package packaging
 
 import (
-	"encoding/json"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/xadapter/x-adapter/internal/test/sim/rig"
 )
 
 const module = "github.com/xadapter/x-adapter"
 
 func TestReleaseLinksNothingMeantForDevelopers(t *testing.T) {
-	linked := strings.Fields(goTool(t, "list", "-deps", module+"/cmd/x-adapter"))
+	linked, err := rig.Build{Package: rig.Program}.Track()
+	if err != nil {
+		t.Fatal(err)
+	}
 	if !slices.Contains(linked, module+"/gateway") {
 		t.Fatalf("these are not the gateway's packages: %q", linked)
 	}
@@ -33,23 +38,18 @@ func TestReleaseLinksNothingMeantForDevelopers(t *testing.T) {
 
 // `go install MODULE@VERSION` refuses a module that has either directive.
 func TestModuleReplacesAndExcludesNothing(t *testing.T) {
-	var directives struct{ Replace, Exclude []json.RawMessage }
-	if err := json.Unmarshal([]byte(goTool(t, "mod", "edit", "-json")), &directives); err != nil {
+	content, err := os.ReadFile("../go.mod")
+	if err != nil {
 		t.Fatal(err)
 	}
-	if found := slices.Concat(directives.Replace, directives.Exclude); len(found) > 0 {
-		t.Errorf("go.mod replaces or excludes %s", found)
-	}
-}
-
-func goTool(t *testing.T, args ...string) string {
-	t.Helper()
-	var stderr strings.Builder
-	cmd := exec.Command("go", args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), &stderr
-	out, err := cmd.Output()
+	file, err := modfile.Parse("go.mod", content, nil)
 	if err != nil {
-		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
+		t.Fatal(err)
 	}
-	return string(out)
+	for _, directive := range file.Replace {
+		t.Errorf("go.mod replaces %s", directive.Old)
+	}
+	for _, directive := range file.Exclude {
+		t.Errorf("go.mod excludes %s", directive.Mod)
+	}
 }

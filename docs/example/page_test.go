@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -66,12 +65,12 @@ func build(t *testing.T, source string) *rig.Home {
 			t.Fatal(err)
 		}
 	}
-	cmd := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", "acme", ".")
-	cmd.Dir, cmd.Env = project.Dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, out)
+	binary := filepath.Join(project.Dir, "acme")
+	program := rig.Build{Package: ".", Dir: project.Dir, Env: []string{"GOPROXY=off", "GOWORK=off"}, Race: rig.RaceDetectorOn()}
+	if err := program.To(binary); err != nil {
+		t.Fatal(err)
 	}
-	return &rig.Home{Dir: t.TempDir(), Binary: filepath.Join(project.Dir, "acme")}
+	return &rig.Home{Dir: t.TempDir(), Binary: binary, GORACE: rig.WatchRaces(t)}
 }
 
 // serve runs the binary with the page's configuration, and returns its URL.

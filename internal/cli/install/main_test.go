@@ -15,6 +15,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/daemon"
+	"github.com/xadapter/x-adapter/internal/test/sim/rig"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/builtin"
 	"github.com/xadapter/x-adapter/service"
@@ -107,7 +108,7 @@ func newAccount(t *testing.T, goos string) *account {
 	}
 	t.Setenv("HOME", home)
 	t.Setenv("PATH", filepath.Join(home, "bin"))
-	t.Setenv("GORACE", "atexit_sleep_ms=0")
+	t.Setenv("GORACE", rig.WatchRaces(t))
 	a := &account{Platform: newPlatform(goos, home), t: t, home: home, self: self, variables: map[string]string{}}
 	a.shell = config.Sources{Getenv: func(name string) string { return a.variables[name] }, Factories: builtin.Factories()}
 	return a

@@ -273,7 +273,7 @@ func TestControlSocketSpeaksTheNodeToolsProtocol(t *testing.T) {
 // BenchmarkStart is the time from running `x-adapter start` to a gateway that answers.
 func BenchmarkStart(b *testing.B) {
 	h := &home{}
-	h.Dir, h.Binary, h.Env = b.TempDir(), os.Getenv(binaryVariable), []string{"X_ADAPTER_PORT=" + unusedPort(b)}
+	h.Dir, h.Binary, h.Env = b.TempDir(), releaseBinary(b), []string{"X_ADAPTER_PORT=" + unusedPort(b)}
 	run := func(command string) {
 		if out, err := h.Command(b.Context(), h.Binary, command).CombinedOutput(); err != nil {
 			b.Fatalf("%s: %v\n%s", command, err, out)

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,36 +16,57 @@ import (
 	"github.com/xadapter/x-adapter/internal/test/sim/rig"
 )
 
-// binaryVariable hands the built program from TestMain to the tests.
-const binaryVariable = "CLI_TEST_BINARY"
-
 // patience turns a hang into a failure. It is far above what anything takes on a busy machine.
 const patience = time.Minute
 
+// buildDir holds the built programs while the tests run.
+var buildDir string
+
 func TestMain(m *testing.M) {
-	if err := buildAndRun(m); err != nil {
+	var err error
+	buildDir, err = os.MkdirTemp("", "x-adapter-cli-")
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+	defer os.RemoveAll(buildDir)
+	m.Run()
 }
 
-func buildAndRun(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "x-adapter-cli-")
+// Each is built by the first test that needs it. See rig.Build.Track for why TestMain cannot do that.
+var (
+	releaseBuild = buildOnce("release", rig.Build{Package: rig.Program})
+	raceBuild    = buildOnce("race", rig.Build{Package: rig.Program, Race: true})
+)
+
+func buildOnce(name string, build rig.Build) func() (path string, err error) {
+	return sync.OnceValues(func() (string, error) {
+		path := filepath.Join(buildDir, name, "x-adapter")
+		return path, build.To(path)
+	})
+}
+
+// releaseBinary returns the program as a release builds it.
+func releaseBinary(t testing.TB) string {
+	t.Helper()
+	path, err := releaseBuild()
 	if err != nil {
-		return err
+		t.Fatal(err)
 	}
-	defer os.RemoveAll(dir)
-	binary := filepath.Join(dir, "x-adapter")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../../cmd/x-adapter")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build x-adapter: %w\n%s", err, out)
+	return path
+}
+
+// testedBinary returns the program with the race detector, if the tests have it.
+func testedBinary(t testing.TB) string {
+	t.Helper()
+	if !rig.RaceDetectorOn() {
+		return releaseBinary(t)
 	}
-	if err := os.Setenv(binaryVariable, binary); err != nil {
-		return err
+	path, err := raceBuild()
+	if err != nil {
+		t.Fatal(err)
 	}
-	m.Run()
-	return nil
+	return path
 }
 
 // home is a throwaway home directory in which the built program runs.
@@ -58,7 +80,7 @@ func newHome(t *testing.T) *home {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	return &home{rig.Home{Dir: dir, Binary: os.Getenv(binaryVariable)}}
+	return &home{rig.Home{Dir: dir, Binary: testedBinary(t), GORACE: rig.WatchRaces(t)}}
 }
 
 // cli runs one command with no terminal. It may be called from any goroutine, and

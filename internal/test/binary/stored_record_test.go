@@ -17,6 +17,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/internal/test/sim/doubaosim"
+	"github.com/xadapter/x-adapter/internal/test/sim/rig"
 	"github.com/xadapter/x-adapter/internal/test/sim/traesim"
 	"github.com/xadapter/x-adapter/internal/version"
 )
@@ -151,8 +152,9 @@ tasks = "6h"
 // saveDoubaoLogin makes the call with which `doubao login` ends. The command itself needs a browser.
 func (w *storedFixture) saveDoubaoLogin() {
 	signedIn := w.doubao.Account()
-	const program = "../../../providers/doubao/internal/doubaoaccount/accounttest/savelogin"
-	save := exec.Command("go", "run", program, w.path(".x-adapter"), signedIn.Cookie, string(jsonx.Marshal(signedIn.Query)), signedIn.UserAgent)
+	program := filepath.Join(w.t.TempDir(), "savelogin")
+	mustWork(w.t, rig.Build{Package: "../../../providers/doubao/internal/doubaoaccount/accounttest/savelogin"}.To(program))
+	save := exec.Command(program, w.path(".x-adapter"), signedIn.Cookie, string(jsonx.Marshal(signedIn.Query)), signedIn.UserAgent)
 	if out, err := save.CombinedOutput(); err != nil {
 		w.t.Fatalf("%v: %s", err, out)
 	}

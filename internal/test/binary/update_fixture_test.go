@@ -24,7 +24,14 @@ import (
 // newerVersion is what npmsim.Renumber makes of this one.
 var newerVersion = "9" + version.Number[1:]
 
-var builtProgram = sync.OnceValues(func() ([]byte, error) { return os.ReadFile(os.Getenv(binaryVariable)) })
+// builtProgram has no race detector, which would double what each test packs, downloads and copies.
+var builtProgram = sync.OnceValues(func() ([]byte, error) {
+	path, err := releaseBuild()
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+})
 
 // newerProgram is the built binary under a higher number.
 var newerProgram = sync.OnceValues(func() ([]byte, error) {
@@ -33,7 +40,7 @@ var newerProgram = sync.OnceValues(func() ([]byte, error) {
 	if err != nil || runtime.GOOS != "darwin" {
 		return program, err
 	}
-	path := os.Getenv(binaryVariable) + "-newer" // macOS runs no program whose signature is stale
+	path := filepath.Join(buildDir, "newer") // macOS runs no program whose signature is stale
 	if err := os.WriteFile(path, program, 0o700); err != nil {
 		return nil, err
 	}

@@ -100,7 +100,7 @@ func TestUpdateLeavesOtherGatewaysAlone(t *testing.T) {
 		},
 		"from another copy": func(w *updateFixture) {
 			other := w.in(w.t)
-			other.Binary = os.Getenv(binaryVariable)
+			other.Binary = releaseBinary(t)
 			other.start(w.t)
 		},
 	} {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -22,13 +23,21 @@ func TestMain(m *testing.M) {
 	var err error
 	if os.Getenv(binaryVariable) == "" {
 		err = buildAndIsolate()
-	} else if err = checkIsolation(); err == nil {
-		m.Run()
+	} else {
+		err = runIsolated(m)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "e2e:", err)
 		os.Exit(1)
 	}
+}
+
+func runIsolated(m *testing.M) error {
+	if err := checkIsolation(); err != nil {
+		return err
+	}
+	m.Run()
+	return nil
 }
 
 // buildAndIsolate builds the gateway while modules can still be fetched, then
@@ -58,7 +67,10 @@ func buildAndIsolate() error {
 		return fmt.Errorf("build the gateway: %w\n%s", err, out)
 	}
 
-	tests := isolated(os.Args...)
+	// Go asks for this log in order to cache the result, and caches nothing without it. A cached
+	// result would outlive a change of the gateway, of a client or of the machine.
+	args := slices.DeleteFunc(slices.Clone(os.Args), func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile=") })
+	tests := isolated(args...)
 	tests.Env = append(os.Environ(), binaryVariable+"="+binary)
 	tests.Stdout, tests.Stderr = os.Stdout, os.Stderr
 	return tests.Run()

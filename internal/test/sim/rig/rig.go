@@ -1,4 +1,4 @@
-// Package rig runs the built binary in a home directory of its own, away from
+// Package rig builds the binary and runs it in a home directory of its own, away from
 // the user's settings, accounts and proxy.
 package rig
 
@@ -25,6 +25,7 @@ type Home struct {
 	Dir    string
 	Binary string   // the x-adapter to run, as an absolute path
 	Env    []string // added to the environment of every command
+	GORACE string   // from WatchRaces, or empty
 }
 
 // Command prepares a program that inherits nothing but PATH.
@@ -32,6 +33,9 @@ func (h *Home) Command(ctx context.Context, program string, args ...string) *exe
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = h.Dir
 	cmd.Env = append([]string{"HOME=" + h.Dir, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}, h.Env...)
+	if h.GORACE != "" {
+		cmd.Env = append(cmd.Env, "GORACE="+h.GORACE)
+	}
 	return cmd
 }
 
