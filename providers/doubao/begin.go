@@ -22,7 +22,7 @@ type launch struct {
 	bridged  *bridge.Tools
 	prompted *prompted.Message
 	message  completion.Request
-	// undo gives back what the turn has taken, in reverse.
+	// undo releases what the turn has taken. It runs in reverse order.
 	undo []func()
 }
 
@@ -30,7 +30,7 @@ type launch struct {
 func (x *exchange) begin(ctx context.Context, client *doubaoaccount.Client, bridged *bridge.Tools) error {
 	l := &launch{exchange: x, client: client, bridged: bridged}
 	if err := l.prepare(ctx); err != nil {
-		l.giveBack()
+		l.releaseAll()
 		return err
 	}
 	if bridged == nil {
@@ -45,7 +45,7 @@ func (x *exchange) begin(ctx context.Context, client *doubaoaccount.Client, brid
 	return err
 }
 
-func (l *launch) giveBack() {
+func (l *launch) releaseAll() {
 	for _, undo := range slices.Backward(l.undo) {
 		undo()
 	}
@@ -85,11 +85,13 @@ func (l *launch) prepare(ctx context.Context) (err error) {
 // writePrompt goes on with a conversation's marker even if this request offers no tools, since the model still knows it.
 func (l *launch) writePrompt() (string, error) {
 	var tools notation = bracketNotation{}
-	if told := l.claim.before.prompted; l.bridged == nil && (l.offersTools() || told.Marker != "") {
+	told := l.claim.before.prompted
+	if l.bridged == nil && (l.offersTools() || told.Marker != "") {
 		l.prompted = prompted.NewMessage(l.req, told)
 		tools = l.prompted
 	}
-	switch text := l.claim.text(&l.history, tools); {
+	text := l.claim.text(&l.history, tools)
+	switch {
 	case text == "":
 		return "", invalid("messages", "the request holds no new text for Doubao Work")
 	case l.prompted != nil:
@@ -103,7 +105,8 @@ func (l *launch) writePrompt() (string, error) {
 
 // accepted notes what the conversation has been told, now that the service has the message.
 func (l *launch) accepted(conversationID string) {
-	c, seen := l.claim.conversation, marks(l.state.conversations.seed, l.history.entries)
+	c := l.claim.conversation
+	seen := marks(l.state.conversations.seed, l.history.entries)
 	l.state.conversations.update(c, func() {
 		c.id = conversationID
 		c.model = l.message.Model
@@ -115,7 +118,9 @@ func (l *launch) accepted(conversationID string) {
 		}
 		if slices.Equal(c.seen, l.claim.before.seen) { // unless a response has ended already
 			c.seen = seen
-			c.hasOwnCalls = c.hasOwnCalls && !l.history.isOneUserMessage()
+			if l.history.isOneUserMessage() {
+				c.hasOwnCalls = false
+			}
 		}
 	})
 }

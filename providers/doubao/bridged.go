@@ -3,7 +3,6 @@ package doubao
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"sync"
 
@@ -22,7 +21,7 @@ func (x *exchange) runOnBridge(ctx context.Context, client *doubaoaccount.Client
 	if err != nil {
 		return err
 	}
-	if !x.nameDropped(tools) {
+	if !x.emit.Dropped(x.droppedFields(tools)) {
 		return nil
 	}
 	results, note, userSpoke := x.history.answers()
@@ -32,7 +31,17 @@ func (x *exchange) runOnBridge(ctx context.Context, client *doubaoaccount.Client
 	if !userSpoke {
 		return x.resume(ctx, results, note)
 	}
-	if !x.leaveTurn(results, tools) {
+	owner, _ := x.state.owner(results, x.namedSession())
+	switch {
+	case owner != nil && !x.state.answersLastCall(owner, results):
+	// A side request, or the client never got the last call. The turn stays open.
+	case owner != nil && (tools == nil || owner.model != x.req.Model.ID):
+		// A compaction request offers no tools, and a turn cannot change its model.
+		if owner.Parked() {
+			owner.Fail(movedOn())
+			owner.Wait()
+		}
+	default:
 		if err := x.resume(ctx, results, note); !errors.Is(err, turn.ErrGone) {
 			return err
 		}
@@ -41,25 +50,7 @@ func (x *exchange) runOnBridge(ctx context.Context, client *doubaoaccount.Client
 	return x.begin(ctx, client, tools)
 }
 
-// leaveTurn reports whether the user's words beside these results are not for their live
-// turn. A compaction request offers no tools, and a turn cannot change its model.
-func (x *exchange) leaveTurn(results []turn.Result, tools *bridge.Tools) bool {
-	owner, _ := x.state.owner(results, x.namedSession())
-	switch {
-	case owner == nil:
-		return false
-	case !x.state.answersLastCall(owner, results): // an aside, or the client never got that call
-		return true
-	case tools != nil && owner.model == x.req.Model.ID:
-		return false
-	case owner.Parked():
-		owner.Fail(movedOn())
-		owner.Wait()
-	}
-	return true
-}
-
-// movedOn ends a parked turn whose result has gone elsewhere, and so will never come.
+// movedOn is the failure of a parked turn whose result went elsewhere, and so will never come.
 func movedOn() error {
 	return &providers.Error{Kind: providers.KindConflict, Code: "previous_response_unavailable", Message: "the client has gone on without this turn"}
 }
@@ -83,9 +74,15 @@ func (x *exchange) resume(ctx context.Context, results []turn.Result, note strin
 		Kind: providers.KindConflict, Code: "previous_response_unavailable", Err: turn.ErrGone,
 		Message: "the turn that made this tool call has ended, or was lost in a restart", Hint: "send a new message to go on",
 	}
-	if failure, ok := errors.AsType[*providers.Error](cause); ok && failure.Code == turn.CodeExpired {
-		gone.Code, gone.Message, gone.Hint = failure.Code, failure.Message, failure.Hint
-	} else if ok && failure.Code != gone.Code {
+	failure, known := errors.AsType[*providers.Error](cause)
+	if !known {
+		return gone
+	}
+	if failure.Code == turn.CodeExpired {
+		gone.Code = failure.Code
+		gone.Message = failure.Message
+		gone.Hint = failure.Hint
+	} else if failure.Code != gone.Code {
 		gone.Message = "the turn that made this tool call has failed with " + failure.Code
 	}
 	return gone
@@ -116,7 +113,7 @@ func (l *launch) sandbox(ctx context.Context) (_ *completion.Sandbox, err error)
 			return nil, err
 		}
 	}
-	if _, missing := os.Stat(s.Workspace); missing != nil {
+	if !exists(s.Workspace) {
 		if s.Workspace, err = newWorkspace(filepath.Join(l.account.Dir(), "workspaces")); err != nil {
 			return nil, err
 		}
@@ -143,13 +140,13 @@ func (l *launch) start() *liveTurn {
 	l.state.conversations.update(t.conversation, func() { t.conversation.turn = t.Turn })
 
 	l.state.running.Go(func() {
-		defer l.giveBack()
+		defer l.releaseAll()
 		var streams sync.WaitGroup
 		streams.Go(func() { l.converse(t) })
 		outcome := t.Wait()
 		l.state.retire(t, outcome.Err)
 		streams.Wait()
-		if outcome.ResultLost || outcome.Called && outcome.Err != nil {
+		if outcome.ResultLost || (outcome.Called && outcome.Err != nil) {
 			l.state.conversations.update(t.conversation, func() { t.conversation.diverged = true })
 		}
 	})

@@ -67,7 +67,7 @@ func unquoted(value jsonx.Value) jsonx.Value {
 	return value
 }
 
-// items has none for anything but an array.
+// items returns the elements of an array, and nil for any other value.
 func items(value jsonx.Value) (list []jsonx.Value) {
 	_ = jsonx.Unmarshal(unquoted(value), &list)
 	return list
@@ -140,7 +140,8 @@ func noteMenuPath(value jsonx.Value, recorder *shape.Recorder) {
 		if !jsonx.IsObject(unquoted(next)) {
 			break
 		}
-		where, value = name, next
+		where = name
+		value = next
 	}
 	recorder.Unknown(where, unquoted(value))
 }
@@ -150,16 +151,19 @@ func rowsOf(entries []jsonx.Value, recorder *shape.Recorder) (rows []catalogRow)
 	seen := map[string]bool{}
 	for _, entry := range entries {
 		key := keyIn(entry)
-		switch {
-		case key == "":
+		if key == "" {
 			recorder.Unknown("model", entry, "name")
-		case seen[key], len(rows) == maxMenuModels:
-		case isLocked(entry):
-			recorder.Add("rows_locked", 1)
-		default:
-			rows = append(rows, rowOf(key, entry, recorder))
+			continue
+		}
+		if seen[key] || len(rows) == maxMenuModels {
+			continue
 		}
 		seen[key] = true
+		if isLocked(entry) {
+			recorder.Add("rows_locked", 1)
+		} else {
+			rows = append(rows, rowOf(key, entry, recorder))
+		}
 	}
 	assignIDs(rows)
 	return rows
@@ -191,7 +195,8 @@ func effortsIn(config jsonx.Value, recorder *shape.Recorder) (offered efforts, p
 	offered = efforts{}
 	for _, option := range items(at(config, "option_list")) {
 		level := levelIn(at(option, "level"))
-		switch word := effortWord(level); {
+		word := effortWord(level)
+		switch {
 		case word == "":
 			recorder.Add("efforts_dropped", 1)
 		case offered[word] == 0, level == standard:

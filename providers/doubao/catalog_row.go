@@ -66,19 +66,18 @@ func (e efforts) nearest(wanted string) string {
 	case !slices.Contains(effortWords(), wanted):
 		wanted = "high"
 	}
-	var found string
-	reached := false
-	for _, word := range effortWords() {
-		reached = reached || word == wanted
-		if e[word] == 0 {
-			continue
-		}
-		found = word
-		if reached {
-			break
+	words := effortWords()
+	for _, word := range words[slices.Index(words, wanted):] {
+		if e[word] != 0 {
+			return word
 		}
 	}
-	return found
+	for _, word := range slices.Backward(words) {
+		if e[word] != 0 {
+			return word
+		}
+	}
+	return ""
 }
 
 // catalogRow is one model, as the cache file holds it.
@@ -166,7 +165,9 @@ func modelsOf(rows []catalogRow) []providers.Model {
 			MaxOutputTokens:       r.MaxOutputTokens,
 			ReasoningLevels:       r.Efforts.words(),
 			DefaultReasoningLevel: r.DefaultLevel,
-			Metadata:              jsonx.Marshal(modelMetadata{r.Key, r.ProviderID, true, r.Efforts, r.ItemID, r.Extra}),
+			Metadata: jsonx.Marshal(modelMetadata{
+				Key: r.Key, ProviderID: r.ProviderID, LocalRuntime: true, Efforts: r.Efforts, ItemID: r.ItemID, Extra: r.Extra,
+			}),
 		}
 	}
 	return models

@@ -41,7 +41,7 @@ type conversation struct {
 	id      string
 	written time.Time
 
-	// instructions and seen are the marks of what it has been told, as the client has it.
+	// instructions and seen are the hashes of the messages that it has, in the client's form of them.
 	instructions, seen []uint64
 	// diverged says that the client's history holds something that the service never got.
 	diverged bool
@@ -64,12 +64,12 @@ type want struct {
 	login string
 	// anonymous says that the client named no session.
 	anonymous bool
-	// id names the conversation outright.
+	// id is set when the client names the conversation itself.
 	id      string
 	history *history
-	// fresh rules out every conversation that there is.
+	// fresh demands a new conversation.
 	fresh bool
-	// suits rules out the conversations that the request cannot use.
+	// suits is false for a conversation that the request cannot use.
 	suits func(*conversation) bool
 	ttl   time.Duration
 }
@@ -77,7 +77,7 @@ type want struct {
 // claim is a conversation that one turn has to itself.
 type claim struct {
 	*conversation
-	// before is the conversation as it stood.
+	// before is a copy of the conversation from when it was claimed.
 	before conversation
 	// isNew says that the service has no such conversation yet. Otherwise unseen is what it lacks.
 	isNew  bool
@@ -87,7 +87,8 @@ type claim struct {
 // take waits until the conversation is free. If it is waiting for a tool result,
 // that turn is returned in place of a claim.
 func (cs *conversations) take(ctx context.Context, w want) (*claim, *turn.Turn, error) {
-	instructions, entries := marks(cs.seed, w.history.instructions), marks(cs.seed, w.history.entries)
+	instructions := marks(cs.seed, w.history.instructions)
+	entries := marks(cs.seed, w.history.entries)
 	for {
 		cs.mu.Lock()
 		cs.drop(func(c *conversation) bool { return w.ttl > 0 && time.Since(c.written) > w.ttl })
@@ -96,14 +97,15 @@ func (cs *conversations) take(ctx context.Context, w want) (*claim, *turn.Turn, 
 			defer cs.mu.Unlock()
 			return cs.claim(c, w, unseen, instructions), nil, nil
 		}
-		busy, running := c.busy, c.turn
+		busy := c.busy
+		running := c.turn
 		cs.mu.Unlock()
 
 		if running != nil && running.Parked() {
 			if len(unseen) == 0 || unseen[0].resultOf == "" {
 				return nil, running, nil
 			}
-			running.Fail(movedOn()) // the history has its result, with another's reply after it
+			running.Fail(movedOn()) // the history has its result, and another model has replied to that
 		}
 		select {
 		case <-busy:
@@ -120,12 +122,16 @@ func (cs *conversations) match(w want, instructions, entries []uint64) (*convers
 	}
 	var best *conversation
 	for _, c := range slices.Backward(cs.all) {
-		switch {
-		case w.id != "":
+		if w.id != "" {
 			if c.id == w.id {
 				best = c
 			}
-		case w.fresh || !c.serves(w.key, instructions) && !c.knownByCalls(w, instructions) || !w.suits(c):
+			continue
+		}
+		if !w.allows(c, instructions) {
+			continue
+		}
+		switch {
 		case w.history.isOneUserMessage() && c.serves(w.key, instructions):
 			return c, w.history.entries
 		case extends(c) && (best == nil || len(c.seen) > len(best.seen)):
@@ -136,6 +142,15 @@ func (cs *conversations) match(w want, instructions, entries []uint64) (*convers
 		return best, w.history.entries[len(best.seen):]
 	}
 	return best, w.history.tail()
+}
+
+// allows reports whether the request may go on in c, if its history extends that of c.
+func (w want) allows(c *conversation, instructions []uint64) bool {
+	if w.fresh {
+		return false
+	}
+	sameClient := c.serves(w.key, instructions) || c.knownByCalls(w, instructions)
+	return sameClient && w.suits(c)
 }
 
 func (c *conversation) serves(key sessionKey, instructions []uint64) bool {
@@ -175,12 +190,28 @@ func (cs *conversations) release(claimed *claim, limit int) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	close(claimed.busy)
-	claimed.busy, claimed.turn = nil, nil
+	claimed.busy = nil
+	claimed.turn = nil
 	hasName := claimed.key != sessionKey{} || claimed.before.id != "" || claimed.hasOwnCalls
 	unreachable := claimed.id == "" || !hasName
 	cs.drop(func(c *conversation) bool { return c == claimed.conversation && unreachable })
-	excess := len(cs.all) - limit
-	cs.drop(func(*conversation) bool { excess--; return limit > 0 && excess >= 0 })
+	if limit > 0 {
+		cs.dropOldest(len(cs.all) - limit)
+	}
+}
+
+// dropOldest forgets up to count idle conversations, the least recently used first.
+func (cs *conversations) dropOldest(count int) {
+	if count <= 0 {
+		return
+	}
+	oldest := map[*conversation]bool{}
+	for _, c := range cs.all {
+		if c.busy == nil && len(oldest) < count {
+			oldest[c] = true
+		}
+	}
+	cs.drop(func(c *conversation) bool { return oldest[c] })
 }
 
 // parked returns the turn of this session that waits for a tool result, or nil.
@@ -189,22 +220,27 @@ func (cs *conversations) parked(w want) *turn.Turn {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	for _, c := range slices.Backward(cs.all) {
-		if c.turn != nil && c.turn.Parked() && (c.serves(w.key, instructions) || w.id != "" && c.id == w.id) {
+		if c.turn == nil || !c.turn.Parked() {
+			continue
+		}
+		isNamed := w.id != "" && c.id == w.id
+		if isNamed || c.serves(w.key, instructions) {
 			return c.turn
 		}
 	}
 	return nil
 }
 
-// drop forgets the idle conversations that doomed picks, with their workspaces.
-func (cs *conversations) drop(doomed func(*conversation) bool) {
-	cs.all = slices.DeleteFunc(cs.all, func(c *conversation) bool {
-		if c.busy != nil || !doomed(c) {
-			return false
+// drop forgets the idle conversations that match, and removes their workspaces.
+func (cs *conversations) drop(matches func(*conversation) bool) {
+	kept := cs.all[:0]
+	for _, c := range cs.all {
+		if c.busy != nil || !matches(c) {
+			kept = append(kept, c)
+		} else if c.workspace != "" {
+			_ = os.RemoveAll(c.workspace) // a leftover is removed when the next one is made
 		}
-		if c.workspace != "" {
-			_ = os.RemoveAll(c.workspace) // a leftover is swept when the next one is made
-		}
-		return true
-	})
+	}
+	clear(cs.all[len(kept):])
+	cs.all = kept
 }

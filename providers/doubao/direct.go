@@ -15,7 +15,7 @@ import (
 // replyDirectly sends the message and passes the whole reply on, within this request. That
 // serves all but the bridge: a plain chat, and tools through the prompt.
 func (l *launch) replyDirectly(ctx context.Context) error {
-	defer l.giveBack()
+	defer l.releaseAll()
 	recorder := l.client.NewShape()
 	reply := l.send(ctx, recorder)
 	if l.prompted != nil {

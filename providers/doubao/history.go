@@ -60,11 +60,13 @@ func joinText(parts []providers.Part) string {
 }
 
 func (h *history) add(e entry) {
-	switch e.text = strings.TrimSpace(e.text); {
-	case e.text == "" && len(e.calls) == 0:
-	case e.role == providers.System && len(h.entries) == 0:
+	e.text = strings.TrimSpace(e.text)
+	if e.text == "" && len(e.calls) == 0 {
+		return
+	}
+	if e.role == providers.System && len(h.entries) == 0 {
 		h.instructions = append(h.instructions, e)
-	default:
+	} else {
 		h.entries = append(h.entries, e)
 	}
 }
@@ -85,8 +87,11 @@ func (h *history) answers() (results []turn.Result, note string, userSpoke bool)
 	for _, e := range h.tail() {
 		if e.role == upstream.ToolRole {
 			results = append(results, turn.Result{CallID: e.resultOf, Text: e.text, IsError: e.failed})
-		} else {
-			notes, userSpoke = append(notes, e.text), userSpoke || e.role == providers.User
+			continue
+		}
+		notes = append(notes, e.text)
+		if e.role == providers.User {
+			userSpoke = true
 		}
 	}
 	return results, strings.Join(notes, "\n\n"), userSpoke
@@ -111,8 +116,8 @@ func (h *history) callIDs() map[string]bool {
 	return ids
 }
 
-// marks stand for entries, so that no text is kept. A call and a result count by their
-// IDs alone: clients respell arguments, and clear old results to save room.
+// marks hashes each entry, so that no text is kept. A call and a result count by their
+// IDs alone: clients reformat arguments, and clear old results to save room.
 func marks(seed maphash.Seed, entries []entry) []uint64 {
 	all := make([]uint64, len(entries))
 	for i, e := range entries {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -21,8 +19,6 @@ import (
 const (
 	// rememberedCalls is how many calls of ended turns are known, to tell a late result why it is late.
 	rememberedCalls = 4096
-	// staleWorkspace is the age at which a workspace can only be the leftover of a crash.
-	staleWorkspace = 7 * 24 * time.Hour
 )
 
 // state is all that outlives a request and a reload. None of it is written to disk.
@@ -76,10 +72,12 @@ func (s *state) Close() error {
 func (s *state) nameCall(owner *liveTurn, id string, inHistory map[string]bool) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, used := s.ended[id]; used || s.calls[id] != nil || inHistory[id] {
+	_, wasUsed := s.ended[id]
+	if wasUsed || s.calls[id] != nil || inHistory[id] {
 		id = ids.NewCall()
 	}
-	s.calls[id], owner.callIDs = owner, append(owner.callIDs, id)
+	s.calls[id] = owner
+	owner.callIDs = append(owner.callIDs, id)
 	return id
 }
 
@@ -105,7 +103,7 @@ func (s *state) hasCalled(t *liveTurn) bool {
 	return len(t.callIDs) > 0
 }
 
-// answersLastCall takes a turn that owner has returned.
+// answersLastCall reports whether a result is for the turn's latest call. The turn must have made one.
 func (s *state) answersLastCall(t *liveTurn, results []turn.Result) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -117,10 +115,12 @@ func (s *state) retire(t *liveTurn, cause error) {
 	defer s.mu.Unlock()
 	for _, id := range t.callIDs {
 		delete(s.calls, id)
-		s.ended[id], s.endedOrder = cause, append(s.endedOrder, id)
+		s.ended[id] = cause
+		s.endedOrder = append(s.endedOrder, id)
 	}
-	for ; len(s.endedOrder) > rememberedCalls; s.endedOrder = s.endedOrder[1:] {
+	for len(s.endedOrder) > rememberedCalls {
 		delete(s.ended, s.endedOrder[0])
+		s.endedOrder = s.endedOrder[1:]
 	}
 }
 
@@ -140,24 +140,4 @@ func (s *state) admitToolTurn(limit int) (leave func(), err error) {
 		defer s.mu.Unlock()
 		s.toolTurns--
 	}, nil
-}
-
-// newWorkspace makes an empty private directory under dir, and sweeps what a crash has left there.
-func newWorkspace(dir string) (path string, err error) {
-	if err = os.MkdirAll(dir, 0o700); err == nil {
-		path, err = os.MkdirTemp(dir, "w")
-	}
-	if err != nil {
-		return "", &providers.Error{
-			Kind: providers.KindUnknown, Code: "data_dir_unusable", Message: "cannot make a workspace: " + err.Error(),
-			Hint: "check that the directory is yours and that the disk has room",
-		}
-	}
-	others, _ := os.ReadDir(dir) // sweeping is optional
-	for _, other := range others {
-		if info, err := other.Info(); err == nil && time.Since(info.ModTime()) > staleWorkspace {
-			_ = os.RemoveAll(filepath.Join(dir, other.Name()))
-		}
-	}
-	return path, nil
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
+// maxConversationIDDigits is the length of the largest 64-bit number.
+const maxConversationIDDigits = 20
+
 // exchange is one request of the client. It starts a turn, or goes on with one.
 type exchange struct {
 	*provider
@@ -37,7 +40,7 @@ func (x *exchange) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if id := x.req.ConversationID; strings.Trim(id, "0123456789") != "" || len(id) > 20 {
+	if len(x.req.ConversationID) > maxConversationIDDigits || !isDigits(x.req.ConversationID) {
 		return invalid("conversation_id", "conversation_id must be the number in the conversation's address")
 	}
 	x.want = want{
@@ -51,7 +54,7 @@ func (x *exchange) run(ctx context.Context) error {
 	if bridged {
 		return x.runOnBridge(ctx, client)
 	}
-	if !x.nameDropped(nil) {
+	if !x.emit.Dropped(x.droppedFields(nil)) {
 		return nil
 	}
 	return x.begin(ctx, client, nil)
@@ -69,7 +72,8 @@ func invalid(field, message string) error {
 	return &providers.Error{Kind: providers.KindBadRequest, Code: "invalid_input", Param: field, Message: message}
 }
 
-func (x *exchange) nameDropped(tools *bridge.Tools) bool {
+// droppedFields names the parts of the request that Doubao does not get.
+func (x *exchange) droppedFields(tools *bridge.Tools) []string {
 	dropped := upstream.Tuning(x.req)
 	if x.req.MaxOutputTokens > 0 {
 		dropped = append(dropped, "max_tokens")
@@ -77,7 +81,7 @@ func (x *exchange) nameDropped(tools *bridge.Tools) bool {
 	if tools != nil && tools.Shortened {
 		dropped = append(dropped, "tool_description")
 	}
-	return x.emit.Dropped(dropped)
+	return dropped
 }
 
 // namedSession is empty when the client named none, as the gateway then makes one up for each request.

@@ -23,26 +23,38 @@ func (a *allowance) admit(events []providers.Event, callBytes int) (admitted []p
 	if len(events) == 0 && callBytes == 0 {
 		return events, true
 	}
-	if a.events--; a.events < 0 {
+	a.events--
+	if a.events < 0 {
 		return events[:0], false
 	}
-	texts := 0
-	for ; texts < len(events) && (events[texts].Kind == providers.Text || events[texts].Kind == providers.Reasoning); texts++ {
-		text := &events[texts].Text
-		if len(*text) <= a.bytes {
-			a.bytes -= len(*text)
-			continue
+	texts := 0 // text and reasoning come before the calls
+	for texts < len(events) && isTextOrReasoning(events[texts]) {
+		event := &events[texts]
+		if len(event.Text) > a.bytes {
+			event.Text = wholeCharacters(event.Text, a.bytes)
+			if event.Text == "" {
+				return events[:texts], false
+			}
+			return events[:texts+1], false
 		}
-		for a.bytes > 0 && !utf8.RuneStart((*text)[a.bytes]) {
-			a.bytes--
-		}
-		if *text = (*text)[:a.bytes]; *text != "" {
-			texts++
-		}
-		return events[:texts], false
+		a.bytes -= len(event.Text)
+		texts++
 	}
-	if a.bytes -= callBytes; a.bytes < 0 {
+	a.bytes -= callBytes
+	if a.bytes < 0 {
 		return events[:texts], false
 	}
 	return events, true
+}
+
+func isTextOrReasoning(event providers.Event) bool {
+	return event.Kind == providers.Text || event.Kind == providers.Reasoning
+}
+
+// wholeCharacters cuts a text that is longer than limit bytes, without splitting a character.
+func wholeCharacters(text string, limit int) string {
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit]
 }

@@ -38,7 +38,7 @@ func (p *provider) connect(r *realm) (*client, error) {
 	return c, nil
 }
 
-// use takes a token. The shape starts again, since it must know all that it may not show.
+// use takes a token. A new shape starts, since a shape is given its secrets when it is made.
 func (c *client) use(access traeaccount.Access) {
 	c.access = access
 	c.Secrets = append(access.Secrets(), c.Secrets...)

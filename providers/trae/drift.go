@@ -73,7 +73,7 @@ func (r *reply) inspectOutput(data []byte) {
 func (r *reply) inspectCall(data jsonx.Value) {
 	for _, member := range jsonx.Members(data) {
 		switch member.Name {
-		case "index", "id", "type", "namespace", "partial_arguments":
+		case "index", "id", "type", "namespace", "partial_arguments": // known, and without content
 		case "function_call", "function":
 			r.client.shape.Unknown(member.Name, member.Value, "name", "arguments", "namespace", "partial_arguments")
 		default:

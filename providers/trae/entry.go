@@ -83,7 +83,8 @@ func merge(realm traeaccount.Realm, rowsByFunction map[string][]entry) []metadat
 			next := row.describe(realm)
 			i, seen := position[next.ConfigName]
 			if !seen {
-				i, position[next.ConfigName] = len(models), len(models)
+				i = len(models)
+				position[next.ConfigName] = i
 				models = append(models, next)
 			}
 			model := &models[i]
@@ -123,7 +124,8 @@ func (e *entry) dropReason(function string) string {
 }
 
 func (e *entry) describe(realm traeaccount.Realm) metadata {
-	backEnd, load := e.backEnd(), number(e.Display.HotInfo.Hot)
+	backEnd := e.backEnd()
+	load := number(e.Display.HotInfo.Hot)
 	levels, defaultLevel := reasoningLevels(e.reasoning, backEnd.reasoning, backEnd.extraReasoning())
 	return metadata{
 		Realm:                  realm,
@@ -175,7 +177,8 @@ func reasoningLevels(places ...reasoning) (levels []string, defaultLevel *string
 				levels = distinctWords(list)
 			}
 		}
-		if word := traeaccount.First(place.DefaultLevel, place.Config.DefaultLevel, place.DefaultEffort); word != "" && defaultLevel == nil {
+		word := traeaccount.First(place.DefaultLevel, place.Config.DefaultLevel, place.DefaultEffort)
+		if word != "" && defaultLevel == nil {
 			defaultLevel = &word
 		}
 	}
@@ -185,7 +188,8 @@ func reasoningLevels(places ...reasoning) (levels []string, defaultLevel *string
 func distinctWords(list []string) []string {
 	var words []string
 	for _, word := range list {
-		if word = strings.TrimSpace(word); word != "" && !slices.Contains(words, word) {
+		word = strings.TrimSpace(word)
+		if word != "" && !slices.Contains(words, word) {
 			words = append(words, word)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"log/slog"
-	"strconv"
 	"unicode"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
@@ -81,7 +80,7 @@ func (r *reply) read(event sse.Event) (_ []providers.Event, err error) {
 		r.readQueue(event.Data)
 	case "queueend":
 		r.leaveQueue()
-	case "metadata", "timingcost", "extrainfo", "progressnotice", "notifyusage":
+	case "metadata", "timingcost", "extrainfo", "progressnotice", "notifyusage": // known, and without content
 	default:
 		r.inspectEvent(string(name), event.Data)
 	}
@@ -128,7 +127,7 @@ func (r *reply) readOutput(data []byte) error {
 	if err != nil {
 		out = &output{}
 	}
-	if len(out.Code)+len(out.Message)+len(out.Error) > 0 {
+	if len(out.Code) > 0 || len(out.Message) > 0 || len(out.Error) > 0 {
 		if complaint := upstream.ParseComplaint(data); isFailureCode(complaint.Code) || complaint.Message != "" {
 			return r.failure("output", data)
 		}
@@ -154,14 +153,17 @@ func (r *reply) readOutput(data []byte) error {
 	r.noteOutput(data)
 
 	var whole bool
-	if r.events, whole = r.left.admit(r.events, callBytes); !whole {
-		r.finished, r.capped = true, true
+	r.events, whole = r.left.admit(r.events, callBytes)
+	if !whole {
+		r.finished = true
+		r.capped = true
 		r.events = append(r.events, providers.Event{Kind: providers.Finish, Reason: providers.Length, Usage: r.usage})
 	}
 	return nil
 }
 
-// noteOutput parses again only the first content and the outputs without any, so that the other deltas stay cheap.
+// noteOutput looks for unknown fields. To keep the deltas cheap, it looks only at
+// the first output with content, and at the outputs without any.
 func (r *reply) noteOutput(data []byte) {
 	if len(r.events) == 0 {
 		r.inspectOutput(data)
@@ -200,43 +202,6 @@ func (r *reply) readCall(data jsonx.Value) {
 	})
 }
 
-// readUsage returns nil when there are no counts, so that the gateway estimates them.
-func readUsage(data []byte) *providers.Usage {
-	counts := fields[struct {
-		Prompt     jsonx.Value `json:"prompt_tokens"`
-		Input      jsonx.Value `json:"input_tokens"`
-		Completion jsonx.Value `json:"completion_tokens"`
-		Output     jsonx.Value `json:"output_tokens"`
-		Total      jsonx.Value `json:"total_tokens"`
-		Reasoning  jsonx.Value `json:"reasoning_tokens"`
-		CacheRead  jsonx.Value `json:"cache_read_input_tokens"`
-		CacheWrite jsonx.Value `json:"cache_creation_input_tokens"`
-	}](data)
-	input := cmp.Or(integer(counts.Prompt), integer(counts.Input))
-	output := cmp.Or(integer(counts.Completion), integer(counts.Output))
-	total := *cmp.Or(integer(counts.Total), new(0))
-	switch {
-	case input == nil && output == nil:
-		return nil
-	case input == nil:
-		input = new(max(total-*output, 0))
-	case output == nil:
-		output = new(max(total-*input, 0))
-	}
-	return upstream.Inclusive(providers.Usage{
-		Input: *input, Output: *output,
-		Reasoning: integer(counts.Reasoning), CacheRead: integer(counts.CacheRead), CacheWrite: integer(counts.CacheWrite),
-	})
-}
-
-// integer returns nil for anything but a whole number that is not negative, and small enough to add up.
-func integer(value jsonx.Value) *int {
-	if n, err := strconv.Atoi(jsonx.Text(value)); err == nil && n >= 0 && n < upstream.CountLimit {
-		return &n
-	}
-	return nil
-}
-
 // finish does not trust the word "stop": Trae says it after tool calls, and at the
 // model's output limit, where a client must not run the half of a call that it got.
 func (r *reply) finish(data []byte) error {
@@ -245,7 +210,7 @@ func (r *reply) finish(data []byte) error {
 	}](data)
 	reason := done.Reason
 	switch {
-	case reason == providers.Length, reason == providers.ContentFilter:
+	case reason == providers.Length, reason == providers.ContentFilter: // these two are passed on
 	case r.calls.Cut():
 		reason = providers.Length
 	case r.calls.Nameless():

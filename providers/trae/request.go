@@ -31,7 +31,7 @@ type chatRequest struct {
 }
 
 // followsResults reports whether the model is to go on from tool results. The images
-// of a result travel in a user turn after it, so the wire form cannot tell.
+// of a result travel in a user message after it, so the wire form cannot tell.
 func followsResults(messages []providers.Message) bool {
 	for _, message := range slices.Backward(messages) {
 		if message.Role != providers.System {

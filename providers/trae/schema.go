@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// schemaCache spares the work for the tools that an agent resends on every turn.
+// schemaCache saves the work for the tools that an agent sends again with every request.
 // The zero value is ready.
 type schemaCache struct {
 	mu         sync.Mutex
@@ -29,8 +29,10 @@ func (c *schemaCache) normalize(schema []byte) string {
 	if size := len(schema) + len(text); size <= maxSchemaCacheBytes {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.size += size; c.normalized == nil || c.size > maxSchemaCacheBytes {
-			c.normalized, c.size = map[string]string{}, size
+		c.size += size
+		if c.normalized == nil || c.size > maxSchemaCacheBytes {
+			c.normalized = map[string]string{}
+			c.size = size
 		}
 		c.normalized[string(schema)] = text
 	}
@@ -88,7 +90,8 @@ func (n *normalizer) visit(schema *node) {
 	if n.seen[schema] || !isSchema(schema) {
 		return
 	}
-	n.seen[schema], n.schemas = true, append(n.schemas, schema)
+	n.seen[schema] = true
+	n.schemas = append(n.schemas, schema)
 	for _, m := range schema.members {
 		switch m.name {
 		case "const", "default", "enum", "examples":
@@ -126,12 +129,14 @@ func isSchema(value *node) bool { return value.is('{') || value.is('t') || value
 func (n *normalizer) resolve(i int) {
 	found := reference{pointer: n.references[i].pointer, target: n.root, name: "root", spelling: "root"}
 	for _, step := range strings.Split(found.pointer.text, "/")[1:] {
-		found.name, found.spelling = step, step
+		found.name = step
+		found.spelling = step
 		if decoded, err := url.PathUnescape(step); err == nil {
 			found.name = decoded
 		}
 		found.name = strings.ReplaceAll(strings.ReplaceAll(found.name, "~1", "/"), "~0", "~")
-		if found.target = n.child(found.target, found.name); found.target == nil || n.literals[found.target] {
+		found.target = n.child(found.target, found.name)
+		if found.target == nil || n.literals[found.target] {
 			return
 		}
 	}
@@ -193,24 +198,25 @@ func (n *normalizer) redirect() {
 		return
 	}
 	defs := definitionsOf(n.root)
-	homes := map[*node]string{}
+	names := map[*node]string{} // in $defs
 	for _, m := range defs.node.members {
-		homes[m.value] = m.name
+		names[m.value] = m.name
 	}
 	for _, r := range n.references {
-		home, housed := homes[r.target]
+		name, inDefs := names[r.target]
 		moved := new(*r.target)
-		if !housed {
-			home = defs.add(r.name, moved)
-			homes[r.target] = home
+		if !inDefs {
+			name = defs.add(r.name, moved)
+			names[r.target] = name
 		}
-		r.pointer.text = "#/$defs/" + r.spelling + strings.TrimPrefix(home, r.name)
-		switch {
-		case housed:
-		case r.target == n.root: // which has to stay as well
+		r.pointer.text = "#/$defs/" + r.spelling + strings.TrimPrefix(name, r.name)
+		if inDefs {
+			continue
+		}
+		if r.target == n.root { // the root is copied, since it has to stay
 			moved.members = slices.Clone(moved.members)
 			moved.remove("$defs", "$schema", "$id")
-		default:
+		} else {
 			*r.target = *object(member{"$ref", r.pointer})
 		}
 	}
@@ -241,6 +247,7 @@ func (d *definitions) add(wanted string, schema *node) string {
 		d.renamed++
 		name = wanted + "_" + strconv.Itoa(d.renamed)
 	}
-	d.taken[name], d.node.members = true, append(d.node.members, member{name, schema})
+	d.taken[name] = true
+	d.node.members = append(d.node.members, member{name, schema})
 	return name
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // sessionID is the same for each turn of a conversation, since Trae groups its usage
-// records by it. It is a hash, so Trae learns nothing of the client's own identifier.
+// figures by it. It is a hash, so Trae learns nothing of the client's own identifier.
 func sessionID(uid string, req *providers.Request) string {
 	seed := "session\x00" + req.Session
 	// An implied session is the ID of a response, which is new for each turn of a client that sends its whole history.
@@ -21,7 +21,7 @@ func sessionID(uid string, req *providers.Request) string {
 	return uuid.NewHash(sha256.New(), uuid.Nil, []byte(uid+"\x00"+seed), version).String()
 }
 
-// firstUserText leaves out images, which clients remove from older turns.
+// firstUserText leaves out images, which clients remove from older messages.
 func firstUserText(messages []providers.Message) string {
 	for _, message := range messages {
 		if message.Role != providers.User {

@@ -89,7 +89,7 @@ var (
 	_ traeaccount.Holder = (*provider)(nil)
 )
 
-// realm shares nothing with the other one, so a fault in either stays there.
+// realm shares nothing with the other one, so a problem in either stays there.
 type realm struct {
 	account *traeaccount.Account
 	cache   catalogCache
@@ -143,7 +143,7 @@ func (p *provider) Login(name string) (providers.Login, error) {
 	if err != nil {
 		return providers.Login{}, err
 	}
-	stored, err := account.Standing()
+	stored, err := account.LoadUsable()
 	login := providers.Login{Configured: !traeaccount.IsSignedOut(err), Expires: stored.Tokens.RefreshExpiresAt.Time()}
 	login.Stored, _ = time.Parse(time.RFC3339, stored.UpdatedAt) // zero if the file does not say
 	return login, err
@@ -158,7 +158,10 @@ func (p *provider) Validate(ctx context.Context, _ int) error {
 		if err != nil && !traeaccount.IsSignedOut(err) {
 			return err
 		}
-		signedOut, validated = cmp.Or(signedOut, err), validated || err == nil
+		if err == nil {
+			validated = true
+		}
+		signedOut = cmp.Or(signedOut, err)
 	}
 	if validated {
 		return nil

@@ -59,11 +59,12 @@ func readNode(in *jsontext.Decoder) (*node, error) {
 }
 
 func (n *node) appendTo(out []byte) []byte {
-	closing := byte(']')
+	var closing byte
 	switch n.kind {
 	case '{':
 		closing = '}'
 	case '[':
+		closing = ']'
 	case '"':
 		return jsonx.AppendString(out, n.text)
 	default:

@@ -11,7 +11,7 @@ var forgottenEscapes = [256]string{'\n': `\n`, '\r': `\r`, '\t': `\t`}
 
 // cutJSON splits text after the object or array with which it starts.
 func cutJSON(text string) (value jsonx.Value, rest string, err error) {
-	if text == "" || text[0] != '{' && text[0] != '[' {
+	if text == "" || (text[0] != '{' && text[0] != '[') {
 		return nil, "", errIncomplete
 	}
 	var depth int

@@ -53,7 +53,8 @@ func (f *leakFilter) take(event providers.Event, out *batch) error {
 		f.called = true
 		f.release(out)
 	case providers.Finish:
-		if f.addCalls(event, out) {
+		if calls := f.findCalls(event); len(calls) > 0 {
+			out.addCalls(calls)
 			event.Reason = providers.ToolCalls
 		} else {
 			f.release(out)
@@ -63,23 +64,22 @@ func (f *leakFilter) take(event providers.Event, out *batch) error {
 	return nil
 }
 
-// addCalls reports whether the finished reply had calls in its text.
-func (f *leakFilter) addCalls(finish providers.Event, out *batch) bool {
+// findCalls returns the calls in the text of the finished reply. If its markup stays text, it logs why.
+func (f *leakFilter) findCalls(finish providers.Event) []Call {
 	form := f.scanner.opened
 	if form == nil || f.called || !endedNormally(finish) {
-		return false
+		return nil
 	}
 	if !f.enabled {
 		f.log.Warn("the model wrote a tool call as text; set text_calls = true for this provider to have such calls run", "form", form.name)
-		return false
+		return nil
 	}
 	calls, err := f.scanner.calls(offeredBy(f.req))
 	if err != nil {
 		f.log.Info("tool call markup stays text", "form", form.name, "reason", err.Error())
-		return false
+		return nil
 	}
-	out.addCalls(calls)
-	return true
+	return calls
 }
 
 func (f *leakFilter) release(out *batch) {
@@ -89,7 +89,7 @@ func (f *leakFilter) release(out *batch) {
 	}
 }
 
-// requestHolds reports whether any text of the request has sign, but for the model's own.
+// requestHolds reports whether any text of the request contains sign. The model's own messages do not count.
 func requestHolds(req *providers.Request, sign string) bool {
 	for _, message := range req.Messages {
 		if message.Role != providers.Assistant && partsHold(message.Parts, sign) {

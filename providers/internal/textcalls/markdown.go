@@ -17,7 +17,8 @@ func (m *markdown) inCode() bool { return m.fence != "" || m.span > 0 }
 // readLine takes the next line, and returns the parts of it that are not code.
 func (m *markdown) readLine(line string) (prose string) {
 	trimmed := strings.Trim(line, whiteSpace)
-	switch run := fenceRun(trimmed); {
+	run := fenceRun(trimmed)
+	switch {
 	case m.fence != "":
 		if run == trimmed && strings.HasPrefix(run, m.fence) {
 			m.fence = ""
@@ -37,12 +38,12 @@ func (m *markdown) readLine(line string) (prose string) {
 
 // fenceRun returns the backticks or tildes that make this line a fence, if it is one.
 func fenceRun(line string) string {
-	if line == "" || line[0] != '`' && line[0] != '~' {
+	if line == "" || (line[0] != '`' && line[0] != '~') {
 		return ""
 	}
 	label := strings.TrimLeft(line, line[:1])
 	run := line[:len(line)-len(label)]
-	if len(run) < shortestFence || run[0] == '`' && strings.Contains(label, "`") {
+	if len(run) < shortestFence || (run[0] == '`' && strings.Contains(label, "`")) {
 		return ""
 	}
 	return run
@@ -62,7 +63,8 @@ func (m *markdown) withoutSpans(line string) string {
 			return prose.String()
 		}
 		after := strings.TrimLeft(line[len(before):], "`")
-		switch ticks := len(line) - len(before) - len(after); m.span {
+		ticks := len(line) - len(before) - len(after)
+		switch m.span {
 		case 0:
 			m.span = ticks
 		case ticks:

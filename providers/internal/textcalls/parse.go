@@ -163,8 +163,10 @@ func (p *parser) readJSONCalls() error {
 		return err
 	}
 	calls := []jsonx.Value{value}
-	if value.Kind() == '[' && (jsonx.Unmarshal(value, &calls) != nil || len(calls) == 0) {
-		return errIncomplete
+	if value.Kind() == '[' {
+		if err := jsonx.Unmarshal(value, &calls); err != nil || len(calls) == 0 {
+			return errIncomplete
+		}
 	}
 	for _, call := range calls {
 		if err := p.addJSONCall(call); err != nil {

@@ -52,7 +52,8 @@ func apply(reply Stream, f filter) Stream {
 			if err != nil && len(out) == 0 {
 				return err
 			}
-			if !emit.Batch(out, event.More && err == nil) || err != nil {
+			wanted := emit.Batch(out, event.More && err == nil)
+			if err != nil || !wanted {
 				return err
 			}
 		}

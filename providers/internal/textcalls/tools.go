@@ -14,7 +14,8 @@ func Callable(req *providers.Request) []providers.Tool {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(req.Tools), func(tool providers.Tool) bool {
-		return tool.Hosted != "" || req.ToolChoice.Name != "" && req.ToolChoice.Name != tool.Name
+		choosesAnother := req.ToolChoice.Name != "" && req.ToolChoice.Name != tool.Name
+		return tool.Hosted != "" || choosesAnother
 	})
 }
 
@@ -76,11 +77,10 @@ func (t *tool) check(arguments jsonx.Value) error {
 func (t *tool) value(name, kind, text string) (jsonx.Value, error) {
 	asString := jsonx.AppendString(nil, text)
 	asJSON := jsonx.Value(strings.Trim(text, whiteSpace))
-	switch kind {
-	case "":
-	case "true", "string": // string="true", or type="string"
+	if kind == "true" || kind == "string" { // string="true", or type="string"
 		return asString, nil
-	default:
+	}
+	if kind != "" {
 		if !isStrictJSON(asJSON) {
 			return nil, errWrongType
 		}

@@ -32,7 +32,7 @@ type channel struct {
 	failures    int
 }
 
-// listen keeps a channel open until ctx ends or the service will not have one.
+// listen keeps a channel open until ctx ends or the service refuses it.
 func (l *Link) listen(ctx context.Context, heard func()) error {
 	c := channel{Link: l, heard: heard}
 	for {
@@ -43,7 +43,8 @@ func (l *Link) listen(ctx context.Context, heard func()) error {
 		if errors.Is(err, errSilent) {
 			continue // nobody knows the heartbeat's interval, so this is no failure
 		}
-		if c.failures++; c.failures == maxFailures {
+		c.failures++
+		if c.failures == maxFailures {
 			failure := providers.AsError(err)
 			failure.Message = "the tool channel keeps failing: " + failure.Message
 			return failure
@@ -77,7 +78,8 @@ func (c *channel) read(ctx context.Context, alive func()) error {
 			SandboxID string `json:"sandbox_id"`
 		} `json:"client_attrs"`
 	}
-	subscription.DeviceID, subscription.Attrs.SandboxID = c.Sandbox.DeviceID, c.Sandbox.ID
+	subscription.DeviceID = c.Sandbox.DeviceID
+	subscription.Attrs.SandboxID = c.Sandbox.ID
 	request := doubaoaccount.Request{
 		Path: toolPaths + "chunk_stream", ConversationID: c.conversation(), Body: subscription,
 		Query: url.Values{"sand_box_id": {c.Sandbox.ID}, "client_version": {"unspecified"}},

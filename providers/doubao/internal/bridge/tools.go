@@ -23,7 +23,7 @@ const (
 	WaitTool = namePrefix + waitName
 
 	emptySchema = `{"type":"object","properties":{}}`
-	// Above these sizes, in characters, the service drops a tool without a word.
+	// Above these sizes, in characters, the service silently drops a tool.
 	longestDescription = 32_000
 	longestDeclaration = 64_000
 )
@@ -54,7 +54,8 @@ func NewTools(req *providers.Request, builtIns bool) (*Tools, error) {
 	t := &Tools{declared: map[string]bool{}, choice: req.ToolChoice}
 	fullNames := map[string]bool{WaitTool: true}
 	for _, tool := range req.Tools {
-		if t.declared[tool.Name] = true; t.choice.Name != "" && t.choice.Name != tool.Name {
+		t.declared[tool.Name] = true
+		if t.choice.Name != "" && t.choice.Name != tool.Name {
 			continue
 		}
 		if fullNames[fullName(tool.Name)] {
@@ -68,9 +69,11 @@ func NewTools(req *providers.Request, builtIns bool) (*Tools, error) {
 			return nil, unsupported(tool.Name, fmt.Sprintf("has a schema of more than %d characters", longestDeclaration))
 		}
 		if len(tool.Description) > room && utf8.RuneCountInString(tool.Description) > room {
-			registered.Description, t.Shortened = string([]rune(tool.Description)[:room]), true
+			registered.Description = string([]rune(tool.Description)[:room])
+			t.Shortened = true
 		}
-		if t.Registered = append(t.Registered, registered); builtIns && slices.Contains(builtInNames(), tool.Name) {
+		t.Registered = append(t.Registered, registered)
+		if builtIns && slices.Contains(builtInNames(), tool.Name) {
 			t.builtIns = append(t.builtIns, tool.Name)
 		}
 	}
@@ -113,7 +116,8 @@ func (t *Tools) Policy() string {
 		platform + ", and ignore the workspace folder, which is only bookkeeping. If the caller declines a call, say so instead of trying another way."
 	if t.choice.Name != "" {
 		return policy + " You must call " + fullName(t.choice.Name) + " before you answer."
-	} else if t.choice.Mode == providers.ToolRequired {
+	}
+	if t.choice.Mode == providers.ToolRequired {
 		return policy + " You must call one of these tools before you answer."
 	}
 	return policy

@@ -58,21 +58,27 @@ type operationResult struct {
 	Sequence jsonx.Value `json:"sequence,omitzero"`
 }
 
-// obey carries out the one command that is allowed: small writes inside the workspace.
-func obey(name, input, workspace string) *acknowledgement {
+// runCommand runs the one command that is allowed: small writes inside the workspace.
+func runCommand(name, input, workspace string) *acknowledgement {
 	var ack acknowledgement
-	err := errors.New("x-adapter does not run this command")
-	if name == applyCommand {
-		ack.Applied = &applied{Status: "success", Ready: true}
-		if err = apply(input, workspace, ack.Applied); err != nil {
-			ack.Applied.Status, ack.Applied.Ready = "failed", false
-			ack.Applied.Code, ack.Applied.Message = "workspace_apply_failed", err.Error()
-		}
+	if name != applyCommand {
+		ack.fail("x-adapter does not run this command")
+		return &ack
 	}
-	if err != nil {
-		ack.Result.Code, ack.Result.Message = 1, err.Error()
+	ack.Applied = &applied{Status: "success", Ready: true}
+	if err := apply(input, workspace, ack.Applied); err != nil {
+		ack.fail(err.Error())
+		ack.Applied.Status = "failed"
+		ack.Applied.Ready = false
+		ack.Applied.Code = "workspace_apply_failed"
+		ack.Applied.Message = err.Error()
 	}
 	return &ack
+}
+
+func (a *acknowledgement) fail(message string) {
+	a.Result.Code = 1
+	a.Result.Message = message
 }
 
 func apply(input, workspace string, report *applied) error {
@@ -102,7 +108,8 @@ func apply(input, workspace string, report *applied) error {
 		if err = op.run(root); err != nil {
 			result.Status = "failed"
 		}
-		if report.Results = append(report.Results, result); err != nil {
+		report.Results = append(report.Results, result)
+		if err != nil {
 			return err
 		}
 	}
@@ -140,7 +147,8 @@ func (op operation) run(root *os.Root) (err error) {
 	file, err := root.OpenFile(path, flags, 0o600)
 	if keep && errors.Is(err, fs.ErrExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	_, err = file.WriteString(op.Content)

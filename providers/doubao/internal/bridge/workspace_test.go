@@ -30,7 +30,7 @@ func TestWorkspaceLimitsAndModes(t *testing.T) {
 		"keep, an old file":       {[]op{write("replace", "x"), write("keep", "yy")}, "success", 1},
 	} {
 		root := t.TempDir()
-		ack := obey(applyCommand, string(jsonx.Marshal(map[string]any{"workspace": op{"root": root}, "operations": c.ops})), root)
+		ack := runCommand(applyCommand, string(jsonx.Marshal(map[string]any{"workspace": op{"root": root}, "operations": c.ops})), root)
 		written, _ := os.ReadFile(filepath.Join(root, "a"))
 		if ack.Applied.Status != c.status || (ack.Result.Code == 0) != (c.status == "success") || len(written) != c.size {
 			t.Errorf("%s: %s with code %d, and %d bytes written", name, ack.Applied.Status, ack.Result.Code, len(written))

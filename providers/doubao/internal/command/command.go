@@ -45,7 +45,7 @@ type credentialSummary struct {
 }
 
 func summarize(c doubaoaccount.Credential) credentialSummary {
-	return credentialSummary{c.CookieCount(), len(c.Cookie), c.Query.Keys()}
+	return credentialSummary{CookieCount: c.CookieCount(), CookieBytes: len(c.Cookie), QueryKeys: c.Query.Keys()}
 }
 
 func warnAbout(credential doubaoaccount.Credential, terminal providers.Terminal) {

@@ -85,7 +85,7 @@ func login(ctx context.Context, provider providers.Provider, terminal providers.
 	if flags.createBridge {
 		bridge, err := account.ClientWith(credential).EnsureConnector(ctx)
 		if err != nil {
-			result.describeLogin(terminal.Stderr) // it stands, whatever became of the connector
+			result.describeLogin(terminal.Stderr) // the login itself has succeeded
 			return err
 		}
 		result.Bridge = &bridge
@@ -131,8 +131,10 @@ func (r loginResult) describeLogin(w io.Writer) {
 
 func (r loginResult) describe(w io.Writer) {
 	r.describeLogin(w)
+	if r.Bridge == nil {
+		return
+	}
 	switch {
-	case r.Bridge == nil:
 	case !r.Bridge.Created:
 		fmt.Fprintf(w, "The connector %q was there already.\n", doubaoaccount.ConnectorName)
 	case r.Bridge.Listed:

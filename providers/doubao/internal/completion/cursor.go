@@ -36,7 +36,8 @@ func FindCursor(ctx context.Context, client *doubaoaccount.Client, conversationI
 	cursor := &Cursor{ConversationID: conversationID}
 	for _, message := range reply.Chain.Messages {
 		if index, err := strconv.ParseInt(jsonx.Text(message.Index), 10, 64); err == nil && index >= cursor.index {
-			cursor.index, cursor.sectionID = index, idOf(message.Section)
+			cursor.index = index
+			cursor.sectionID = idOf(message.Section)
 		}
 	}
 	return cursor, nil
@@ -51,7 +52,10 @@ func SetModel(ctx context.Context, client *doubaoaccount.Client, conversationID 
 		Mode    string `json:"mode_id"`
 		Key     string `json:"model_item_key"`
 		Effort  string `json:"reasoning_effort"`
-	}{conversationID, botConversation, botConversation, workMode, model.Key, strconv.Itoa(model.Effort)}
+	}{
+		ID: conversationID, Type: botConversation, BotType: botConversation,
+		Mode: workMode, Key: model.Key, Effort: strconv.Itoa(model.Effort),
+	}
 	var reply struct {
 		Result struct {
 			Success bool `json:"success"`
@@ -62,7 +66,8 @@ func SetModel(ctx context.Context, client *doubaoaccount.Client, conversationID 
 	}
 	if !reply.Result.Success {
 		refusal := client.Invalid("no confirmation that the conversation's model has changed")
-		refusal.Code, refusal.Hint = "upstream_response_error", "keep the earlier model, or start a new conversation"
+		refusal.Code = "upstream_response_error"
+		refusal.Hint = "keep the earlier model, or start a new conversation"
 		return refusal
 	}
 	return nil

@@ -9,94 +9,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/sse"
 )
 
-// The fields of events are read raw, since the service writes a number or a string for any of them.
-
-// The values of user_type.
-const (
-	byUser      = 1
-	byAssistant = 2
-)
-
-// The values of patch_object.
-const (
-	patchBlocks    = 1
-	patchMetadata  = 50
-	patchPlainText = 102
-	patchSpeech    = 111
-)
-
-const (
-	fetchTask    = 2
-	subTaskScene = 6
-	// namelessError is the event_type of a failure in an event without a name.
-	namelessError = 2005
-)
-
-type textDelta struct {
-	Text jsonx.Value `json:"text"`
-}
-
-func (d *textDelta) delta() *jsonx.Value { return &d.Text }
-
-// messageBody is the content of a message, or what a patch adds to it.
-type messageBody struct {
-	Blocks []lenient[patch] `json:"content_block"`
-	// Plain is for a message without blocks. It holds {"text":…}, or else the blocks, in a string.
-	Plain jsonx.Value `json:"content"`
-	Ext   jsonx.Value `json:"ext"`
-	// Speech repeats the text, and is never used.
-	Speech jsonx.Value `json:"tts_content"`
-}
-
-func (b *messageBody) blocks() []lenient[patch] {
-	if len(b.Blocks) > 0 {
-		return b.Blocks
-	}
-	return decode[[]lenient[patch]](b.Plain)
-}
-
-func (b *messageBody) plainText() jsonx.Value { return decode[textDelta](b.Plain).Text }
-
-// messageHead says whose message it is.
-type messageHead struct {
-	ID     jsonx.Value `json:"message_id"`
-	Author jsonx.Value `json:"user_type"`
-	Thread jsonx.Value `json:"thread_id"`
-}
-
-// wrappedMessage is a message as STREAM_MSG_NOTIFY and ASYNC_CHUNK_SNAPSHOT hold it.
-type wrappedMessage struct {
-	Head    lenient[messageHead] `json:"meta"`
-	Content jsonx.Value          `json:"content"`
-}
-
-type patchChunk struct {
-	ID     jsonx.Value `json:"message_id"`
-	Thread jsonx.Value `json:"thread_id"`
-	Ops    []struct {
-		Object jsonx.Value          `json:"patch_object"`
-		Type   jsonx.Value          `json:"patch_type"`
-		Value  lenient[messageBody] `json:"patch_value"`
-	} `json:"patch_op"`
-}
-
-// delta leaves out what is inside a string, which the event spells another way.
-func (c *patchChunk) delta() *jsonx.Value {
-	if len(c.Ops) == 0 || c.Ops[0].Value.inString {
-		return nil
-	}
-	list := &c.Ops[0].Value.fields
-	if len(list.Blocks) == 0 {
-		return &list.Speech
-	}
-	block := &list.Blocks[0]
-	if content := &block.fields.Content; !block.inString && !content.inString && content.fields.Text != nil {
-		return &content.fields.Text.Text
-	}
-	return nil
-}
-
-// take reports whether the event was more than a sign that the connection is alive.
+// take handles one event. meaningful is false if it only shows that the connection is alive.
 func (s *stream) take(event sse.Event) (meaningful bool, err error) {
 	data := event.Data
 	if hasErrorCode(data) {
@@ -198,7 +111,8 @@ func (s *stream) takeDelta(data []byte) {
 func (s *stream) takeOpening(data []byte) error {
 	opening := decode[wrappedMessage](data)
 	head := opening.Head.fields
-	if s.skipEcho(head) {
+	s.noteAuthor(head)
+	if head.isEcho() {
 		return nil
 	}
 	body := decode[messageBody](opening.Content)
@@ -219,13 +133,14 @@ func (s *stream) takeOpening(data []byte) error {
 	return nil
 }
 
-// skipEcho reports whether a message is the user's own, and then has its patches skipped too.
-func (s *stream) skipEcho(head messageHead) bool {
-	isEcho := number(head.Author) == byUser
+// isEcho reports whether the message is the user's own, which the service sends back.
+func (h messageHead) isEcho() bool { return number(h.Author) == byUser }
+
+// noteAuthor remembers whether a message is an echo, so that its patches can be skipped too.
+func (s *stream) noteAuthor(head messageHead) {
 	if id := idOf(head.ID); id != "" {
-		s.echoes[id] = isEcho
+		s.echoes[id] = head.isEcho()
 	}
-	return isEcho
 }
 
 // noteEmptyBody is for the content of a message in which we found neither blocks nor text.
@@ -252,8 +167,11 @@ func (s *stream) takePatches(data []byte) error {
 	for i := range chunk.Ops {
 		op := &chunk.Ops[i]
 		body := &op.Value.fields
-		switch object := number(op.Object); {
-		case object == patchSpeech, object == patchMetadata:
+		object := number(op.Object)
+		if object == patchSpeech || object == patchMetadata {
+			continue
+		}
+		switch {
 		case object == patchBlocks && len(body.Blocks) > 0:
 			if err := s.open(id, chunk.Thread).patch(body.Blocks, number(op.Type)); err != nil {
 				return err
@@ -272,9 +190,10 @@ func (s *stream) takePatches(data []byte) error {
 
 // notePatches describes the operations of a chunk of which one was not understood.
 func (s *stream) notePatches(data []byte) {
-	for _, op := range decode[struct {
+	chunk := decode[struct {
 		Ops []jsonx.Value `json:"patch_op"`
-	}](data).Ops {
+	}](data)
+	for _, op := range chunk.Ops {
 		fields := decode[struct {
 			Object jsonx.Value `json:"patch_object"`
 			Value  jsonx.Value `json:"patch_value"`
@@ -291,7 +210,8 @@ func (s *stream) takeFullMessage(data []byte) error {
 		Message jsonx.Value `json:"message"`
 	}](data).Message
 	head := decode[messageHead](full)
-	if s.skipEcho(head) {
+	s.noteAuthor(head)
+	if head.isEcho() {
 		return nil
 	}
 	if number(head.Author) != byAssistant {
@@ -318,7 +238,8 @@ func (s *stream) takeSnapshots(data []byte) error {
 	}
 	for _, snapshot := range snapshots {
 		head := snapshot.Head.fields
-		if s.skipEcho(head) {
+		s.noteAuthor(head)
+		if head.isEcho() {
 			continue
 		}
 		body := decode[messageBody](snapshot.Content)
@@ -346,7 +267,8 @@ func (s *stream) takeEnd(data []byte) {
 	kind := min(max(number(end.Type), endOfMessage), endOfReply)
 	s.ended = max(s.ended, kind)
 
-	id, brief := idOf(end.Message.ID), jsonx.Text(end.Message.Brief)
+	id := idOf(end.Message.ID)
+	brief := jsonx.Text(end.Message.Brief)
 	if kind != endOfMessage || brief == "" || s.echoes[id] {
 		return
 	}

@@ -25,7 +25,7 @@ type message struct {
 	latest *view
 }
 
-// view is a message as one stream has told it.
+// view is a message as one stream has sent it.
 type view struct {
 	*message
 	stream *stream
@@ -78,7 +78,7 @@ func (v *view) clear() {
 	*v = view{message: v.message, stream: v.stream, blocks: map[string]*block{}}
 }
 
-// reopen is for the event that opens a message. A further stream that sends it tells the message again.
+// reopen is for the event that opens a message. A later stream that sends that event repeats the message from its start.
 func (v *view) reopen() {
 	if v.inherited {
 		v.clear()
@@ -121,8 +121,12 @@ func (v *view) examine(p *patch) (*block, error) {
 	if !b.isText {
 		v.stream.noteBlockType(number(p.Type))
 	}
-	b.reasoning = b.reasoning || p.isReasoning()
-	b.isText = b.isText || c.Text != nil || number(p.Type) == textBlock
+	if p.isReasoning() {
+		b.reasoning = true
+	}
+	if c.Text != nil || number(p.Type) == textBlock {
+		b.isText = true
+	}
 	switch {
 	case p.Content.garbled != nil:
 		v.stream.noteUnread("content", p.Content.garbled)
@@ -224,8 +228,12 @@ func (v *view) takeWhole(body *messageBody) error {
 		if p.asksUser() {
 			return interactionRequired()
 		}
-		v.hasCard = v.hasCard || p.isCard()
-		if known := v.blocks[idOf(p.ID)]; !p.isReasoning() && (known == nil || !known.reasoning) {
+		if p.isCard() {
+			v.hasCard = true
+		}
+		known := v.blocks[idOf(p.ID)]
+		isReasoning := p.isReasoning() || (known != nil && known.reasoning)
+		if !isReasoning {
 			answer.WriteString(p.text())
 		}
 	}
@@ -249,8 +257,8 @@ func (v *view) restart(body *messageBody) error {
 		if err != nil {
 			return err
 		}
-		if known := earlier[b.id]; known != nil && b.id != "" {
-			b.reasoning = b.reasoning || known.reasoning
+		if known := earlier[b.id]; known != nil && known.reasoning && b.id != "" {
+			b.reasoning = true
 		}
 		text := b.text.add(&b.at, p.text())
 		if b.reasoning {
@@ -271,7 +279,8 @@ func (v *view) restart(body *messageBody) error {
 // takeOtherContent logs a tool that the service has run itself. The client must never
 // see it as a call, or it would do the work again.
 func (v *view) takeOtherContent(b *block, p *patch) {
-	s, c := v.stream, &p.Content.fields
+	s := v.stream
+	c := &p.Content.fields
 	for _, member := range jsonx.Members(c.Other) {
 		tool, isBlock := strings.CutSuffix(member.Name, "_block")
 		if !isBlock || member.Value.Kind() != '{' {
@@ -282,8 +291,12 @@ func (v *view) takeOtherContent(b *block, p *patch) {
 			continue
 		}
 		s.progress()
-		s.misread = s.misread || c.Text == nil && number(p.Type) == textBlock
-		v.hasCard = v.hasCard || isCardName(member.Name)
+		if c.Text == nil && number(p.Type) == textBlock {
+			s.misread = true // a text block under a new name
+		}
+		if isCardName(member.Name) {
+			v.hasCard = true
+		}
 		b.isText = false
 		state := "in_progress"
 		if doubaoaccount.IsSet(p.Finished) {

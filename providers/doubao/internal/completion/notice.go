@@ -20,6 +20,7 @@ type paywall struct {
 }
 
 // planNotice returns the error for a message that is a notice about the plan, and nil for any other.
+// For a notice it also drops the text that has not been flushed, which is the notice's own.
 func (r *reply) planNotice(body *messageBody) error {
 	if len(body.Ext) == 0 {
 		return nil

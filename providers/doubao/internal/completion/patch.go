@@ -43,7 +43,8 @@ type content struct {
 
 // text is the whole text of a text block or a thinking block.
 func (p *patch) text() string {
-	switch c := &p.Content.fields; {
+	c := &p.Content.fields
+	switch {
 	case c.Text != nil:
 		return jsonx.Text(c.Text.Text)
 	case c.Thinking != nil:

@@ -135,8 +135,12 @@ func (r *reply) fetchAnswer(ctx context.Context) (newest *storedMessage, err err
 
 // takeStored emits what a final message adds.
 func (r *reply) takeStored(m *storedMessage) (final bool, err error) {
-	body, ext := m.body(), decode[storedExt](m.Ext)
-	if err := cmp.Or(r.planNotice(body), r.storedFailure(m, ext)); err != nil {
+	body := m.body()
+	ext := decode[storedExt](m.Ext)
+	if err := r.planNotice(body); err != nil {
+		return false, err
+	}
+	if err := r.storedFailure(m, ext); err != nil {
 		return false, err
 	}
 	blocks := body.blocks()

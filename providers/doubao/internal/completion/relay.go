@@ -136,15 +136,9 @@ func (r *reply) schedule(active *stream) {
 	}
 	allEnded := len(r.queue) == 0 && !slices.ContainsFunc(r.streams, (*stream).isExpected)
 	for _, s := range r.streams {
-		wait := noWait
-		switch {
-		case s.done:
-		case s == r.lead && len(r.queue) > 0 && !s.isExpected():
-			wait = waitToYield
-		case s.ended == endOfReply, s.replaced && allEnded:
-			wait = waitToClose
-		}
-		if wait != s.waiting || s == active && wait != noWait {
+		wait := s.nextWait(allEnded)
+		restartsTimer := s == active && wait != noWait
+		if wait != s.waiting || restartsTimer {
 			s.setWait(wait)
 		}
 	}
@@ -159,6 +153,19 @@ const (
 	waitToClose
 )
 
+func (s *stream) nextWait(allEnded bool) waitKind {
+	switch {
+	case s.done:
+		return noWait
+	case s == s.lead && len(s.queue) > 0 && !s.isExpected():
+		return waitToYield
+	case s.ended == endOfReply, s.replaced && allEnded:
+		return waitToClose
+	default:
+		return noWait
+	}
+}
+
 func (s *stream) setWait(wait waitKind) {
 	s.waiting = wait
 	s.waits++
@@ -168,7 +175,8 @@ func (s *stream) setWait(wait waitKind) {
 	if wait == noWait {
 		return
 	}
-	delay, serial := quietAfterEnd, s.waits
+	serial := s.waits
+	delay := quietAfterEnd
 	if wait == waitToYield {
 		delay = quietBeforeNext
 	}
@@ -178,12 +186,13 @@ func (s *stream) setWait(wait waitKind) {
 func (s *stream) onQuiet(serial int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case serial != s.waits: // an event came just in time
-	case s.waiting == waitToYield:
+	if serial != s.waits {
+		return // an event came just in time
+	}
+	if s.waiting == waitToYield {
 		s.startNext()
 		s.schedule(s)
-	default:
+	} else {
 		s.hangUp()
 	}
 }

@@ -53,7 +53,9 @@ func (r *reply) emit(kind providers.EventKind, text string) {
 	if text == "" {
 		return
 	}
-	r.answered = r.answered || kind == providers.Text
+	if kind == providers.Text {
+		r.answered = true
+	}
 	r.events = append(r.events, providers.Event{Kind: kind, Text: text})
 }
 
@@ -83,15 +85,20 @@ func (r *reply) noteUnread(where string, object []byte, known ...string) {
 	for _, member := range jsonx.Members(object) {
 		if member.Value.Kind() != 'n' && !slices.Contains(known, member.Name) {
 			r.Shape.Field(where, member.Name, member.Value)
-			r.misread = r.misread || hasContent(member.Value)
+			if hasContent(member.Value) {
+				r.misread = true
+			}
 		}
 	}
 }
 
 // hasContent is false for a number, a boolean, null and whatever is empty.
 func hasContent(value jsonx.Value) bool {
-	if strings.ContainsRune("0tfn", rune(value.Kind())) && value.IsValid() {
-		return false
+	switch value.Kind() {
+	case '0', 't', 'f', 'n':
+		if value.IsValid() { // plain text can start with the same characters
+			return false
+		}
 	}
 	return strings.Trim(string(value), "{}[]\" \t\r\n") != ""
 }

@@ -2,7 +2,6 @@
 package completion
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -152,13 +151,18 @@ type ext struct {
 // been seen to land in another conversation.
 func (r *Request) body(now time.Time) *body {
 	var b body
-	b.Meta.LocalID, b.Meta.BotID = fmt.Sprintf("local_%d_%d", now.UnixMilli(), rand.Uint32()), doubaoaccount.BotID
+	b.Meta.LocalID = fmt.Sprintf("local_%d_%d", now.UnixMilli(), rand.Uint32())
+	b.Meta.BotID = doubaoaccount.BotID
 
 	message := &b.Messages[0]
 	message.ID = uuid.NewString()
-	message.Blocks[0].Type, message.Blocks[0].ID, message.Blocks[0].Content.Text.Text = textBlock, uuid.NewString(), r.Prompt
+	block := &message.Blocks[0]
+	block.Type = textBlock
+	block.ID = uuid.NewString()
+	block.Content.Text.Text = r.Prompt
 
-	task, effort := r.task(message.ID), strconv.Itoa(r.Model.Effort)
+	task := r.task(message.ID)
+	effort := strconv.Itoa(r.Model.Effort)
 	o := &b.Option
 	*o = option{
 		CreatedMillis: now.UnixMilli(), AgentMode: 1, Item: r.Model.item(), UniqueKey: uuid.NewString(),
@@ -166,17 +170,27 @@ func (r *Request) body(now time.Time) *body {
 		Aggregate: aggregate{Mode: workMode, Key: r.Model.Key, AgentMode: "1", Effort: effort, ProviderID: r.Model.ProviderID},
 	}
 	o.Recovery.CreatedSeconds = now.Unix()
-	o.Model.Key, o.Model.Effort, o.Model.Extra = r.Model.Key, r.Model.Effort, r.Model.extraParams()
+	o.Model.Key = r.Model.Key
+	o.Model.Effort = r.Model.Effort
+	o.Model.Extra = r.Model.extraParams()
 	b.Ext = ext{Task: string(o.Task), Item: strconv.FormatInt(o.Item, 10), AgentMode: "1", IsFinish: "1", FirstMet: "1", Credits: "0"}
 
 	if cursor := r.Cursor; cursor != nil {
-		b.Meta.ConversationID, b.Meta.SectionID, b.Meta.Index = cursor.ConversationID, cursor.sectionID, &cursor.index
+		b.Meta.ConversationID = cursor.ConversationID
+		b.Meta.SectionID = cursor.sectionID
+		b.Meta.Index = &cursor.index
 		return &b
 	}
 	b.Ext.InitOption = `{"project_id":"","need_ack_conversation":true}`
-	o.Create, o.InitOption = true, jsonx.Value(b.Ext.InitOption)
+	o.Create = true
+	o.InitOption = jsonx.Value(b.Ext.InitOption)
 	o.InitExt = initExt{AgentTask: string(jsonx.Marshal(task.Agent)), Key: r.Model.Key, Effort: effort, Mode: workMode}
 	return &b
 }
 
-func (r *Request) conversationID() string { return cmp.Or(r.Cursor, &Cursor{}).ConversationID }
+func (r *Request) conversationID() string {
+	if r.Cursor == nil {
+		return ""
+	}
+	return r.Cursor.ConversationID
+}

@@ -20,7 +20,7 @@ const (
 	longPrompt = 250_000
 	// codeBadParameter is also how the service refuses a message for its size.
 	codeBadParameter = "710020202"
-	// echoRoom times a request's size holds its echo, which has the prompt three times and escaped.
+	// echoRoom is how many times larger than the request its echo can be. The echo has the prompt three times, escaped.
 	echoRoom = 8
 )
 

@@ -143,7 +143,7 @@ func (s *stream) message(id string) *message {
 	} else if !s.subTask {
 		m = s.newest // a hand-over may go on in the middle of a message
 	}
-	if m == nil || id != "" && m.id != "" {
+	if m == nil || (id != "" && m.id != "") {
 		m = &message{subTask: s.subTask, previous: s.newest}
 		if !s.subTask {
 			s.newest = m
@@ -156,7 +156,7 @@ func (s *stream) message(id string) *message {
 	return m
 }
 
-// open is view for an event that adds to a message. A new message takes back an earlier end.
+// open is view for an event that adds to a message. A new message cancels an earlier end.
 func (s *stream) open(id string, thread jsonx.Value) *view {
 	if id != "" && s.messages[id] == nil {
 		s.ended = 0

@@ -85,7 +85,12 @@ type connector struct {
 
 func (r *Request) task(messageID string) *task {
 	t := &task{MessageIDs: []string{messageID}, Runtime: cloudRuntime, Agent: agentTask{Runtime: cloudRuntime}}
-	t.Modify, t.Change.Runtime, t.Change.Device, t.Change.Auth = r.RuntimeChanged, r.RuntimeChanged, r.RuntimeChanged, r.RuntimeChanged
+	if r.RuntimeChanged {
+		t.Modify = true
+		t.Change.Runtime = true
+		t.Change.Device = true
+		t.Change.Auth = true
+	}
 	s := r.Sandbox
 	if s == nil {
 		return t
@@ -98,11 +103,12 @@ func (r *Request) task(messageID string) *task {
 		DeviceName: "x-adapter-" + host, Workspace: s.Workspace, Folder: filepath.Base(s.Workspace),
 	}
 	t.Client = &clientOption{Enabled: true, OS: "Linux", SandboxID: s.ID, Auth: askOnRisk, Workspace: s.Workspace, Shared: []string{s.Workspace}}
-	if t.Client.Agent.Workspace = s.Workspace; runtime.GOOS == "darwin" {
+	t.Client.Agent.Workspace = s.Workspace
+	if runtime.GOOS == "darwin" {
 		t.Client.OS = "Mac"
 	}
 	t.Input = string(jsonx.Marshal(taskInput{
-		Version: 1, Home: s.Workspace, AgentsMD: jsonx.Value(`{"files":[],"state":2}`), Connectors: []connector{{s.ConnectorID, s.Tools}},
+		Version: 1, Home: s.Workspace, AgentsMD: jsonx.Value(`{"files":[],"state":2}`), Connectors: []connector{{ID: s.ConnectorID, Tools: s.Tools}},
 	}))
 	return t
 }

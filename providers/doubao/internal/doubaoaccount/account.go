@@ -94,7 +94,7 @@ func isOnSite(host string) bool { return strings.HasSuffix("."+host, "."+siteDom
 
 func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
+	return host == "localhost" || (err == nil && address.IsLoopback())
 }
 
 // Dir is the provider's data directory. It may not exist yet.
@@ -114,8 +114,12 @@ func (a *Account) Overridden() bool { return a.settings.Cookie != "" }
 
 // TakesCookie reports whether a browser's cookie applies to all of the API's paths.
 func (a *Account) TakesCookie(domain, path string) bool {
-	domain, host := strings.ToLower(strings.TrimPrefix(domain, ".")), a.base.Hostname()
-	return (path == "" || path == "/") && (domain == host || domain == siteDomain && isOnSite(host))
+	if path != "" && path != "/" {
+		return false
+	}
+	domain = strings.ToLower(strings.TrimPrefix(domain, "."))
+	host := a.base.Hostname()
+	return domain == host || (domain == siteDomain && isOnSite(host))
 }
 
 // Login reports on the credential without calling Doubao.

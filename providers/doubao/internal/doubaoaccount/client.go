@@ -223,7 +223,10 @@ func (c *Client) IM(ctx context.Context, path string, cmd int, conversationID, u
 		SequenceID string      `json:"sequence_id"`
 		Channel    int         `json:"channel"`
 		Version    string      `json:"version"`
-	}{cmd, jsonx.Object([]jsonx.Member{{Name: uplinkName, Value: jsonx.Marshal(uplink)}}), uuid.NewString(), 2, "1"}
+	}{
+		Cmd: cmd, UplinkBody: jsonx.Object([]jsonx.Member{{Name: uplinkName, Value: jsonx.Marshal(uplink)}}),
+		SequenceID: uuid.NewString(), Channel: 2, Version: "1",
+	}
 	var reply struct {
 		DownlinkBody jsonx.Value `json:"downlink_body"`
 		Other        jsonx.Value `json:",embed"`

@@ -52,7 +52,8 @@ func IsSet(flag jsonx.Value) bool {
 
 // Connector returns the ID of the account's enabled bridge connector.
 func (c *Client) Connector(ctx context.Context) (id string, err error) {
-	query, disabled := connectorQuery{PageSize: 100}, false
+	query := connectorQuery{PageSize: 100}
+	disabled := false
 	for range maxConnectorPages {
 		var reply struct {
 			Page connectorPage `json:"data"`

@@ -32,16 +32,16 @@ const (
 // ErrBlocked is the cause of a failure for which a firewall's page came with HTTP 403.
 var ErrBlocked = errors.New("the request was blocked")
 
-// complaint is Doubao's account of a failure.
-type complaint struct {
+// problem is what Doubao says about a failure.
+type problem struct {
 	// status is the HTTP status, or zero inside a 200 reply.
 	status        int
 	code, message string
 	verify        bool
 }
 
-// faultFields are the names under which the endpoints report a failure.
-type faultFields struct {
+// errorFields are the names under which the endpoints report a failure.
+type errorFields struct {
 	ErrorCode   jsonx.Value `json:"error_code"`
 	StatusCode  jsonx.Value `json:"status_code"`
 	Code        jsonx.Value `json:"code"`
@@ -55,15 +55,19 @@ type faultFields struct {
 	Data        jsonx.Value `json:"data"`
 }
 
-func parseComplaint(data []byte) (c complaint) {
-	top := objectIn[faultFields](data)
-	for _, at := range []faultFields{objectIn[faultFields](top.ErrorDetail), top, objectIn[faultFields](top.Data)} {
+func parseProblem(data []byte) (c problem) {
+	top := objectIn[errorFields](data)
+	for _, at := range []errorFields{objectIn[errorFields](top.ErrorDetail), top, objectIn[errorFields](top.Data)} {
 		message := cmp.Or(jsonx.Text(at.ErrorMsg), jsonx.Text(at.StatusDesc), jsonx.Text(at.Message), jsonx.Text(at.Msg))
-		if code := cmp.Or(nonZero(at.ErrorCode), nonZero(at.StatusCode), nonZero(at.Code)); c.code == "" && code != "" {
-			c.code, c.message = code, cmp.Or(message, c.message)
+		code := cmp.Or(nonZero(at.ErrorCode), nonZero(at.StatusCode), nonZero(at.Code))
+		if c.code == "" && code != "" {
+			c.code = code
+			c.message = cmp.Or(message, c.message) // the message beside the code is preferred
 		}
 		c.message = cmp.Or(c.message, message)
-		c.verify = c.verify || demandsVerification(at.Extra) || demandsVerification(at.Ext)
+		if demandsVerification(at.Extra) || demandsVerification(at.Ext) {
+			c.verify = true
+		}
 	}
 	return c
 }
@@ -96,8 +100,8 @@ func nonZero(value jsonx.Value) string {
 
 // StreamError explains the payload of an event that reports a failure.
 func (c *Client) StreamError(data []byte) *providers.Error {
-	said := parseComplaint(data)
-	if said == (complaint{}) && !jsonx.IsObject(data) {
+	said := parseProblem(data)
+	if said == (problem{}) && !jsonx.IsObject(data) {
 		said.message = string(data)
 	}
 	return c.failure(said, "upstream_sse_error")
@@ -111,7 +115,7 @@ func (c *Client) replyError(reply []byte) error {
 		}
 		return c.Invalid("a reply that is not a JSON object")
 	}
-	if said := parseComplaint(reply); said.code != "" || said.verify {
+	if said := parseProblem(reply); said.code != "" || said.verify {
 		return c.failure(said, "upstream_response_error")
 	}
 	return nil
@@ -135,15 +139,16 @@ func (c *Client) webPage() *providers.Error {
 
 func (c *Client) statusError(resp *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status alone will do
-	isPage := isMarkup(body) || mediaType(resp) == "text/html" && !jsonx.IsObject(body)
+	isPage := isMarkup(body) || (mediaType(resp) == "text/html" && !jsonx.IsObject(body))
 	if isPage && resp.StatusCode == http.StatusForbidden { // it says nothing of the login
 		failure := c.webPage()
 		failure.Message += " (HTTP 403)"
 		failure.Err = ErrBlocked
 		return failure
 	}
-	said := parseComplaint(body)
-	said.status, said.message = resp.StatusCode, cmp.Or(said.message, upstream.ParseComplaint(body).Message)
+	said := parseProblem(body)
+	said.status = resp.StatusCode
+	said.message = cmp.Or(said.message, upstream.ParseComplaint(body).Message)
 	failure := c.failure(said, "upstream_http_error")
 	failure.RetryAfter = upstream.RetryAfter(resp.Header)
 	return failure
@@ -158,20 +163,23 @@ func (c *Client) Invalid(what string) *providers.Error {
 }
 
 // failure goes by numbers alone: a demand for verification can read "rate limited".
-func (c *Client) failure(said complaint, otherwise string) *providers.Error {
+func (c *Client) failure(said problem, otherwise string) *providers.Error {
 	is := func(status int) bool { return said.status == status || said.code == strconv.Itoa(status) }
 	failure := &providers.Error{Kind: providers.KindServer, Code: otherwise, Message: serviceName + " reported an error", Hint: hintChanged}
 	switch {
 	case said.verify, said.code == codeVerify:
-		failure.Kind, failure.Code = providers.KindForbidden, "doubao_verification_required"
+		failure.Kind = providers.KindForbidden
+		failure.Code = "doubao_verification_required"
 		failure.Message = serviceName + " wants proof that you are a person"
 		failure.Hint = "complete the check yourself at " + c.base + "/chat/ and try again; if it lasts, run: " + loginCommand
 		if c.credential.Query.DeviceID() == "" {
 			failure.Hint = "this login has no device ID, which makes that likely; " + c.credential.deviceHint()
 		}
 	case is(http.StatusTooManyRequests), said.code == codeThrottled, said.code == codeTooFrequent:
-		failure.Kind, failure.Code = providers.KindRateLimit, "upstream_rate_limited"
-		failure.Message, failure.Hint = serviceName+" is limiting this account", "wait before you try again"
+		failure.Kind = providers.KindRateLimit
+		failure.Code = "upstream_rate_limited"
+		failure.Message = serviceName + " is limiting this account"
+		failure.Hint = "wait before you try again"
 	case is(http.StatusUnauthorized), is(http.StatusForbidden), said.code == codeLoginExpired:
 		failure = c.credential.invalid(serviceName + " does not accept the login")
 	case said.code == codeBadParameter:

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// pagePoll is the pace of looks at the page, which cost Doubao nothing.
+	// pagePoll is how often the page is checked, which sends Doubao nothing.
 	pagePoll = 500 * time.Millisecond
-	// servicePoll is the pace after Doubao has refused the cookies.
+	// servicePoll is the interval after Doubao has refused the cookies.
 	servicePoll = 3 * time.Second
 	// deviceGrace is how long a signed-in page gets to make a call that shows its device ID.
 	deviceGrace = 5 * time.Second
@@ -84,7 +84,8 @@ type login struct {
 }
 
 func (l *login) waitFor(what, cause string) {
-	if now := (Wait{what, cause}); now != l.waiting {
+	now := Wait{For: what, Cause: cause}
+	if now != l.waiting {
 		l.waiting = now
 		l.progress(now)
 	}
@@ -115,7 +116,8 @@ func (l *login) run(ctx context.Context, program, profile string) (doubaoaccount
 }
 
 // attempt returns the credential, or else how long to wait before the next attempt.
-func (l *login) attempt(b *browser) (none doubaoaccount.Credential, pause time.Duration, err error) {
+func (l *login) attempt(b *browser) (_ doubaoaccount.Credential, pause time.Duration, _ error) {
+	var none doubaoaccount.Credential
 	page, err := b.sitePage(l.account.BaseURL())
 	switch {
 	case b.ctx.Err() != nil, errors.Is(err, errNoWindow):
@@ -146,8 +148,8 @@ func (l *login) attempt(b *browser) (none doubaoaccount.Credential, pause time.D
 		l.waitFor(accepted, "")
 	}
 	if err := l.account.ClientWith(credential).Check(b.ctx); err != nil {
-		if refusal := providers.AsError(err); b.ctx.Err() == nil {
-			l.waitFor(accepted, refusal.Message)
+		if b.ctx.Err() == nil {
+			l.waitFor(accepted, providers.AsError(err).Message)
 		}
 		return none, servicePoll, nil
 	}

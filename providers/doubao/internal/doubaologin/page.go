@@ -67,16 +67,24 @@ func (b *browser) sitePage(origin string) (best pageState, err error) {
 	if len(tabs) == 0 {
 		return best, errNoWindow // on macOS the browser runs on without one
 	}
-	err = errElsewhere
+	found := false
 	for _, tab := range tabs {
 		if !strings.HasPrefix(tab.URL, origin+"/") {
 			continue
 		}
-		if state, unread := b.look(tab.TargetID); unread == nil && (!best.SignedIn || commonQuery(state.Resources, origin).DeviceID() != "") {
-			best, err = state, nil
+		state, err := b.look(tab.TargetID)
+		if err != nil {
+			continue
+		}
+		if !best.SignedIn || commonQuery(state.Resources, origin).DeviceID() != "" {
+			best = state
+			found = true
 		}
 	}
-	return best, err
+	if !found {
+		return best, errElsewhere
+	}
+	return best, nil
 }
 
 func (b *browser) look(id target.ID) (pageState, error) {
@@ -115,15 +123,16 @@ func cookieHeader(jar []cookie, account *doubaoaccount.Account) string {
 	seen := map[string]bool{}
 	for _, c := range jar {
 		if c.Name != "" && c.Value != "" && !seen[c.Name] && account.TakesCookie(c.Domain, c.Path) {
-			pairs, seen[c.Name] = append(pairs, c.Name+"="+c.Value), true
+			pairs = append(pairs, c.Name+"="+c.Value)
+			seen[c.Name] = true
 		}
 	}
 	return strings.Join(pairs, "; ")
 }
 
-// commonQuery takes the query of the page's newest call of the most telling kind.
+// commonQuery takes the query of the page's newest call of the first kind, in the order below, that it has made.
 func commonQuery(resources []string, origin string) doubaoaccount.CommonQuery {
-	for _, telling := range []func(*url.URL) bool{
+	for _, matches := range []func(*url.URL) bool{
 		func(u *url.URL) bool { return u.Path == "/chat/completion" && u.RawQuery != "" },
 		func(u *url.URL) bool {
 			return u.Query().Get("device_id") != "" && u.Query().Get("version_code") == "20800"
@@ -131,7 +140,7 @@ func commonQuery(resources []string, origin string) doubaoaccount.CommonQuery {
 		func(u *url.URL) bool { return u.Query().Get("device_id") != "" && u.Scheme+"://"+u.Host == origin },
 	} {
 		for _, resource := range slices.Backward(resources) {
-			if u, err := url.Parse(resource); err == nil && telling(u) {
+			if u, err := url.Parse(resource); err == nil && matches(u) {
 				return doubaoaccount.CommonQueryOf(u.Query())
 			}
 		}

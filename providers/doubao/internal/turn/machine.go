@@ -12,7 +12,7 @@ import (
 const (
 	// settleTime lets the text that precedes a call catch up: they come on different streams.
 	settleTime = 50 * time.Millisecond
-	// maxRefusals is how many unusable calls a turn puts up with.
+	// maxRefusals is how many unusable calls a turn allows.
 	maxRefusals = 16
 	// eventOverhead is what a buffered event counts, besides its text.
 	eventOverhead = 96
@@ -77,7 +77,8 @@ func (m *machine) onOutput(events []providers.Event) {
 		return
 	}
 	for _, event := range events {
-		if event.Kind != providers.Progress || m.attached && len(m.queue) == 0 {
+		clientIsWaiting := m.attached && len(m.queue) == 0
+		if event.Kind != providers.Progress || clientIsWaiting {
 			m.push(event)
 		}
 	}
@@ -98,11 +99,13 @@ func (m *machine) checkRoom() {
 }
 
 func (m *machine) push(event providers.Event) {
-	m.queue, m.queued = append(m.queue, event), m.queued+len(event.Text)+eventOverhead
+	m.queue = append(m.queue, event)
+	m.queued += len(event.Text) + eventOverhead
 }
 
 func (m *machine) onReplyEnd() {
-	m.replyEnded, m.waiter = true, nil
+	m.replyEnded = true
+	m.waiter = nil
 	switch m.state {
 	case streaming:
 		if m.MustCall && !m.outcome.Called {
@@ -120,7 +123,13 @@ func (m *machine) onReplyEnd() {
 
 func (m *machine) finish() {
 	m.push(providers.Event{Kind: providers.Finish, Reason: providers.Stop})
-	m.state, m.due, m.expires = ending, time.Time{}, time.Time{}
+	m.beginEnding()
+}
+
+func (m *machine) beginEnding() {
+	m.state = ending
+	m.due = time.Time{}
+	m.expires = time.Time{}
 }
 
 // fail lets a client that is listening have what came before the failure.
@@ -133,12 +142,13 @@ func (m *machine) fail(err error) {
 			return e.Kind == providers.Call || e.Kind == providers.Arguments || e.Kind == providers.Finish
 		})
 	}
-	m.outcome.Err, m.state, m.due, m.expires = err, ending, time.Time{}, time.Time{}
-	m.settle()
+	m.outcome.Err = err
+	m.beginEnding()
+	m.closeIfDone()
 }
 
-// settle closes a turn that has nothing more to tell anyone.
-func (m *machine) settle() {
+// closeIfDone closes a turn that has nothing more to tell anyone.
+func (m *machine) closeIfDone() {
 	if m.state == ending && m.responses > 0 && (!m.attached || len(m.queue) == 0) {
 		m.state = closed
 	}
@@ -162,13 +172,20 @@ func (m *machine) onCall(call Call, now time.Time) {
 	case m.state != streaming:
 		call.Answer("Not run: parallel calls are unsupported. Send this call again once the current one has returned.", true)
 	default:
-		m.state, m.call, m.clientID, m.due = settling, call, m.NameCall(call.ID), now.Add(settleTime)
-		m.outcome.Called, m.expires = true, cmp.Or(m.expires, now.Add(m.Limit))
+		m.state = settling
+		m.call = call
+		m.clientID = m.NameCall(call.ID)
+		m.due = now.Add(settleTime)
+		m.outcome.Called = true
+		if m.expires.IsZero() { // later calls do not extend the limit
+			m.expires = now.Add(m.Limit)
+		}
 	}
 }
 
 func (m *machine) refuse(call Call, problem string) {
-	if m.refusals++; m.refusals > maxRefusals {
+	m.refusals++
+	if m.refusals > maxRefusals {
 		m.fail(unsupported("the model keeps calling tools that the request does not offer"))
 		return
 	}
@@ -187,7 +204,8 @@ func (m *machine) onWaitCall(call Call, now time.Time) {
 		if m.waiter != nil {
 			m.stillRunning(*m.waiter)
 		}
-		m.waiter, m.due = &call, now.Add(m.Wait)
+		m.waiter = &call
+		m.due = now.Add(m.Wait)
 	default:
 		m.refuse(call, "Nothing to wait for: no call has been reported as still running.")
 	}
@@ -200,7 +218,10 @@ func (m *machine) stillRunning(call Call) {
 // resume gives the result to the service, as the answer to this call.
 func (m *machine) resume(call Call, result Result) {
 	call.Answer(result.Text, result.IsError)
-	m.state, m.waiter, m.held, m.due = streaming, nil, Result{}, time.Time{}
+	m.state = streaming
+	m.waiter = nil
+	m.held = Result{}
+	m.due = time.Time{}
 }
 
 // deadline returns when onTime is next due, or zero.
@@ -212,27 +233,33 @@ func (m *machine) deadline() time.Time {
 }
 
 func (m *machine) onTime(now time.Time) {
-	switch {
-	case !m.expires.IsZero() && !now.Before(m.expires):
+	if !m.expires.IsZero() && !now.Before(m.expires) {
 		m.fail(&providers.Error{
 			Kind: providers.KindConflict, Code: CodeExpired,
 			Message: fmt.Sprintf("the tool turn passed its limit of %v", m.Limit),
 			Hint:    "send a new message to go on, or raise tool_limit under [providers.doubao]",
 		})
-	case m.due.IsZero() || now.Before(m.due):
-	case m.state == settling:
+		return
+	}
+	if m.due.IsZero() || now.Before(m.due) {
+		return
+	}
+	m.due = time.Time{}
+	switch m.state {
+	case settling:
 		m.push(providers.Event{Kind: providers.Call, CallID: m.clientID, Name: m.call.Name})
 		m.push(providers.Event{Kind: providers.Arguments, Text: m.call.Arguments})
 		m.push(providers.Event{Kind: providers.Finish, Reason: providers.ToolCalls})
-		if m.state, m.due = pending, now.Add(m.Wait); m.replyEnded {
-			m.due = time.Time{}
+		m.state = pending
+		if !m.replyEnded {
+			m.due = now.Add(m.Wait)
 		}
-	case m.state == pending:
+	case pending:
 		m.stillRunning(m.call)
-		m.state, m.due = detached, time.Time{}
+		m.state = detached
 	default:
 		m.stillRunning(*m.waiter)
-		m.waiter, m.due = nil, time.Time{}
+		m.waiter = nil
 	}
 }
 
@@ -243,8 +270,9 @@ func (m *machine) parked() bool { return !m.attached && (m.state == pending || m
 // outstanding call and nothing else, or it is refused and the turn stays as it was.
 func (m *machine) onRequest(results []Result, note string) error {
 	if m.responses == 0 {
-		m.attached, m.responses = true, 1
-		m.settle()
+		m.attached = true
+		m.responses = 1
+		m.closeIfDone()
 		return nil
 	}
 	results = slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return m.answered[r.CallID] })
@@ -255,7 +283,8 @@ func (m *machine) onRequest(results []Result, note string) error {
 	if note != "" {
 		result.Text += "\n\n" + note
 	}
-	m.attached, m.answered[result.CallID] = true, true
+	m.attached = true
+	m.answered[result.CallID] = true
 	m.responses++
 	switch {
 	case m.replyEnded:
@@ -266,7 +295,8 @@ func (m *machine) onRequest(results []Result, note string) error {
 	case m.waiter != nil:
 		m.resume(*m.waiter, result)
 	default:
-		m.state, m.held = holding, result
+		m.state = holding
+		m.held = result
 	}
 	return nil
 }
@@ -277,7 +307,8 @@ func (m *machine) mismatch() error {
 		Message: "this conversation is not waiting for a tool result", Hint: "send each result once",
 	}
 	if m.parked() {
-		failure.Message, failure.Hint = "this conversation waits for the result of one tool call", "send that result, once, and no other"
+		failure.Message = "this conversation waits for the result of one tool call"
+		failure.Hint = "send that result, once, and no other"
 		failure.Detail = m.clientID
 	}
 	return failure
@@ -294,19 +325,21 @@ func (m *machine) batch() []providers.Event {
 	return slices.Clip(m.queue)
 }
 
-// onDelivered follows the handing over of what batch returned.
+// onDelivered is called once the client has taken what batch returned.
 func (m *machine) onDelivered(batch []providers.Event) {
 	for _, event := range batch {
 		m.queued -= len(event.Text) + eventOverhead
 	}
-	m.queue, m.attached = m.queue[len(batch):], batch[len(batch)-1].Kind != providers.Finish
+	m.queue = m.queue[len(batch):]
+	m.attached = batch[len(batch)-1].Kind != providers.Finish
 	m.checkRoom()
-	m.settle()
+	m.closeIfDone()
 }
 
 // onHangUp ends the turn if the client left its latest response unfinished.
 func (m *machine) onHangUp(response int, cause error) {
 	if response == m.responses {
-		m.outcome.Err, m.state = cmp.Or(m.outcome.Err, cause), closed
+		m.outcome.Err = cmp.Or(m.outcome.Err, cause)
+		m.state = closed
 	}
 }

@@ -111,7 +111,11 @@ func (t *Turn) own(m *machine) {
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
 	for m.state != closed {
-		batch, client, outputs, failed := m.batch(), t.client, t.outputs, t.ctx.Done()
+		// A channel that is set to nil turns its case of the select off.
+		batch := m.batch()
+		client := t.client
+		outputs := t.outputs
+		failed := t.ctx.Done()
 		if len(batch) == 0 {
 			client = nil
 		}
@@ -148,7 +152,7 @@ func (t *Turn) own(m *machine) {
 	close(t.done)
 }
 
-// tell reports whether the owner took the message, which it then acts on at once.
+// tell sends the owner a message, which it acts on at once. It returns false if the turn has ended.
 func (t *Turn) tell(message func(*machine)) bool {
 	select {
 	case t.inbox <- message:
@@ -201,15 +205,18 @@ func (t *Turn) Wait() Outcome {
 // request but the first brings the result of the last call, and note, any text that
 // came with it. If ctx ends first, or emit returns false, so does the turn.
 func (t *Turn) Respond(ctx context.Context, results []Result, note string, emit func(providers.Event) bool) error {
-	batches, joined := make(chan []providers.Event), make(chan error, 1)
+	batches := make(chan []providers.Event)
+	joined := make(chan error, 1)
 	var response int
-	if !t.tell(func(m *machine) {
+	delivered := t.tell(func(m *machine) {
 		err := m.onRequest(results, note)
 		if err == nil {
-			t.client, response = batches, m.responses
+			t.client = batches
+			response = m.responses
 		}
 		joined <- err
-	}) {
+	})
+	if !delivered {
 		return ErrGone
 	}
 	if err := <-joined; err != nil {
@@ -228,9 +235,11 @@ func (t *Turn) Respond(ctx context.Context, results []Result, note string, emit 
 		case batch := <-batches:
 			for i, event := range batch {
 				event.More = i < len(batch)-1
-				if wanted := emit(event); event.Kind == providers.Finish {
+				wanted := emit(event)
+				if event.Kind == providers.Finish {
 					return nil
-				} else if !wanted {
+				}
+				if !wanted {
 					return hangUp()
 				}
 			}

@@ -92,23 +92,31 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	query := req.URL.Query()
 	if r.taken {
 		http.Error(w, "x-adapter has had its answer already.", http.StatusConflict)
-	} else if !r.isOurs(query) {
+		return
+	}
+	if !r.isOurs(query) {
 		http.Error(w, "This answer belongs to another sign-in.", http.StatusBadRequest)
-	} else if answer, err := r.read(query); err != nil {
+		return
+	}
+	answer, err := r.read(query)
+	if err != nil {
 		r.refusal = err
 		http.Error(w, "x-adapter refused this answer, since "+err.Error(), http.StatusBadRequest)
-	} else {
-		r.taken = true
-		header.Set("Content-Type", "text/html; charset=utf-8")
-		fmt.Fprint(w, signedInPage)
-		r.accepted <- answer
+		return
 	}
+	r.taken = true
+	header.Set("Content-Type", "text/html; charset=utf-8")
+	fmt.Fprint(w, signedInPage)
+	r.accepted <- answer
 }
 
 // isOurs goes by the trace ID, since Trae does not send the state back.
 func (r *receiver) isOurs(query url.Values) bool {
 	same := func(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
-	return same(First(query.Get("login_trace_id"), query.Get("loginTraceID")), r.trace) && (!query.Has("state") || same(query.Get("state"), r.state))
+	if query.Has("state") && !same(query.Get("state"), r.state) {
+		return false
+	}
+	return same(First(query.Get("login_trace_id"), query.Get("loginTraceID")), r.trace)
 }
 
 // read takes hosts as signs of the region only. Its errors repeat nothing of the query.
@@ -116,7 +124,8 @@ func (r *receiver) read(query url.Values) (callback, error) {
 	if First(query.Get("error")) != "" {
 		return callback{}, errors.New("it reports that the sign-in failed or was declined")
 	}
-	codeInfo, userInfo := fieldsOf(jsonx.Value(query.Get("authCodeInfo"))), fieldsOf(jsonx.Value(query.Get("userInfo")))
+	codeInfo := fieldsOf(jsonx.Value(query.Get("authCodeInfo")))
+	userInfo := fieldsOf(jsonx.Value(query.Get("userInfo")))
 	answer := callback{code: First(query.Get("authCode"), codeInfo.text("AuthCode", "Code"))}
 	if answer.code == "" {
 		answer.grant = olderGrant(query)
@@ -126,7 +135,9 @@ func (r *receiver) read(query url.Values) (callback, error) {
 	}
 	user := userOf(userInfo)
 	answer.user = User{
-		First(query.Get("userId"), user.UID, answer.user.UID), First(user.Nickname, answer.user.Nickname), First(user.EnterpriseID, answer.user.EnterpriseID),
+		UID:          First(query.Get("userId"), user.UID, answer.user.UID),
+		Nickname:     First(user.Nickname, answer.user.Nickname),
+		EnterpriseID: First(user.EnterpriseID, answer.user.EnterpriseID),
 	}
 	tags := append([]string{query.Get("userRegion"), query.Get("userTag"), query.Get("region")}, tagsOf(userInfo)...)
 	answer.regionSignals = append(answer.regionSignals, First(tags...))

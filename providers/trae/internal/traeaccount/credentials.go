@@ -59,10 +59,11 @@ func parseCredentials(data []byte, realm Realm) (Credentials, error) {
 	if !Decode(data, &c) {
 		return Credentials{}, errors.New("it is not a JSON object")
 	}
-	return c, c.normalize(realm)
+	err := c.normalize(realm)
+	return c, err
 }
 
-// normalize trims every string, and checks that c is complete, of realm and fit to send.
+// normalize trims every string, and checks that c is complete, belongs to realm and can be sent.
 func (c *Credentials) normalize(realm Realm) error {
 	for _, optional := range []*string{
 		&c.Source, (*string)(&c.Realm), (*string)(&c.Region), &c.User.UID, &c.User.Nickname, &c.User.EnterpriseID, &c.Tokens.AuthBaseURL,
@@ -102,7 +103,8 @@ func (c *Credentials) normalize(realm Realm) error {
 		{"device.publicKey", &c.Device.PublicKey},
 		{"device.privateKey", &c.Device.PrivateKey},
 	} {
-		if *required.value = strings.TrimSpace(*required.value); *required.value == "" {
+		*required.value = strings.TrimSpace(*required.value)
+		if *required.value == "" {
 			return fmt.Errorf("%s is missing", required.name)
 		}
 	}

@@ -55,8 +55,8 @@ func FieldsOf(recorder *shape.Recorder) string {
 // First returns the first value that is not blank, trimmed.
 func First(values ...string) string {
 	for _, value := range values {
-		if value = strings.TrimSpace(value); value != "" {
-			return value
+		if trimmed := strings.TrimSpace(value); trimmed != "" {
+			return trimmed
 		}
 	}
 	return ""

@@ -86,15 +86,16 @@ func (a *Account) ask(ctx context.Context, address string, header http.Header, b
 	defer resp.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes))
 	reply := fieldsOf(data)
-	fault := reply.object("ResponseMetadata").object("Error").or(reply.object("Error"))
-	switch code := fault.text("Code"); {
+	problem := reply.object("ResponseMetadata").object("Error").or(reply.object("Error"))
+	code := problem.text("Code")
+	switch {
 	case IsWebPage(resp.Header, data):
 		failure := service.Failure(upstream.Complaint{Status: resp.StatusCode})
 		failure.Message += " with a web page"
 		failure.Err = errWebPage
 		return nil, resp.StatusCode, failure
-	case resp.StatusCode/100 != 2 || code != "" && code != "0":
-		return nil, resp.StatusCode, service.Failure(upstream.Complaint{Status: resp.StatusCode, Code: code, Message: fault.text("Message")})
+	case resp.StatusCode/100 != 2, code != "" && code != "0":
+		return nil, resp.StatusCode, service.Failure(upstream.Complaint{Status: resp.StatusCode, Code: code, Message: problem.text("Message")})
 	case reply == nil && err != nil:
 		return nil, resp.StatusCode, service.Broken(err)
 	case reply == nil:
@@ -136,7 +137,7 @@ func userOf(info fields) User {
 	return User{UID: info.text("UserID", "uid"), Nickname: info.text("ScreenName", "nickname"), EnterpriseID: info.text("EnterpriseID", "TenantID")}
 }
 
-// onto lays the grant over earlier credentials. What it lacks keeps its value.
+// onto returns c updated with the grant. A field that the grant lacks keeps its value.
 func (g grant) onto(c Credentials) Credentials {
 	if g.accessToken != "" {
 		c.Tokens.AccessToken = g.accessToken
@@ -144,6 +145,8 @@ func (g grant) onto(c Credentials) Credentials {
 	}
 	c.Tokens.RefreshToken = cmp.Or(g.refreshToken, c.Tokens.RefreshToken)
 	c.Tokens.RefreshExpiresAt = cmp.Or(g.refreshExpiresAt, c.Tokens.RefreshExpiresAt)
-	c.User = User{cmp.Or(g.user.UID, c.User.UID), cmp.Or(g.user.Nickname, c.User.Nickname), cmp.Or(g.user.EnterpriseID, c.User.EnterpriseID)}
+	c.User.UID = cmp.Or(g.user.UID, c.User.UID)
+	c.User.Nickname = cmp.Or(g.user.Nickname, c.User.Nickname)
+	c.User.EnterpriseID = cmp.Or(g.user.EnterpriseID, c.User.EnterpriseID)
 	return c
 }

@@ -21,15 +21,19 @@ func fieldsOf(value jsonx.Value) fields {
 }
 
 // first returns what read makes of the first of these names that has a value.
-func first[T comparable](f fields, read func(jsonx.Value) T, names []string) (found T) {
+func first[T comparable](f fields, read func(jsonx.Value) T, names []string) T {
+	var zero T
 	for _, name := range names {
 		for _, member := range f {
-			if value := read(member.Value); value != found && strings.EqualFold(member.Name, name) {
+			if !strings.EqualFold(member.Name, name) {
+				continue
+			}
+			if value := read(member.Value); value != zero {
 				return value
 			}
 		}
 	}
-	return found
+	return zero
 }
 
 func (f fields) text(names ...string) string {
@@ -54,7 +58,7 @@ func (f fields) or(other fields) fields {
 	return other
 }
 
-// search is text at any depth down to a bound, the shallowest first.
+// search is like text, but also looks in nested values, level by level down to a limit.
 func (f fields) search(names ...string) string {
 	level := []jsonx.Value{jsonx.Object(f)}
 	for range 16 {

@@ -49,7 +49,7 @@ func (a *Account) Import(ctx context.Context, options ImportOptions) (Credential
 	return next, a.save(next)
 }
 
-// checkReplace says why what is stored must not give way to next, if so. The same
+// checkReplace fails if the stored sign-in must not be replaced by next. The same
 // token under another client ID is a change: it corrects the edition.
 func (a *Account) checkReplace(force bool, next Tokens) error {
 	stored, err := a.Load()
@@ -83,13 +83,13 @@ func (a *Account) credentialsFrom(found *storage) (Credentials, error) {
 	login := &found.login
 	tags := login.regionTags()
 	signal := strings.ToLower(First(tags...))
-	if signal != "" && (signal == "cn") != (a.realm == CN) {
-		other := CN
-		if a.realm == CN {
-			other = Global
-		}
+	belongsTo := Global
+	if signal == "cn" {
+		belongsTo = CN
+	}
+	if signal != "" && belongsTo != a.realm {
 		return Credentials{}, authError("trae_official_realm_mismatch",
-			fmt.Sprintf("%s holds an account of %s", found.path, other.Name()), "import it with --realm "+string(other))
+			fmt.Sprintf("%s holds an account of %s", found.path, belongsTo.Name()), "import it with --realm "+string(belongsTo))
 	}
 	if err := checkSupported(append(tags, login.Host, login.LoginHost)...); err != nil {
 		return Credentials{}, err
@@ -119,7 +119,8 @@ func (a *Account) credentialsFrom(found *storage) (Credentials, error) {
 		Product: product,
 		Device:  device,
 	}
-	if err = next.normalize(a.realm); err == nil && next.Tokens.ExpiresAt == 0 {
+	err = next.normalize(a.realm)
+	if err == nil && next.Tokens.ExpiresAt == 0 {
 		err = errors.New("the token has no expiry")
 	}
 	if isUnsupported(err) { // by the setting auth_base_url

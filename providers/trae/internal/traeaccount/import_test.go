@@ -229,7 +229,7 @@ func TestAStorageThatChangesDuringTheReadIsNotTrusted(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	if _, err := readUnchanged(file, before); !errors.Is(err, errUnsettled) {
+	if _, err := readUnchanged(file, before); !errors.Is(err, errChanged) {
 		t.Errorf("error = %v", err)
 	}
 }

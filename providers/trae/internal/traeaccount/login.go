@@ -41,11 +41,11 @@ func (a *Account) Login(ctx context.Context, visit func(address string)) (Creden
 		trace: uuid.NewString(), state: randomHex(24), verifier: base64.RawURLEncoding.EncodeToString(randomBytes(48)),
 	}
 	l.draft.Product, l.draft.Tokens.ClientID = a.identity(ide)
-	if stored, err := a.Load(); err == nil {
-		l.draft.Device = stored.Device // a new one would take another of the account's slots
-	} else if l.draft.Device, err = newDevice(); err != nil {
+	device, err := a.loginDevice()
+	if err != nil {
 		return Credentials{}, err
 	}
+	l.draft.Device = device
 
 	if err := l.askGuidance(ctx); err != nil {
 		return Credentials{}, err
@@ -64,6 +64,14 @@ func (a *Account) Login(ctx context.Context, visit func(address string)) (Creden
 		return Credentials{}, err
 	}
 	return l.draft, a.save(l.draft)
+}
+
+// loginDevice reuses the stored device, since a new one would take another of the account's slots.
+func (a *Account) loginDevice() (Device, error) {
+	if stored, err := a.Load(); err == nil {
+		return stored.Device, nil
+	}
+	return newDevice()
 }
 
 // askGuidance learns where this user signs in. It sends no secret, so it may try each host.
@@ -93,7 +101,8 @@ func (l *login) askGuidance(ctx context.Context) (err error) {
 }
 
 func (l *login) follow(guidance fields) error {
-	named, accountHost := guidance.search("LoginHost", "LoginURL"), guidance.search("AuthHost", "APIHost")
+	named := guidance.search("LoginHost", "LoginURL")
+	accountHost := guidance.search("AuthHost", "APIHost")
 	region := guidance.search("UserTag", "Region", "AIRegion")
 	if err := checkSupported(named, accountHost, region); err != nil {
 		return err
@@ -106,13 +115,16 @@ func (l *login) follow(guidance fields) error {
 	if !ok && accountHost != "" {
 		return l.realm.invalidHost("the account host that it named", accountRole)
 	}
-	l.webURL, l.accountURL = cmp.Or(l.overrides.WebBaseURL, webURL), cmp.Or(accountURL, l.overrides.AuthBaseURL)
+	l.webURL = cmp.Or(l.overrides.WebBaseURL, webURL)
+	l.accountURL = cmp.Or(accountURL, l.overrides.AuthBaseURL)
 	l.regionSignals = []string{accountURL, region}
 	return nil
 }
 
 func (l *login) authorizationURL(callback string) string {
-	device, product, system := l.draft.Device, l.draft.Product, l.machine.system()
+	device := l.draft.Device
+	product := l.draft.Product
+	system := l.machine.system()
 	challenge := sha256.Sum256([]byte(l.verifier))
 	return l.webURL + "/authorization?" + url.Values{
 		"login_version": {"1"}, "auth_from": {"trae"}, "login_channel": {"native_ide"}, "auth_type": {"local"},
@@ -171,7 +183,8 @@ func (l *login) exchangeCode(code string) (grant, error) {
 		return grant{}, authError("trae_device_limit_reached", "the account is signed in on as many devices as "+l.realm.Name()+" allows",
 			"sign out one that you do not use in the account's settings, or share the app's with: "+l.realm.ImportCommand())
 	}
-	failure.Code, failure.Hint = "trae_oauth_exchange_failed", otherWay
+	failure.Code = "trae_oauth_exchange_failed"
+	failure.Hint = otherWay
 	return grant{}, failure
 }
 

@@ -26,7 +26,7 @@ func (a *Account) pausePath() string { return filepath.Join(a.dir, "renewal-paus
 // PauseRenewals notes that Trae has just refused a token that replaced a refused one.
 func (a *Account) PauseRenewals(ctx context.Context) {
 	now := Millis(time.Now().UnixMilli())
-	a.remember(func(m *memo) { m.refusedAt = now })
+	a.withMemo(func(m *memo) { m.refusedAt = now })
 	if passive.Is(ctx) {
 		return
 	}
@@ -47,7 +47,7 @@ func (a *Account) RenewsAfterRefusal(refused Access) bool {
 
 func (a *Account) paused() bool {
 	var here Millis
-	a.remember(func(m *memo) { here = m.refusedAt })
+	a.withMemo(func(m *memo) { here = m.refusedAt })
 	if startsPause(here) {
 		return true
 	}

@@ -3,16 +3,9 @@ package traeaccount
 import (
 	"cmp"
 	"context"
-	"crypto/ecdsa"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/hex"
-	"errors"
-	"fmt"
-	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/passive"
@@ -21,8 +14,8 @@ import (
 
 const (
 	codeExpired = "expired_trae_credentials"
-	// refusalStands is how long a refresh token that Trae has refused is not sent again.
-	refusalStands = 5 * time.Minute
+	// refusedTokenPause is how long a refresh token that Trae has refused is not sent again.
+	refusedTokenPause = 5 * time.Minute
 )
 
 // rotation is one attempt to replace an access token, shared by all who hold that
@@ -41,8 +34,9 @@ type rotation struct {
 // Fresh returns current if its token will last, and otherwise renews it. Nothing
 // else starts a renewal unasked, since one can sign the official client out.
 func (a *Account) Fresh(ctx context.Context, current Access) (Access, error) {
-	expires, skew := current.tokens.ExpiresAt.Time(), a.options.Skew
-	a.remember(func(m *memo) {
+	expires := current.tokens.ExpiresAt.Time()
+	skew := a.options.Skew
+	a.withMemo(func(m *memo) {
 		if m.issued == current.tokens.AccessToken { // or a skew above a token's life would renew for every request
 			skew = min(skew, expires.Sub(m.issuedAt)/2)
 		}
@@ -80,29 +74,12 @@ func (a *Account) Refresh(ctx context.Context) (Credentials, error) {
 func (a *Account) rotate(ctx context.Context, held Tokens, heldSince time.Time) (Credentials, error) {
 	stale := held.AccessToken
 	if current, err := a.Load(); err == nil && current.Tokens.AccessToken != stale {
-		return current, nil // a latecomer must not displace the rotation of a newer token
+		return current, nil // a late caller must not replace the rotation of a newer token
 	}
 	if passive.Is(ctx) {
 		return Credentials{}, a.refreshFailed(&providers.Error{Message: "this command changes nothing", Err: passive.ErrRenewalDue})
 	}
-	var r *rotation
-	a.remember(func(m *memo) {
-		r = m.rotation
-		if r != nil && r.stale == stale && r.clientID == held.ClientID && r.answers(heldSince) {
-			return
-		}
-		vault := a.options.Vault
-		if r = nil; vault.closing.Err() != nil {
-			return
-		}
-		r = &rotation{stale: stale, clientID: held.ClientID, done: make(chan struct{})}
-		m.rotation = r
-		vault.running.Go(func() {
-			defer close(r.done)
-			r.next, r.err = a.replace(stale)
-			r.ended = time.Now()
-		})
-	})
+	r := a.joinOrStartRotation(held, heldSince)
 	if r == nil {
 		return Credentials{}, a.refreshFailed(&providers.Error{Message: "x-adapter is shutting down"})
 	}
@@ -117,6 +94,30 @@ func (a *Account) rotate(ctx context.Context, held Tokens, heldSince time.Time) 
 	return r.next, nil
 }
 
+// joinOrStartRotation returns nil if a new rotation is needed while the process is shutting down.
+func (a *Account) joinOrStartRotation(held Tokens, heldSince time.Time) *rotation {
+	var r *rotation
+	a.withMemo(func(m *memo) {
+		last := m.rotation
+		if last != nil && last.stale == held.AccessToken && last.clientID == held.ClientID && last.answers(heldSince) {
+			r = last
+			return
+		}
+		vault := a.options.Vault
+		if vault.closing.Err() != nil {
+			return
+		}
+		r = &rotation{stale: held.AccessToken, clientID: held.ClientID, done: make(chan struct{})}
+		m.rotation = r
+		vault.running.Go(func() {
+			defer close(r.done)
+			r.next, r.err = a.replace(r.stale)
+			r.ended = time.Now()
+		})
+	})
+	return r
+}
+
 // answers reports whether r is the answer for a caller who has held the stale token
 // since then. A failure is shared with the requests that were under way, so that
 // each of them does not send the refresh token again.
@@ -126,7 +127,11 @@ func (r *rotation) answers(heldSince time.Time) bool {
 	default:
 		return true
 	}
-	return heldSince.Before(r.ended) || r.err != nil && providers.AsError(r.err).Code == codeExpired && time.Since(r.ended) < refusalStands
+	if heldSince.Before(r.ended) {
+		return true
+	}
+	wasRefused := r.err != nil && providers.AsError(r.err).Code == codeExpired
+	return wasRefused && time.Since(r.ended) < refusedTokenPause
 }
 
 // replace does the work of a rotation, under the lock that other processes take too.
@@ -143,7 +148,8 @@ func (a *Account) replace(stale string) (Credentials, error) {
 	next, err := a.exchangeRefreshToken(current)
 	if err != nil {
 		unlock()
-		if failure := providers.AsError(err); !a.options.Transient { // a command prints it
+		if !a.options.Transient { // a command prints it
+			failure := providers.AsError(err)
 			a.options.Log.Warn("cannot renew the sign-in", "error_code", failure.Code, "error", failure.Error())
 		}
 		return Credentials{}, err
@@ -168,7 +174,8 @@ func (a *Account) exchangeRefreshToken(current Credentials) (next Credentials, e
 	}
 	defer func() { a.options.Exchanged(err) }()
 
-	tokens, product := current.Tokens, a.effective(current.Product)
+	tokens := current.Tokens
+	product := a.effective(current.Product)
 	host := cmp.Or(tokens.AuthBaseURL, a.overrides.AuthBaseURL, current.Region.accountURL())
 	grant, status, err := a.exchange(host, exchangeRequest{
 		ClientID: tokens.ClientID, ClientSecret: new(""), RefreshToken: tokens.RefreshToken,
@@ -180,7 +187,8 @@ func (a *Account) exchangeRefreshToken(current Credentials) (next Credentials, e
 	case grant.accessToken == "":
 		return Credentials{}, a.refreshFailed(&providers.Error{Message: "its reply holds no token"})
 	}
-	if next = grant.onto(current); next.Source != sourceLogin && next.SpentImport == "" {
+	next = grant.onto(current)
+	if next.Source != sourceLogin && next.SpentImport == "" {
 		next.SpentImport = digest(tokens.RefreshToken)
 	}
 	return next, nil
@@ -194,8 +202,8 @@ func (a *Account) checkRenewable(stored Credentials) error {
 	return nil
 }
 
-// Standing returns the credentials in force, and fails if they are known to be of no more use.
-func (a *Account) Standing() (Credentials, error) {
+// LoadUsable is like Load, but also fails if both tokens have expired.
+func (a *Account) LoadUsable() (Credentials, error) {
 	stored, err := a.Load()
 	if err == nil && !time.Now().Before(stored.Tokens.ExpiresAt.Time()) {
 		err = a.checkRenewable(stored)
@@ -211,30 +219,11 @@ func (a *Account) signInAgain(stored Credentials) string {
 }
 
 func (a *Account) refreshFailed(cause *providers.Error) *providers.Error {
-	cause.Kind, cause.Code = providers.KindServer, "trae_refresh_failed"
-	cause.Message, cause.Hint = "cannot renew the sign-in to "+a.realm.Name()+": "+cause.Message, cmp.Or(cause.Hint, "try again")
+	cause.Kind = providers.KindServer
+	cause.Code = "trae_refresh_failed"
+	cause.Message = "cannot renew the sign-in to " + a.realm.Name() + ": " + cause.Message
+	cause.Hint = cmp.Or(cause.Hint, "try again")
 	return cause
-}
-
-// deviceProof shows that the holder of a refresh token is the device that it was issued to.
-type deviceProof struct {
-	Signature string `json:"Signature"`
-	Timestamp int64  `json:"Timestamp"`
-	Nonce     string `json:"Nonce"`
-}
-
-func prove(stored Credentials, timestamp int64, nonce string) (*deviceProof, error) {
-	key := parsePrivateKey(pemBytes(stored.Device.PrivateKey))
-	if key == nil {
-		return nil, errors.New("device.privateKey is not a P-256 key")
-	}
-	lines := []string{http.MethodPost, exchangePath, stored.Tokens.ClientID, stored.Tokens.RefreshToken, strconv.FormatInt(timestamp, 10), nonce}
-	signed := sha256.Sum256([]byte(strings.Join(lines, "\n")))
-	signature, err := ecdsa.SignASN1(rand.Reader, key, signed[:])
-	if err != nil {
-		return nil, fmt.Errorf("device.privateKey cannot sign: %w", err)
-	}
-	return &deviceProof{base64.StdEncoding.EncodeToString(signature), timestamp, nonce}, nil
 }
 
 func digest(token string) string {

@@ -60,7 +60,7 @@ type officialDevice struct {
 	PrivateKey string `json:"privateKeyPEM"`
 }
 
-// regionTags are the account's own words for where it belongs, the most telling first. Any may be empty.
+// regionTags are the account's own words for where it belongs, the most reliable first. Any may be empty.
 func (l *officialLogin) regionTags() []string {
 	var named struct {
 		Region   string `json:"region"`
@@ -93,8 +93,8 @@ func (a *Account) findStorage(given string) (string, error) {
 }
 
 func mayBeSignedIn(path string) bool {
-	data, err := readSettled(path)
-	if errors.Is(err, errUnsettled) {
+	data, err := readStable(path)
+	if errors.Is(err, errChanged) {
 		return true // an app that is writing its file must not be passed over for the other one
 	}
 	var values map[string]jsonx.Value
@@ -115,11 +115,11 @@ func (a *Account) missingStorage(where string) *providers.Error {
 }
 
 func (a *Account) readStorage(path string) (*storage, error) {
-	data, err := readSettled(path)
+	data, err := readStable(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, a.missingStorage(path)
-	case errors.Is(err, errUnsettled):
+	case errors.Is(err, errChanged):
 		return nil, authError("trae_official_storage_changed", path+" changed while it was read", "run the command again")
 	case err != nil:
 		return nil, a.refuse("invalid_trae_official_storage", path, withoutPath(err))
@@ -132,16 +132,16 @@ func (a *Account) readStorage(path string) (*storage, error) {
 	return found, nil
 }
 
-// refuse is the error for a storage that only the official client can put right.
+// refuse is the error for a storage that only the official client can fix.
 func (a *Account) refuse(code, path string, cause error) *providers.Error {
 	return authError(code, fmt.Sprintf("cannot import %s: %v", path, cause),
 		fmt.Sprintf("open the %s app, sign in, and import again", editionOfStorage(path).appName(a.realm)))
 }
 
-var errUnsettled = errors.New("the file changed while it was read")
+var errChanged = errors.New("the file changed while it was read")
 
-// readSettled reads a file that a running program may be writing.
-func readSettled(path string) ([]byte, error) {
+// readStable reads a file that a running program may be writing.
+func readStable(path string) ([]byte, error) {
 	before, err := os.Stat(path) // before opening, which a pipe would block
 	switch {
 	case err != nil:
@@ -171,7 +171,7 @@ func readUnchanged(file fs.File, before fs.FileInfo) ([]byte, error) {
 		return nil, err
 	}
 	if after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()) {
-		return nil, errUnsettled
+		return nil, errChanged
 	}
 	return data, nil
 }

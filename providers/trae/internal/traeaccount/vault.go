@@ -78,8 +78,8 @@ type memo struct {
 	refusedAt Millis
 }
 
-// remember gives access to the memo of this account.
-func (a *Account) remember(use func(*memo)) {
+// withMemo gives access to the memo of this account.
+func (a *Account) withMemo(use func(*memo)) {
 	v := a.options.Vault
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -89,12 +89,16 @@ func (a *Account) remember(use func(*memo)) {
 	use(v.memos[a.dir])
 }
 
-// Load returns the credentials in force: the stored ones, or newer ones that wait
+// Load returns the current credentials: the stored ones, or newer ones that wait
 // to be saved. It never changes the file. The error is a *providers.Error.
 func (a *Account) Load() (Credentials, error) {
 	var unsaved *Credentials
 	var spent string
-	a.remember(func(m *memo) { unsaved, spent = m.unsaved, m.spent }) // first: it is cleared only after the save
+	// Memory is read before the file, since it is cleared only after the save.
+	a.withMemo(func(m *memo) {
+		unsaved = m.unsaved
+		spent = m.spent
+	})
 	stored, err := a.read()
 	if unsaved != nil && (err != nil || stored.Tokens.RefreshToken == spent) {
 		return *unsaved, nil
@@ -106,18 +110,24 @@ func (a *Account) Load() (Credentials, error) {
 // save is tried again, and the lock stays held, since the file now holds a spent
 // token that no other process may send.
 func (a *Account) keep(next Credentials, spent string, unlock func()) {
-	a.remember(func(m *memo) { m.issued, m.issuedAt = next.Tokens.AccessToken, time.Now() })
+	a.withMemo(func(m *memo) {
+		m.issued = next.Tokens.AccessToken
+		m.issuedAt = time.Now()
+	})
 	err := a.save(next)
 	if err == nil {
 		unlock()
 		return
 	}
-	a.remember(func(m *memo) { m.unsaved, m.spent = &next, spent })
+	a.withMemo(func(m *memo) {
+		m.unsaved = &next
+		m.spent = spent
+	})
 	a.options.Log.Error("the renewed sign-in is only in memory; do not stop x-adapter before it is saved", "error", err.Error())
 	a.options.Vault.running.Go(func() {
 		defer unlock()
-		err := a.saveInTheEnd(next, spent)
-		a.remember(func(m *memo) {
+		err := a.retrySave(next, spent)
+		a.withMemo(func(m *memo) {
 			m.unsaved = nil
 			a.options.Vault.lost = errors.Join(a.options.Vault.lost, err)
 		})
@@ -127,7 +137,7 @@ func (a *Account) keep(next Credentials, spent string, unlock func()) {
 	})
 }
 
-func (a *Account) saveInTheEnd(next Credentials, spent string) error {
+func (a *Account) retrySave(next Credentials, spent string) error {
 	var giveUp time.Time
 	for {
 		time.Sleep(saveEvery)
@@ -144,7 +154,7 @@ func (a *Account) saveInTheEnd(next Credentials, spent string) error {
 		if giveUp.IsZero() || time.Now().Before(giveUp) {
 			continue
 		}
-		if a.overwrite(next) == nil {
+		if err := a.overwrite(next); err == nil {
 			return nil
 		}
 		lost := *providers.AsError(err)
