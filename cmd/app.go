@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -37,35 +38,46 @@ func (a *app) sources() config.Sources {
 	return config.Sources{File: a.configFile, Port: a.port, Getenv: os.Getenv, Factories: a.factories}
 }
 
-func (a *app) config() (cfg *config.Config, err error) {
-	if a.cfg == nil {
-		a.cfg, err = config.Load(a.sources())
+// loadConfig reads the configuration once.
+func (a *app) loadConfig() (*config.Config, error) {
+	if a.cfg != nil {
+		return a.cfg, nil
 	}
-	return a.cfg, err
+	cfg, err := config.Load(a.sources())
+	if err != nil {
+		return nil, err
+	}
+	a.cfg = cfg
+	return cfg, nil
 }
 
-// whereabouts returns enough of the configuration to find the gateway and its
-// files, even while config.toml has a fault.
-func (a *app) whereabouts() (*config.Config, error) {
-	if cfg, err := a.config(); err == nil {
+// loadPaths returns enough of the configuration to find the gateway and its
+// files, even while config.toml has an error.
+func (a *app) loadPaths() (*config.Config, error) {
+	if cfg, err := a.loadConfig(); err == nil {
 		return cfg, nil
 	}
 	return config.Salvage(a.sources())
 }
 
-// providers opens the providers in this process.
-func (a *app) providers() (*catalog.Set, error) {
-	cfg, err := a.config()
-	if err == nil && a.set == nil {
-		a.host.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-		a.host.Transient, a.host.ReadOnly = true, daemon.Owned(cfg.RuntimeDir)
-		a.set, err = a.host.Open(cfg)
+// openProviders opens the providers in this process, once.
+func (a *app) openProviders() (*catalog.Set, error) {
+	if a.set != nil {
+		return a.set, nil
 	}
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return nil, err
+	}
+	a.host.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	a.host.Transient = true
+	a.host.ReadOnly = daemon.Owned(cfg.RuntimeDir)
+	a.set, err = a.host.Open(cfg)
 	return a.set, err
 }
 
-func (a *app) provider(id string) (providers.Provider, error) {
-	set, err := a.providers()
+func (a *app) openProvider(id string) (providers.Provider, error) {
+	set, err := a.openProviders()
 	if err != nil {
 		return nil, err
 	}
@@ -99,22 +111,33 @@ func (a *app) print(value any, human func(io.Writer)) {
 	fmt.Print(printable(text.String()))
 }
 
-// printable keeps a name or a message from an upstream from driving the terminal.
+// noteIfSlow prints a note for a person after a delay, unless cancel is called first.
+func (a *app) noteIfSlow(delay time.Duration, note string) (cancel func()) {
+	if !a.forPerson() {
+		return func() {}
+	}
+	timer := time.AfterFunc(delay, func() { fmt.Fprintln(os.Stderr, note) })
+	return func() { timer.Stop() }
+}
+
+func isControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
+// printable replaces control characters, so that an upstream's text cannot control the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if r != '\n' && r != '\t' && isControl(r) {
 			return unicode.ReplacementChar
 		}
 		return r
 	}, text)
 }
 
-// printableJSON escapes the control codes that JSON lets stand in a string, since a
+// printableJSON escapes the control characters that JSON allows in a string, since a
 // pipe often ends at a terminal. The value stays the same.
 func printableJSON(text string) string {
 	var escaped strings.Builder
 	for {
-		at := strings.IndexFunc(text, func(r rune) bool { return r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) })
+		at := strings.IndexFunc(text, func(r rune) bool { return r > '~' && isControl(r) })
 		if at < 0 {
 			return escaped.String() + text
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/jsonx"
 )
 
-// configFile starts the result of every config command.
+// configFile is the first part of the result of every config command.
 type configFile struct {
 	File   string `json:"file"`
 	Exists bool   `json:"exists"`
@@ -38,19 +38,20 @@ func (a *app) configCommand() *cobra.Command {
 }
 
 func (a *app) checkConfig(*cobra.Command, []string) error {
-	set, err := a.providers() // URLs, key files and certificates are checked on opening
+	set, err := a.openProviders() // URLs, key files and certificates are checked on opening
 	if err != nil {
 		return err
 	}
 	if _, err := catalog.ReadHidden(set.Config.VisibilityFile); err != nil {
 		return err
 	}
-	file, ids := a.findConfigFile(), set.Config.ProviderIDs()
+	file := a.findConfigFile()
+	ids := set.Config.ProviderIDs()
 	a.print(struct {
 		OK        bool       `json:"ok"`
 		File      configFile `json:",embed"`
 		Providers []string   `json:"providers"`
-	}{true, file, ids}, func(w io.Writer) {
+	}{OK: true, File: file, Providers: ids}, func(w io.Writer) {
 		verdict := "is valid"
 		if !file.Exists {
 			verdict = "does not exist, and is not needed"
@@ -61,7 +62,7 @@ func (a *app) checkConfig(*cobra.Command, []string) error {
 }
 
 func (a *app) showConfig(*cobra.Command, []string) error {
-	cfg, err := a.config()
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
 	}
@@ -86,7 +87,8 @@ func (a *app) showConfig(*cobra.Command, []string) error {
 
 // printConfigPath prints the bare path into a pipe too, for $(x-adapter config path).
 func (a *app) printConfigPath(*cobra.Command, []string) {
-	if file := a.findConfigFile(); a.json {
+	file := a.findConfigFile()
+	if a.json {
 		a.print(file, nil)
 	} else {
 		fmt.Println(file.File)

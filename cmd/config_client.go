@@ -12,14 +12,14 @@ import (
 	"github.com/xadapter/x-adapter/internal/control"
 )
 
-// configClientCommand spares a program such as the Pi extension from resolving the configuration itself.
+// configClientCommand is for programs such as the Pi extension, so that they need not read the configuration.
 func (a *app) configClientCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "client",
 		Short: "Print the address and the token that a client needs",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := a.config()
+			cfg, err := a.loadConfig()
 			if err != nil {
 				return err
 			}

@@ -44,7 +44,7 @@ func (a *app) connectClientCommand(client connect.Client) *cobra.Command {
 			if undo && cmd.Flags().Changed("model") {
 				return misuse(cmd, "--undo takes no --model")
 			}
-			cfg, err := a.whereabouts()
+			cfg, err := a.loadPaths()
 			if err != nil {
 				return err
 			}
@@ -52,7 +52,8 @@ func (a *app) connectClientCommand(client connect.Client) *cobra.Command {
 			if undo {
 				return a.undoConnect(cmd.Context(), editor)
 			}
-			if err = a.connect(cmd.Context(), editor, model); errors.Is(err, errCancelled) {
+			err = a.connect(cmd.Context(), editor, model)
+			if errors.Is(err, errCancelled) {
 				fmt.Fprintln(os.Stderr, "Cancelled.")
 				return nil
 			}
@@ -77,9 +78,17 @@ func (a *app) connect(ctx context.Context, editor connect.Editor, model string) 
 		return err
 	}
 	report.Notes = append(report.Notes, gatewayNotes(ctx, target, a.cfg, gateway)...)
-	result := connectResult{editor.Client.Name, target.Model, target.URL, new(gateway != nil), !editor.DryRun && len(report.Files) > 0, report}
+	result := connectResult{
+		Client:  editor.Client.Name,
+		Model:   target.Model,
+		URL:     target.URL,
+		Running: new(gateway != nil),
+		Written: !editor.DryRun && len(report.Files) > 0,
+		Report:  report,
+	}
 	a.print(result, func(w io.Writer) {
-		switch title := editor.Client.Title; {
+		title := editor.Client.Title
+		switch {
 		case len(report.Files) == 0:
 			result.describe(w, fmt.Sprintf("%s already uses %s at %s. Nothing was changed.", title, cell(target.Model), target.URL))
 		case editor.DryRun:

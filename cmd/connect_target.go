@@ -19,23 +19,28 @@ import (
 )
 
 // chooseModel finds the model that was named, or else asks for one, or else takes the default.
-func (a *app) chooseModel(ctx context.Context, client connect.Client, name string) (route catalog.Route, err error) {
-	set, err := a.providers()
+func (a *app) chooseModel(ctx context.Context, client connect.Client, name string) (catalog.Route, error) {
+	set, err := a.openProviders()
 	if err != nil {
-		return route, err
+		return catalog.Route{}, err
 	}
 	if name == "" {
-		if name, err = a.offerModels(ctx, set, client); err != nil {
-			return route, err
+		name, err = a.offerModels(ctx, set, client)
+		if err != nil {
+			return catalog.Route{}, err
 		}
 	}
-	if route, err = set.Resolve(ctx, name); err == nil && route.Model.Unsupported != "" {
-		err = &providers.Error{
+	route, err := set.Resolve(ctx, name)
+	if err != nil {
+		return catalog.Route{}, err
+	}
+	if route.Model.Unsupported != "" {
+		return catalog.Route{}, &providers.Error{
 			Code: "unsupported_model", Message: fmt.Sprintf("%s is unsupported, because %s", cell(route.ID), cell(route.Model.Unsupported)),
 			Hint: "choose another from: x-adapter models",
 		}
 	}
-	return route, err
+	return route, nil
 }
 
 func (a *app) offerModels(ctx context.Context, set *catalog.Set, client connect.Client) (id string, err error) {
@@ -49,18 +54,19 @@ func (a *app) offerModels(ctx context.Context, set *catalog.Set, client connect.
 	if err != nil {
 		return "", err
 	}
-	list.writeFaults(os.Stderr)
+	list.writeErrors(os.Stderr)
 	var choices []choice
 	for _, model := range list.Models {
+		if model.Unsupported != "" {
+			continue
+		}
 		row := choice{id: model.ID, name: model.ID}
 		if model.Window > 0 {
 			row.name += fmt.Sprintf(" (%d tokens)", model.Window)
 		}
-		switch {
-		case model.Unsupported != "":
-		case model.IsDefault:
+		if model.IsDefault {
 			choices = slices.Insert(choices, 0, row)
-		default:
+		} else {
 			choices = append(choices, row)
 		}
 	}
@@ -101,7 +107,7 @@ func targetFor(route catalog.Route, cfg *config.Config, gateway *control.Daemon)
 	return target
 }
 
-// gatewayNotes says what still stands between the client and an answer.
+// gatewayNotes says what would still keep the client from getting an answer.
 func gatewayNotes(ctx context.Context, target connect.Target, cfg *config.Config, gateway *control.Daemon) (notes []string) {
 	if gateway == nil {
 		return []string{"The gateway is not running. Start it with `x-adapter start`, or at every login with `x-adapter install-service`."}
@@ -115,7 +121,7 @@ func gatewayNotes(ctx context.Context, target connect.Target, cfg *config.Config
 	return notes
 }
 
-// refusesToken finds a gateway that got its token from a variable that this shell lacks.
+// refusesToken tries the token on the gateway, which may have got another from a variable that this shell lacks.
 func refusesToken(ctx context.Context, target connect.Target) bool {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.URL+"/v1/providers", nil)
 	if err != nil {

@@ -16,14 +16,14 @@ func (a *app) doctorCommand() *cobra.Command {
 	var chat, markdown bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check everything from the configuration to the clients, and say how to mend it",
+		Short: "Check everything from the configuration to the clients, and say how to fix it",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if markdown && a.json {
 				return misuse(cmd, "--report prints Markdown, so it cannot go with --json")
 			}
 			report := doctor.Run(cmd.Context(), a.sources(), doctor.Options{Chat: chat, LoggedShapes: markdown})
-			if err := cmd.Context().Err(); err != nil { // every check that was cut short would read as a fault
+			if err := cmd.Context().Err(); err != nil { // every check that was interrupted would be reported as failed
 				return &providers.Error{Code: "interrupted", Message: "the checks were interrupted", Err: err}
 			}
 			if markdown {
@@ -36,7 +36,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			}
 			return &providers.Error{
 				Code: "faults_found", Message: fmt.Sprintf("%d of %d checks failed", report.Count(doctor.Fault), len(report.Checks)),
-				Hint: "mend the first, since the others may follow from it",
+				Hint: "fix the first, since the others may follow from it",
 			}
 		},
 	}
@@ -49,10 +49,11 @@ func describeChecks(w io.Writer, report doctor.Report) {
 	fmt.Fprintf(w, "x-adapter %s on %s\n\n", report.Version, report.Platform)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, check := range report.Checks {
-		verdict, message := string(check.Verdict), check.Message
+		verdict := string(check.Verdict)
 		if check.Verdict == doctor.Fault {
 			verdict = strings.ToUpper(verdict)
 		}
+		message := check.Message
 		if check.Code != "" {
 			message += " (" + check.Code + ")"
 		}

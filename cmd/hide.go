@@ -31,15 +31,15 @@ func hiddenModels() hideable {
 		plural: "models",
 		list:   func(hidden *catalog.Hidden) *catalog.HiddenList { return &hidden.Models },
 		identify: func(ctx context.Context, set *catalog.Set, name string, hidden catalog.HiddenList) (string, error) {
-			id, doubt, err := set.IdentifyModel(ctx, name, hidden)
-			if doubt != nil && err == nil {
-				fmt.Fprintln(os.Stderr, printable(fmt.Sprintf("warning: %s was not checked: %v", id, doubt)))
+			id, lookupErr, err := set.IdentifyModel(ctx, name, hidden)
+			if lookupErr != nil && err == nil {
+				fmt.Fprintln(os.Stderr, printable(fmt.Sprintf("warning: %s was not checked: %v", id, lookupErr)))
 			}
 			return id, err
 		},
 		choices: func(ctx context.Context, set *catalog.Set) (choices []choice) {
 			listing := set.List(ctx, catalog.ListOptions{Complete: true})
-			modelList{Providers: listing.Providers}.writeFaults(os.Stderr)
+			modelList{Providers: listing.Providers}.writeErrors(os.Stderr)
 			for _, route := range listing.Routes {
 				choices = append(choices, choice{id: route.ID, name: route.Model.DisplayName})
 			}
@@ -98,9 +98,9 @@ func (a *app) hideCommands(kind hideable) []*cobra.Command {
 	return []*cobra.Command{hide, unhide}
 }
 
-// hiddenNow opens the providers, and reads one list of config.json.
-func (a *app) hiddenNow(kind hideable) (*catalog.Set, catalog.HiddenList, error) {
-	set, err := a.providers()
+// readHidden opens the providers, and reads one list of config.json.
+func (a *app) readHidden(kind hideable) (*catalog.Set, catalog.HiddenList, error) {
+	set, err := a.openProviders()
 	if err != nil {
 		return nil, catalog.HiddenList{}, err
 	}
@@ -109,13 +109,14 @@ func (a *app) hiddenNow(kind hideable) (*catalog.Set, catalog.HiddenList, error)
 }
 
 func (a *app) identifyAll(ctx context.Context, kind hideable, names []string) ([]string, error) {
-	set, hidden, err := a.hiddenNow(kind)
+	set, hidden, err := a.readHidden(kind)
 	if err != nil {
 		return nil, err
 	}
 	ids := make([]string, len(names))
 	for i, name := range names {
-		if ids[i], err = kind.identify(ctx, set, name, hidden); err != nil {
+		ids[i], err = kind.identify(ctx, set, name, hidden)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -125,30 +126,31 @@ func (a *app) identifyAll(ctx context.Context, kind hideable, names []string) ([
 func (a *app) hideByPicker(cmd *cobra.Command, kind hideable) error {
 	if !canPick() {
 		return &providers.Error{
-			Code: "terminal_required", Message: "choosing from a list takes a terminal",
+			Code: "terminal_required", Message: "choosing from a list needs a terminal",
 			Hint: "pass the IDs: " + cmd.CommandPath() + " ID...",
 		}
 	}
-	set, hidden, err := a.hiddenNow(kind)
+	set, hidden, err := a.readHidden(kind)
 	if err != nil {
 		return err
 	}
 	choices := kind.choices(cmd.Context(), set)
 	for i := range choices {
-		choices[i].ticked = hidden.Has(choices[i].id)
+		choices[i].checked = hidden.Has(choices[i].id)
 	}
-	ticked, unticked, err := pick(cmd.Context(), "Tick the "+kind.plural+" to hide", choices)
+	checked, unchecked, err := pick(cmd.Context(), "Tick the "+kind.plural+" to hide", choices)
 	if errors.Is(err, errCancelled) {
 		fmt.Println("Cancelled.")
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	return a.saveHidden(cmd.Context(), kind, ticked, unticked)
+	return a.saveHidden(cmd.Context(), kind, checked, unchecked)
 }
 
 func (a *app) saveHidden(ctx context.Context, kind hideable, hide, unhide []string) error {
-	cfg, err := a.config()
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
 	}
@@ -156,7 +158,8 @@ func (a *app) saveHidden(ctx context.Context, kind hideable, hide, unhide []stri
 	if err != nil {
 		return err
 	}
-	if ids := kind.list(&saved).IDs; a.json {
+	ids := kind.list(&saved).IDs
+	if a.json {
 		a.print(struct {
 			Hidden []string `json:"hidden"`
 		}{ids}, nil)
@@ -168,17 +171,21 @@ func (a *app) saveHidden(ctx context.Context, kind hideable, hide, unhide []stri
 
 // completeIDs offers the IDs that are hidden, or those that are not.
 func (a *app) completeIDs(kind hideable, wantHidden bool) cobra.CompletionFunc {
-	return func(_ *cobra.Command, given []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
-		cfg, err := a.config()
+	return func(_ *cobra.Command, given []string, _ string) ([]string, cobra.ShellCompDirective) {
+		cfg, err := a.loadConfig()
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		hidden, _ := catalog.ReadHidden(cfg.VisibilityFile) // the command itself reports a fault
+		hidden, _ := catalog.ReadHidden(cfg.VisibilityFile) // the command itself reports the error
 		list := kind.list(&hidden)
-		if ids = list.IDs; !wantHidden {
+		ids := list.IDs
+		if !wantHidden {
 			ids = slices.DeleteFunc(kind.offline(cfg), list.Has)
 		}
-		ids = slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(given, id) || cell(id) != id })
+		ids = slices.DeleteFunc(ids, func(id string) bool {
+			isPrintable := cell(id) == id
+			return !isPrintable || slices.Contains(given, id)
+		})
 		return ids, cobra.ShellCompDirectiveNoFileComp
 	}
 }

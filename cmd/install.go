@@ -55,14 +55,13 @@ func (a *app) install(cmd *cobra.Command, output string) (*install.Installed, er
 	if output != "" {
 		return plan.Write(output)
 	}
-	// Some faults show only when the providers open. Better here than after the old gateway has gone.
+	// Some errors show only when the providers open. Find them before the old gateway is stopped.
 	a.cfg = plan.Config
-	if _, err := a.providers(); err != nil {
+	if _, err := a.openProviders(); err != nil {
 		return nil, err
 	}
-	if a.forPerson() {
-		defer time.AfterFunc(2*time.Second, func() { fmt.Fprintln(os.Stderr, "Waiting for the service; running requests end first…") }).Stop()
-	}
+	cancelNote := a.noteIfSlow(2*time.Second, "Waiting for the service; running requests end first…")
+	defer cancelNote()
 	return plan.Install(cmd.Context())
 }
 
@@ -112,7 +111,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 	return cmd
 }
 
-// refuseEmpty keeps an unset shell variable from aiming a command at the real service.
+// refuseEmpty catches an unset shell variable. An empty path would make the command act on the real service.
 func refuseEmpty(cmd *cobra.Command, flags ...string) error {
 	for _, name := range flags {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {

@@ -33,10 +33,11 @@ func (a *app) logsCommand() *cobra.Command {
 			} else if err != nil || last < 0 {
 				return misuse(cmd, `--lines must be a whole number or "all"`)
 			}
-			if request = strings.TrimSpace(request); request == "" && cmd.Flags().Changed("request") {
+			request = strings.TrimSpace(request)
+			if request == "" && cmd.Flags().Changed("request") {
 				return misuse(cmd, "--request is empty")
 			}
-			cfg, err := a.whereabouts()
+			cfg, err := a.loadPaths()
 			if err != nil {
 				return err
 			}
@@ -47,7 +48,7 @@ func (a *app) logsCommand() *cobra.Command {
 			return &providers.Error{Code: "log_not_readable", Message: err.Error(), Err: err}
 		},
 	}
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing lines as they are written")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing lines as they are written")
 	cmd.Flags().StringVarP(&lines, "lines", "n", "50", "start with the last `N` lines, or all")
 	cmd.Flags().StringVar(&request, "request", "", "print only the lines of the request with this `ID`")
 	return cmd
@@ -57,7 +58,10 @@ func (a *app) printLog(ctx context.Context, log *logfile.Reader, last int, follo
 	if err := log.SkipToLast(ctx, last); err != nil {
 		return err
 	}
-	out, readable, terminal, found := bufio.NewWriter(os.Stdout), a.forPerson(), isTerminal(os.Stdout), false
+	out := bufio.NewWriter(os.Stdout)
+	readable := a.forPerson()
+	terminal := isTerminal(os.Stdout)
+	found := false
 	printLine := func(line []byte) {
 		text := string(line)
 		if readable {

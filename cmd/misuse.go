@@ -11,7 +11,7 @@ import (
 )
 
 // explainMisuse makes every mistake on the command line a coded error, for cmd and
-// all below it. Left to itself, cobra answers a mistyped subcommand with success.
+// all below it. By default, cobra exits with 0 for a mistyped subcommand.
 func explainMisuse(cmd *cobra.Command) {
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if before := cmd.Flags().Args(); cmd.HasSubCommands() && len(before) > 0 {
@@ -19,9 +19,9 @@ func explainMisuse(cmd *cobra.Command) {
 		}
 		return misuse(cmd, err.Error())
 	})
-	if check := cmd.Args; cmd.HasSubCommands() {
+	if cmd.HasSubCommands() {
 		cmd.Args = refuseUnknownCommand
-	} else if check != nil {
+	} else if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
 			if err := check(cmd, args); err != nil {
 				return misuse(cmd, err.Error())
@@ -60,7 +60,7 @@ func refuseUnknownCommand(parent *cobra.Command, args []string) error {
 	return failure
 }
 
-// addCompletions tells the shell what cobra cannot know, for cmd and all below it.
+// addCompletions turns off the completion of file names, for cmd and all below it.
 // No completion asks an upstream.
 func addCompletions(cmd *cobra.Command) {
 	if cmd.ValidArgsFunction == nil {

@@ -68,7 +68,7 @@ func (a *app) modelsCommand(provider string) *cobra.Command {
 				list.writeLines(os.Stdout)
 			}
 			if !a.json {
-				list.writeFaults(os.Stderr)
+				list.writeErrors(os.Stderr)
 			}
 			return nil
 		},
@@ -85,7 +85,7 @@ func (a *app) modelsCommand(provider string) *cobra.Command {
 }
 
 func (a *app) listModels(ctx context.Context, provider string, all bool, selection modellist.Selection) (modelList, error) {
-	set, err := a.providers()
+	set, err := a.openProviders()
 	if err != nil {
 		return modelList{}, err
 	}
@@ -96,23 +96,41 @@ func (a *app) listModels(ctx context.Context, provider string, all bool, selecti
 	listing := set.List(ctx, catalog.ListOptions{Provider: provider, Complete: true})
 	list := modelList{Providers: listing.Providers}
 	for _, route := range selection.Apply(listing.Routes) {
-		model := route.Model
-		listed := listedModel{
-			ID: route.ID, Provider: route.Provider.ID, UpstreamID: model.ID,
-			ConfigName: cmp.Or(model.ConfigName, model.ID), ModelName: cmp.Or(model.ModelName, model.ID), DisplayName: model.DisplayName,
-			IsDefault: route.ID == set.Config.DefaultModel,
-			MaxInput:  model.MaxInputTokens, MaxOutput: model.MaxOutputTokens, Window: cmp.Or(model.ContextWindow, model.MaxInputTokens),
-			Load: model.Load, Quota: jsonx.Value(model.Quota), Levels: model.ReasoningLevels, DefaultLevel: model.DefaultReasoningLevel,
-			Inputs: route.Inputs(), Metadata: jsonx.Value(model.Metadata), Cost: modellist.CostOf(model.Cost), Unsupported: model.Unsupported,
-		}
-		if all {
-			listed.Hidden = new(hidden.Hides(route))
-		} else if hidden.Hides(route) {
+		isHidden := hidden.Hides(route)
+		if isHidden && !all {
 			continue
+		}
+		listed := newListedModel(route)
+		listed.IsDefault = route.ID == set.Config.DefaultModel
+		if all {
+			listed.Hidden = &isHidden
 		}
 		list.Models = append(list.Models, listed)
 	}
 	return list, ctx.Err()
+}
+
+func newListedModel(route catalog.Route) listedModel {
+	model := route.Model
+	return listedModel{
+		ID:           route.ID,
+		Provider:     route.Provider.ID,
+		UpstreamID:   model.ID,
+		ConfigName:   cmp.Or(model.ConfigName, model.ID),
+		ModelName:    cmp.Or(model.ModelName, model.ID),
+		DisplayName:  model.DisplayName,
+		MaxInput:     model.MaxInputTokens,
+		MaxOutput:    model.MaxOutputTokens,
+		Window:       cmp.Or(model.ContextWindow, model.MaxInputTokens),
+		Load:         model.Load,
+		Quota:        jsonx.Value(model.Quota),
+		Levels:       model.ReasoningLevels,
+		DefaultLevel: model.DefaultReasoningLevel,
+		Inputs:       route.Inputs(),
+		Metadata:     jsonx.Value(model.Metadata),
+		Cost:         modellist.CostOf(model.Cost),
+		Unsupported:  model.Unsupported,
+	}
 }
 
 func (m listedModel) notes() (notes []string) {
@@ -165,13 +183,13 @@ func (l modelList) writeTable(w io.Writer) {
 	}
 }
 
-// writeFaults explains missing models. An account that was never set up is
-// mentioned only when there is nothing else.
-func (l modelList) writeFaults(w io.Writer) {
-	nothing := catalog.Unavailable(l.Providers) != nil
+// writeErrors explains missing models. An account that was never set up is
+// mentioned only when no provider is available.
+func (l modelList) writeErrors(w io.Writer) {
+	noneAvailable := catalog.Unavailable(l.Providers) != nil
 	for _, status := range l.Providers {
-		if fault := status.LastError; fault != nil && (status.Configured || nothing) {
-			fmt.Fprintln(w, printable(status.Provider+": "+fault.Code+": "+fault.Message))
+		if problem := status.LastError; problem != nil && (status.Configured || noneAvailable) {
+			fmt.Fprintln(w, printable(status.Provider+": "+problem.Code+": "+problem.Message))
 		}
 	}
 }

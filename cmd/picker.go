@@ -20,17 +20,17 @@ var errCancelled = errors.New("cancelled")
 // choice is one row of the picker.
 type choice struct {
 	id, name string
-	ticked   bool
+	checked  bool
 }
 
-// canPick rules out a dumb terminal too: there huh reads lines, and Ctrl-C would not end that.
+// canPick is false for TERM=dumb too: there huh reads whole lines, and Ctrl-C would not end that.
 func canPick() bool {
 	return isTerminal(os.Stdin) && isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb"
 }
 
 // pick shows a checkbox list on the terminal, and returns only what the user
 // changed, so that an edit made elsewhere in the meantime survives.
-func pick(ctx context.Context, title string, choices []choice) (ticked, unticked []string, err error) {
+func pick(ctx context.Context, title string, choices []choice) (checked, unchecked []string, err error) {
 	if len(choices) == 0 || ctx.Err() != nil {
 		return nil, nil, errCancelled
 	}
@@ -42,24 +42,25 @@ func pick(ctx context.Context, title string, choices []choice) (ticked, unticked
 			label += " (" + c.name + ")"
 		}
 		options[i] = huh.NewOption(cell(label), c.id)
-		if c.ticked {
+		if c.checked {
 			chosen = append(chosen, c.id)
 		}
 	}
-	// With Value before Options, the cursor would start on the first tick, even one out of view.
+	// With Value before Options, the cursor would start on the first checked row, even one out of view.
 	list := huh.NewMultiSelect[string]().Title(title).Options(options...).Value(&chosen).Height(min(len(options), pickerRows) + 1)
 	if err := ask(ctx, list); err != nil {
 		return nil, nil, err
 	}
 	for _, c := range choices {
-		switch now := slices.Contains(chosen, c.id); {
-		case now && !c.ticked:
-			ticked = append(ticked, c.id)
-		case !now && c.ticked:
-			unticked = append(unticked, c.id)
+		isChosen := slices.Contains(chosen, c.id)
+		switch {
+		case isChosen && !c.checked:
+			checked = append(checked, c.id)
+		case !isChosen && c.checked:
+			unchecked = append(unchecked, c.id)
 		}
 	}
-	return ticked, unticked, nil
+	return checked, unchecked, nil
 }
 
 // pickOne shows a list on the terminal, and returns the ID of the row that the user chose.
@@ -82,7 +83,7 @@ func choose(ctx context.Context, title string, rows ...string) (index int, err e
 	return index, err
 }
 
-// confirm takes nothing but a typed yes.
+// confirm is true only if the user types y or yes.
 func confirm(ctx context.Context, question string) bool {
 	fmt.Print(printable(question), " [y/N] ")
 	answer := make(chan string, 1)

@@ -13,7 +13,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// addImplicitProviders needs no configuration, so these commands work while it has a fault.
+// addImplicitProviders needs no configuration, so these commands work while it has an error.
 func (a *app) addImplicitProviders(root *cobra.Command) {
 	for _, factory := range a.factories {
 		if factory.Implicit {
@@ -36,10 +36,10 @@ func (a *app) addDeclaredProviders(root *cobra.Command, args []string) {
 	early.SetOutput(io.Discard)
 	_ = early.Parse(args) // cobra reports any mistake
 
-	cfg, err := a.config()
+	cfg, err := a.loadConfig()
 	if err != nil {
 		if early.Arg(1) == "models" {
-			a.addProvider(root, early.Arg(0), nil) // so that the user hears of the fault in the file, not of an unknown command
+			a.addProvider(root, early.Arg(0), nil) // so that the user is told of the error in the file, not of an unknown command
 		}
 		return
 	}
@@ -73,7 +73,7 @@ func (a *app) factoryCommand(id string, command providers.Command) *cobra.Comman
 		Long:  strings.TrimSpace(command.Summary + ".\n\n" + command.Details),
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			provider, err := a.provider(id)
+			provider, err := a.openProvider(id)
 			if err != nil {
 				return err
 			}

@@ -14,14 +14,15 @@ import (
 
 // inGatewayOrHere has the gateway do something, or does it in this process if none runs.
 func inGatewayOrHere[T any](a *app, remote func(control.Client) (*T, error), local func(*jobs.Keeper, *catalog.Set) (*T, error)) (*T, error) {
-	cfg, err := a.whereabouts()
+	cfg, err := a.loadPaths()
 	if err != nil {
 		return nil, err
 	}
-	if result, err := remote(control.Client{RuntimeDir: cfg.RuntimeDir}); !errors.Is(err, control.ErrNotRunning) {
+	result, err := remote(control.Client{RuntimeDir: cfg.RuntimeDir})
+	if !errors.Is(err, control.ErrNotRunning) {
 		return result, err
 	}
-	set, err := a.providers()
+	set, err := a.openProviders()
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +78,8 @@ func (a *app) operationCommands() []*cobra.Command {
 			Short: short,
 			Args:  cobra.ExactArgs(1),
 			RunE: func(cmd *cobra.Command, args []string) error {
-				req.Provider, req.Capability = args[0], capability
+				req.Provider = args[0]
+				req.Capability = capability
 				report, err := inGatewayOrHere(a,
 					func(gateway control.Client) (*jobs.Report, error) { return gateway.Operate(cmd.Context(), req) },
 					func(keeper *jobs.Keeper, set *catalog.Set) (*jobs.Report, error) {

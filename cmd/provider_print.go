@@ -13,7 +13,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// shownClaims is how much of the record a person sees. The JSON has it all.
+// shownClaims is how many of the latest claims a person sees. The JSON has them all.
 const shownClaims = 10
 
 func describeProviders(w io.Writer, listing *jobs.Listing) {
@@ -105,8 +105,8 @@ func describeAgenda(w io.Writer, agenda *jobs.Agenda) {
 			next = "due"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", job.Key, job.Schedule, localMinute(job.LastRun), cmp.Or(job.LastResult, "-"), next)
-		if fault := job.LastError; fault != nil {
-			fmt.Fprintf(&notes, "%s: %s: %s\n", job.Key, fault.Code, cell(fault.Message))
+		if problem := job.LastError; problem != nil {
+			fmt.Fprintf(&notes, "%s: %s: %s\n", job.Key, problem.Code, cell(problem.Message))
 		}
 		if job.Paused {
 			fmt.Fprintf(&notes, "%s is paused, because %s. Run: x-adapter provider jobs --resume %[1]s\n", job.Key, job.PausedReason)

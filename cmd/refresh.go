@@ -35,23 +35,25 @@ func (a *app) refreshCommand(provider string) *cobra.Command {
 	}
 }
 
-func (a *app) refreshModels(ctx context.Context, provider string) (result refreshResult, err error) {
-	cfg, err := a.whereabouts()
+func (a *app) refreshModels(ctx context.Context, provider string) (refreshResult, error) {
+	cfg, err := a.loadPaths()
 	if err != nil {
-		return result, err
+		return refreshResult{}, err
 	}
-	if refreshed, err := (control.Client{RuntimeDir: cfg.RuntimeDir}).Refresh(ctx, provider); err == nil {
+	refreshed, err := control.Client{RuntimeDir: cfg.RuntimeDir}.Refresh(ctx, provider)
+	if err == nil {
 		return refreshResult{Refreshed: *refreshed}, nil
-	} else if !errors.Is(err, control.ErrNotRunning) {
-		return result, err
+	}
+	if !errors.Is(err, control.ErrNotRunning) {
+		return refreshResult{}, err
 	}
 
-	set, err := a.providers()
+	set, err := a.openProviders()
 	if err != nil {
-		return result, err
+		return refreshResult{}, err
 	}
 	listing := set.List(ctx, catalog.ListOptions{Provider: provider, Refresh: true, Complete: true})
-	result.Refreshed = control.Refreshed{Refreshed: true, Providers: listing.Providers}
+	result := refreshResult{Refreshed: control.Refreshed{Refreshed: true, Providers: listing.Providers}}
 	if provider == "" { // the Node tool's output for one provider has no such key
 		result.Daemon = "not_running"
 	}
@@ -63,8 +65,8 @@ func (r refreshResult) describe(w io.Writer) {
 	defer table.Flush()
 	for _, status := range r.Providers {
 		fmt.Fprintf(table, "%s\tmodels: %d", status.Provider, status.ModelCount)
-		if fault := status.LastError; fault != nil {
-			fmt.Fprintf(table, "\t%s: %s", fault.Code, cell(fault.Message))
+		if problem := status.LastError; problem != nil {
+			fmt.Fprintf(table, "\t%s: %s", problem.Code, cell(problem.Message))
 		}
 		fmt.Fprintln(table)
 	}

@@ -42,7 +42,7 @@ func describeFailures(err error) (lines []string) {
 	if !isCoded {
 		return []string{err.Error()}
 	}
-	// Any join that stands between err and the first coded error may hold further ones.
+	// A joined error between err and the first coded error may hold more errors.
 	for link := err; link != nil && link != error(coded); link = errors.Unwrap(link) { //nolint:errorlint // this walks the chain itself
 		if joined, ok := link.(interface{ Unwrap() []error }); ok {
 			for _, part := range joined.Unwrap() {

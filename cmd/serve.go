@@ -25,7 +25,8 @@ func (a *app) serveCommand() *cobra.Command {
 // daemonCommand is serve under the name that the Node tool's units and plugins use.
 func (a *app) daemonCommand() *cobra.Command {
 	cmd := a.serveCommand()
-	cmd.Use, cmd.Hidden = "__daemon__", true
+	cmd.Use = "__daemon__"
+	cmd.Hidden = true
 	return cmd
 }
 

@@ -24,8 +24,9 @@ func (a *app) startCommand() *cobra.Command {
 		Short: "Start the gateway in the background, or its service if that is installed",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			byVariable, _ := config.Switch(os.Getenv("X_ADAPTER_NO_ORPHAN_RECOVERY"))
-			running, started, err := a.start(cmd.Context(), !keepOrphan && !byVariable)
+			keepOrphanByVariable, _ := config.Switch(os.Getenv("X_ADAPTER_NO_ORPHAN_RECOVERY"))
+			recoverOrphan := !keepOrphan && !keepOrphanByVariable
+			running, started, err := a.start(cmd.Context(), recoverOrphan)
 			if err != nil {
 				return err
 			}
@@ -39,7 +40,9 @@ func (a *app) startCommand() *cobra.Command {
 			}{Status: "already_running", Daemon: running}
 			lead := "Already running"
 			if started {
-				result.Status, result.PID, lead = "started", running.PID, "Started"
+				result.Status = "started"
+				result.PID = running.PID
+				lead = "Started"
 			}
 			a.print(result, func(w io.Writer) { describeDaemon(w, lead, running) })
 			return nil
@@ -51,7 +54,7 @@ func (a *app) startCommand() *cobra.Command {
 }
 
 func (a *app) start(ctx context.Context, recoverOrphan bool) (running *control.Daemon, started bool, err error) {
-	cfg, err := a.whereabouts()
+	cfg, err := a.loadPaths()
 	if err != nil {
 		return nil, false, err
 	}
@@ -59,16 +62,18 @@ func (a *app) start(ctx context.Context, recoverOrphan bool) (running *control.D
 		return running, false, nil
 	}
 	if installed := install.Find(cfg.RuntimeDir); installed != nil {
-		if err := installed.Start(ctx); !errors.Is(err, install.ErrNoManager) {
-			if err == nil {
-				running, err = daemon.Await(ctx, cfg.RuntimeDir)
-			}
+		err := installed.Start(ctx)
+		if err == nil {
+			running, err := daemon.Await(ctx, cfg.RuntimeDir)
 			return running, err == nil, err
+		}
+		if !errors.Is(err, install.ErrNoManager) {
+			return nil, false, err
 		}
 	}
 
-	// Whoever runs this can mend a fault now, which beats a gateway that answers 503.
-	if _, err := a.providers(); err != nil {
+	// The user can fix an error now, which is better than a gateway that answers 503.
+	if _, err := a.openProviders(); err != nil {
 		return nil, false, err
 	}
 	options := daemon.StartOptions{RecoverOrphan: recoverOrphan}
@@ -93,7 +98,7 @@ func (a *app) capabilitiesCommand() *cobra.Command {
 				Version  string `json:"version"`
 				Variable bool   `json:"noOrphanRecovery"`
 				Flag     bool   `json:"startNoOrphanRecoveryFlag"`
-			}{version.Number, true, true}, nil)
+			}{Version: version.Number, Variable: true, Flag: true}, nil)
 		},
 	}
 }

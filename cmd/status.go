@@ -36,7 +36,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show whether the gateway runs, and the state of its providers",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := a.whereabouts()
+			cfg, err := a.loadPaths()
 			if err != nil {
 				return err
 			}
@@ -73,11 +73,18 @@ func (r statusResult) describe(w io.Writer) {
 		fmt.Fprintln(w, "x-adapter is not running. Run: x-adapter start")
 	}
 	if s := r.Service; s != nil {
-		state := "its manager cannot be reached"
-		if s.Active != nil {
-			state = map[bool]string{true: "active", false: "stopped"}[*s.Active]
-		}
-		fmt.Fprintf(w, "\nInstalled as a %s service (%s): %s\n", s.Kind, state, s.Path)
+		fmt.Fprintf(w, "\nInstalled as a %s service (%s): %s\n", s.Kind, s.state(), s.Path)
+	}
+}
+
+func (s *serviceStatus) state() string {
+	switch {
+	case s.Active == nil:
+		return "its manager cannot be reached"
+	case *s.Active:
+		return "active"
+	default:
+		return "stopped"
 	}
 }
 
@@ -88,9 +95,9 @@ func describeDaemon(w io.Writer, lead string, d *control.Daemon) {
 	case d.State == control.Stopping:
 		fmt.Fprintln(w, "It is finishing its running requests, and will then stop.")
 	case d.State == control.Refusing && d.Config.Error != nil:
-		fmt.Fprintf(w, "\nRequests get 503 until this is mended:\n%s\n", d.Config.Error.Message)
+		fmt.Fprintf(w, "\nRequests get 503 until this is fixed:\n%s\n", d.Config.Error.Message)
 	case d.Config.Error != nil:
-		fmt.Fprintf(w, "\nThe last good settings stay in force until this is mended:\n%s\n", d.Config.Error.Message)
+		fmt.Fprintf(w, "\nThe last valid settings stay in use until this is fixed:\n%s\n", d.Config.Error.Message)
 	}
 	describePending(w, d.Config)
 	if len(d.Providers) > 0 {
@@ -114,10 +121,10 @@ func describePending(w io.Writer, state control.ConfigState) {
 	}
 }
 
-func readiness(available bool, models int, fault *catalog.Fault) string {
+func readiness(available bool, models int, problem *catalog.Fault) string {
 	switch {
-	case fault != nil:
-		return fault.Code + ": " + fault.Message
+	case problem != nil:
+		return problem.Code + ": " + problem.Message
 	case !available:
 		return "not signed in"
 	case models == 0:
@@ -135,14 +142,15 @@ func (a *app) reloadCommand() *cobra.Command {
 		Short: "Apply the configuration to the running gateway now",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := a.whereabouts()
+			cfg, err := a.loadPaths()
 			if err != nil {
 				return err
 			}
 			result, err := control.Client{RuntimeDir: cfg.RuntimeDir}.Reload(cmd.Context())
 			if errors.Is(err, control.ErrNotRunning) {
 				return &providers.Error{Code: "daemon_not_running", Message: err.Error(), Hint: "run: x-adapter start"}
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			a.print(result, func(w io.Writer) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,16 +26,17 @@ func (a *app) stopCommand() *cobra.Command {
 		Short: "Stop the gateway, once its running requests have ended",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if a.forPerson() {
-				defer time.AfterFunc(time.Second, func() { fmt.Fprintln(os.Stderr, "Waiting for running requests to end…") }).Stop()
-			}
+			cancelNote := a.noteIfSlow(time.Second, "Waiting for running requests to end…")
+			defer cancelNote()
 			stopped, pid, err := a.stop(cmd.Context())
 			if err != nil {
 				return err
 			}
-			result, sentence := stopResult{Status: "not_running"}, "x-adapter is not running."
+			result := stopResult{Status: "not_running"}
+			sentence := "x-adapter is not running."
 			if stopped {
-				result, sentence = stopResult{"stopped", pid}, "Stopped."
+				result = stopResult{Status: "stopped", PID: pid}
+				sentence = "Stopped."
 			}
 			a.print(result, func(w io.Writer) { fmt.Fprintln(w, sentence) })
 			return nil
@@ -45,7 +45,7 @@ func (a *app) stopCommand() *cobra.Command {
 }
 
 func (a *app) stop(ctx context.Context) (stopped bool, pid int, err error) {
-	cfg, err := a.whereabouts()
+	cfg, err := a.loadPaths()
 	if err != nil {
 		return false, 0, err
 	}
@@ -53,13 +53,15 @@ func (a *app) stop(ctx context.Context) (stopped bool, pid int, err error) {
 		if running, err := (control.Client{RuntimeDir: cfg.RuntimeDir}).Status(ctx); err == nil {
 			pid = running.PID
 		}
-		if stopped, err = installed.Active(ctx); err == nil {
+		stopped, err = installed.Active(ctx)
+		if err == nil {
 			err = installed.Stop(ctx)
 		}
 		if err != nil && !errors.Is(err, install.ErrNoManager) {
 			return false, 0, err
 		}
 	}
-	detached, err := daemon.Stop(ctx, cfg) // one can run beside a service that is installed but stopped
-	return stopped || detached != 0, cmp.Or(detached, pid), err
+	// A detached gateway can run beside a service that is installed but stopped.
+	detachedPID, err := daemon.Stop(ctx, cfg)
+	return stopped || detachedPID != 0, cmp.Or(detachedPID, pid), err
 }

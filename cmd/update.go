@@ -26,7 +26,7 @@ func (a *app) updateCommand() *cobra.Command {
 			if isTerminal(os.Stderr) {
 				progress.out = os.Stderr
 			}
-			result, err := update.Run(cmd.Context(), update.Options{Config: a.config, CheckOnly: checkOnly, Reporter: progress})
+			result, err := update.Run(cmd.Context(), update.Options{Config: a.loadConfig, CheckOnly: checkOnly, Reporter: progress})
 			progress.end()
 			a.print(result, func(w io.Writer) { describeUpdate(w, result) })
 			return err
@@ -36,7 +36,7 @@ func (a *app) updateCommand() *cobra.Command {
 	return cmd
 }
 
-// describeUpdate leaves a failure to the error's own line.
+// describeUpdate says nothing of a failure, which Run prints.
 func describeUpdate(w io.Writer, result update.Result) {
 	switch result.Status {
 	case update.UpToDate:

@@ -28,7 +28,7 @@ func (a *app) usageCommand() *cobra.Command {
 				}
 				since = time.Now().Add(-length)
 			}
-			cfg, err := a.whereabouts()
+			cfg, err := a.loadPaths()
 			if err != nil {
 				return err
 			}
@@ -36,8 +36,8 @@ func (a *app) usageCommand() *cobra.Command {
 			if err != nil {
 				return &providers.Error{Code: "log_not_readable", Message: err.Error(), Err: err}
 			}
-			if _, err := a.config(); err != nil {
-				report.Notes = append(report.Notes, "The configuration has a fault, so it is not known whether log.requests is on. Run: x-adapter config check")
+			if _, err := a.loadConfig(); err != nil {
+				report.Notes = append(report.Notes, "The configuration has an error, so it is not known whether log.requests is on. Run: x-adapter config check")
 			}
 			a.print(report, func(w io.Writer) { describeUsage(w, report) })
 			return nil

@@ -15,9 +15,9 @@ import (
 const (
 	// providerID is the gateway's name in a client's list of providers.
 	providerID = "x-adapter"
-	// noToken is for a gateway that wants none, since every client demands one.
+	// noToken is written when the gateway needs no token, since every client requires one.
 	noToken = "no-token-needed"
-	// assumedWindow stands in for a context window that the provider does not publish.
+	// assumedWindow is used for a context window that the provider does not publish.
 	assumedWindow = 128_000
 )
 
@@ -39,8 +39,8 @@ type Client struct {
 	// settings and read have one element for each of paths.
 	settings func(Target) [][]setting
 	read     func([]*document) Connection
-	// rivals are the user's keys, in the last of the files, that take precedence over ours.
-	rivals []key
+	// overrides are the user's keys, in the last of the files, that take precedence over ours.
+	overrides []key
 	// plainJSON means that the client ignores that file if it has a comment or a trailing comma.
 	plainJSON bool
 }
@@ -91,7 +91,7 @@ func claude() Client {
 				Token: cmp.Or(docs[0].stringAt(env("ANTHROPIC_AUTH_TOKEN")), docs[0].stringAt(env("ANTHROPIC_API_KEY"))),
 			}
 		},
-		rivals: []key{
+		overrides: []key{
 			env("CLAUDE_CODE_USE_BEDROCK"), env("CLAUDE_CODE_USE_VERTEX"), env("CLAUDE_CODE_USE_FOUNDRY"),
 			env("CLAUDE_CODE_SUBAGENT_MODEL"), env("ANTHROPIC_SMALL_FAST_MODEL"),
 		},
@@ -115,7 +115,7 @@ func codex() Client {
 				anchor(provider.child("name"), providerID),
 				anchor(provider.child("base_url"), t.URL+"/v1"),
 				token(provider.child("experimental_bearer_token"), t.Token),
-				{Key: provider.child("env_key")}, // with it, Codex demands the variable
+				{Key: provider.child("env_key")}, // with it, Codex requires the variable
 			}}
 		},
 		read: func(docs []*document) Connection {
@@ -128,7 +128,7 @@ func codex() Client {
 				Token: docs[0].stringAt(provider.child("experimental_bearer_token")),
 			}
 		},
-		rivals: []key{{"profile"}},
+		overrides: []key{{"profile"}},
 	}
 }
 
@@ -148,7 +148,7 @@ func pi() Client {
 			return []string{filepath.Join(dir, "models.json"), filepath.Join(dir, "settings.json")}
 		},
 		settings: func(t Target) [][]setting {
-			model := string(jsonx.Marshal(piModel{t.Model, t.Inputs, t.Window, t.MaxOutput}))
+			model := string(jsonx.Marshal(piModel{ID: t.Model, Input: t.Inputs, ContextWindow: t.Window, MaxTokens: t.MaxOutput}))
 			return [][]setting{{
 				anchor(provider.child("baseUrl"), t.URL+"/v1"),
 				anchor(provider.child("api"), "openai-completions"),
@@ -173,7 +173,7 @@ func pi() Client {
 			}
 			return found
 		},
-		rivals:    []key{{"enabledModels"}},
+		overrides: []key{{"enabledModels"}},
 		plainJSON: true,
 	}
 }
@@ -208,11 +208,11 @@ func openCode() Client {
 			}
 			return found
 		},
-		rivals: []key{{"enabled_providers"}, {"small_model"}, {"agent", "build", "model"}},
+		overrides: []key{{"enabled_providers"}, {"small_model"}, {"agent", "build", "model"}},
 	}
 }
 
-// openCodeFile returns the one that wins among the user's files, which OpenCode merges.
+// openCodeFile returns the file with the highest precedence. OpenCode merges several.
 func openCodeFile(getenv func(string) string) string {
 	dir := getenv("OPENCODE_CONFIG_DIR")
 	if file := getenv("OPENCODE_CONFIG"); dir == "" && file != "" {

@@ -8,7 +8,7 @@ import (
 
 // Connection is what a client's own files say about the gateway.
 type Connection struct {
-	// Client is the client's command, and File the one that holds the address or the fault.
+	// Client is the client's command, and File the one that holds the address or the error.
 	// URL is the origin, without /v1. Model is empty if the client's default is not one
 	// of ours, and Token if the file holds none.
 	Client, File, URL, Model, Token string
@@ -17,7 +17,7 @@ type Connection struct {
 }
 
 // Connections reads the files of each client, and returns the clients that point at
-// x-adapter or have a faulty file. Claude Code counts if its address is on loopback.
+// x-adapter or have an invalid file. Claude Code counts if its address is on loopback.
 func Connections(getenv func(string) string) (connections []Connection) {
 	for _, client := range Clients() {
 		if found := client.connection(getenv); found.URL != "" || found.Err != nil {

@@ -14,7 +14,7 @@ import (
 
 const byteOrderMark = "\uFEFF"
 
-// key is the way to a value, from the top of a file.
+// key is the path to a value, from the top of a file.
 type key []string
 
 func (k key) child(names ...string) key { return slices.Concat(k, names) }
@@ -38,7 +38,7 @@ type syntax interface {
 	remove(text string, at key) string
 }
 
-// syntaxError is the line of a fault. The parser's own words may quote a secret.
+// syntaxError is the line of an error. The parser's own message may quote a secret.
 type syntaxError int
 
 func (line syntaxError) Error() string { return fmt.Sprintf("line %d", int(line)) }
@@ -65,10 +65,11 @@ func open(path string) (*document, error) {
 	doc := &document{path: path, syntax: jsonSyntax{}, onDisk: onDisk}
 	format := "a JSON object"
 	if filepath.Ext(path) == ".toml" {
-		doc.syntax, format = tomlSyntax{}, "TOML"
+		doc.syntax = tomlSyntax{}
+		format = "TOML"
 	}
 	if err := doc.load(onDisk); err != nil {
-		hint := "mend that line; nothing was changed"
+		hint := "fix that line; nothing was changed"
 		if strings.Contains(doc.text, "\x00") {
 			hint = "save it as UTF-8; nothing was changed"
 		}
@@ -79,14 +80,18 @@ func open(path string) (*document, error) {
 
 func (d *document) load(from snapshot) (err error) {
 	content := string(from.Content)
-	d.exists, d.mode, d.text = from.Exists, from.Mode, strings.TrimPrefix(content, byteOrderMark)
-	d.bom = content[:len(content)-len(d.text)]
+	d.exists = from.Exists
+	d.mode = from.Mode
+	d.text = strings.TrimPrefix(content, byteOrderMark)
+	d.bom = strings.TrimSuffix(content, d.text)
 	d.tree, err = d.syntax.decode(d.text)
 	return err
 }
 
 // edited is the file as it is to be written.
-func (d *document) edited() snapshot { return snapshot{d.exists, d.mode, []byte(d.bom + d.text)} }
+func (d *document) edited() snapshot {
+	return snapshot{Exists: d.exists, Mode: d.mode, Content: []byte(d.bom + d.text)}
+}
 
 // blank reports whether a text holds neither a key nor a comment.
 func blank(text string) bool { return strings.Trim(text, "{}"+whitespace) == "" }
@@ -100,17 +105,23 @@ func (d *document) stringAt(at key) string {
 }
 
 // put gives a key a value, or removes it if value is empty, and reports whether that
-// made a difference. The edit counts only if, parsed again, nothing else has changed.
+// made a difference. It parses the edited text, and refuses the edit if anything else has changed.
 func (d *document) put(at key, value string) (changed bool, err error) {
 	var edited string
 	if value == "" {
 		edited = d.syntax.remove(d.text, at)
-	} else if edited, err = d.syntax.set(d.text, at, value); err != nil {
-		return false, d.refusal(at, err)
+	} else {
+		edited, err = d.syntax.set(d.text, at, value)
+		if err != nil {
+			return false, d.refusal(at, err)
+		}
 	}
 	after, err := d.syntax.decode(edited)
 	now, has := lookup(after, at)
-	if err != nil || has != (value != "") || !same(without(d.tree, at), without(after, at)) || d.syntax.source(edited, at) != value {
+	shouldHave := value != ""
+	keyIsRight := err == nil && has == shouldHave && d.syntax.source(edited, at) == value
+	restIsSame := same(without(d.tree, at), without(after, at))
+	if !keyIsRight || !restIsSame {
 		return false, d.refusal(at, errors.New("the edit would disturb other settings"))
 	}
 	if old, had := lookup(d.tree, at); had == has && same(old, now) {
@@ -142,24 +153,27 @@ func (d *document) refusal(at key, cause error) error {
 	}
 }
 
-func lookup(value any, at key) (_ any, found bool) {
+func lookup(value any, at key) (any, bool) {
 	for _, name := range at {
 		table, _ := value.(tree)
-		if value, found = table[name]; !found {
+		child, found := table[name]
+		if !found {
 			return nil, false
 		}
+		value = child
 	}
 	return value, true
 }
 
-// without copies a tree, less one key and the parents that this leaves empty.
+// without copies a tree, except for one key and the parents that this leaves empty.
 func without(table tree, at key) tree {
 	rest := tree{}
 	for name, value := range table {
 		if name != at[0] {
 			rest[name] = value
 		} else if inner, ok := value.(tree); ok && len(at) > 1 {
-			if inner = without(inner, at[1:]); len(inner) > 0 {
+			inner = without(inner, at[1:])
+			if len(inner) > 0 {
 				rest[name] = inner
 			}
 		}
@@ -167,7 +181,7 @@ func without(table tree, at key) tree {
 	return rest
 }
 
-// same is reflect.DeepEqual, but for TOML's nan, which that finds unequal to itself.
+// same is like reflect.DeepEqual, except that TOML's nan equals itself.
 func same(a, b any) bool { return fmt.Sprintf("%#v", a) == fmt.Sprintf("%#v", b) }
 
 // quote writes a string as both JSON and TOML read it. TOML forbids a bare DEL, and

@@ -22,7 +22,7 @@ import (
 type Editor struct {
 	Client Client
 	Getenv func(string) string
-	// StateDir holds the undo record.
+	// StateDir holds the undo file.
 	StateDir string
 	Log      *slog.Logger
 	// DryRun reports an edit without making it.
@@ -37,29 +37,32 @@ func (e Editor) Connect(ctx context.Context, target Target) (report Report, err 
 	}
 	defer unlock()
 
-	earlier := e.store().Load()
-	records := slices.Clone(earlier)
+	earlier := e.undoFile().Load()
+	entries := slices.Clone(earlier)
 	var docs []*document
-	for i, settings := range e.Client.settings(complete(target, &report)) {
+	completed := withDefaults(target, &report)
+	for i, settings := range e.Client.settings(completed) {
 		doc, err := open(paths[i])
 		if err != nil {
 			return Report{}, err
 		}
-		at := slices.IndexFunc(records, func(r record) bool { return r.Path == doc.path })
+		at := slices.IndexFunc(entries, func(r undoEntry) bool { return r.Path == doc.path })
 		if at < 0 {
-			at, records = len(records), append(records, record{Path: doc.path, Own: doc.onDisk, Written: doc.onDisk})
+			at = len(entries)
+			entries = append(entries, undoEntry{Path: doc.path, Own: doc.onDisk, Written: doc.onDisk})
 		}
-		if records[at], err = apply(doc, records[at], settings, target.Token != "", &report); err != nil {
+		entries[at], err = apply(doc, entries[at], settings, target.Token != "", &report)
+		if err != nil {
 			return Report{}, err
 		}
 		docs = append(docs, doc)
 	}
-	report.noteObstacles(e.Client, docs[len(docs)-1], e.Getenv)
+	report.noteOverrides(e.Client, docs[len(docs)-1], e.Getenv)
 	if e.DryRun || len(report.Files) == 0 {
 		return report, nil
 	}
-	// The record goes first, so that no earlier value is ever held in memory alone.
-	if err := e.save(records); err != nil {
+	// The undo file is written first, so that a crash cannot lose the earlier values.
+	if err := e.save(entries); err != nil {
 		return Report{}, err
 	}
 	if err := writeAll(docs); err != nil {
@@ -68,8 +71,8 @@ func (e Editor) Connect(ctx context.Context, target Target) (report Report, err 
 	return report, nil
 }
 
-// complete fills in what a target leaves open, and says so.
-func complete(target Target, report *Report) Target {
+// withDefaults fills in what a target lacks, and adds a note for each assumption.
+func withDefaults(target Target, report *Report) Target {
 	target.Model = strings.ToValidUTF8(target.Model, "\uFFFD")
 	target.Token = cmp.Or(target.Token, noToken)
 	if target.Window == 0 {
@@ -82,11 +85,11 @@ func complete(target Target, report *Report) Target {
 	return target
 }
 
-// apply puts settings into doc, in place of those that last wrote, and returns the new record.
-func apply(doc *document, last record, settings []setting, holdsToken bool, report *Report) (record, error) {
+// apply puts settings into doc, in place of those of the last edit, and returns the new undo entry.
+func apply(doc *document, last undoEntry, settings []setting, holdsToken bool, report *Report) (undoEntry, error) {
 	before, own := *doc, *doc
 	if _, err := last.revert(&own); err != nil {
-		return record{}, err
+		return undoEntry{}, err
 	}
 	obsolete := slices.DeleteFunc(slices.Clone(last.Settings), func(old setting) bool {
 		return slices.ContainsFunc(settings, func(s setting) bool { return slices.Equal(s.Key, old.Key) })
@@ -96,25 +99,26 @@ func apply(doc *document, last record, settings []setting, holdsToken bool, repo
 			settings[i].Value = s.merge(own.source(s.Key))
 		}
 		if _, err := doc.put(s.Key, settings[i].Value); err != nil {
-			return record{}, err
+			return undoEntry{}, err
 		}
 		if s.Role == secret && holdsToken {
 			doc.mode = private
 		}
 	}
 	if _, err := last.restore(doc, obsolete); err != nil {
-		return record{}, err
+		return undoEntry{}, err
 	}
 	created := last.CreatedDirs
 	if !doc.exists {
-		doc.exists, doc.mode = true, private
+		doc.exists = true
+		doc.mode = private
 		created = slices.Concat(missingDirs(doc.path), created)
 	}
 	report.add(&before, doc, slices.Concat(obsolete, settings))
-	return record{Path: doc.path, Own: own.edited(), Written: doc.edited(), Settings: settings, CreatedDirs: created}, nil
+	return undoEntry{Path: doc.path, Own: own.edited(), Written: doc.edited(), Settings: settings, CreatedDirs: created}, nil
 }
 
-// Undo takes back every Connect in the directory that the client uses now.
+// Undo reverts every Connect in the directory that the client uses now.
 func (e Editor) Undo(ctx context.Context) (report Report, err error) {
 	paths, unlock, err := e.begin(ctx)
 	if err != nil {
@@ -122,10 +126,10 @@ func (e Editor) Undo(ctx context.Context) (report Report, err error) {
 	}
 	defer unlock()
 
-	var elsewhere []record
+	var elsewhere []undoEntry
 	var docs []*document
 	var created []string
-	for _, r := range e.store().Load() {
+	for _, r := range e.undoFile().Load() {
 		if filepath.Dir(r.Path) != filepath.Dir(paths[0]) {
 			elsewhere = append(elsewhere, r)
 			report.note("%s stays connected. To undo that, set the variable that leads %s there.", r.Path, e.Client.Title)
@@ -141,7 +145,9 @@ func (e Editor) Undo(ctx context.Context) (report Report, err error) {
 			return Report{}, err
 		}
 		report.add(&before, doc, r.Settings)
-		report.Notes, docs, created = append(report.Notes, notes...), append(docs, doc), append(created, r.CreatedDirs...)
+		report.Notes = append(report.Notes, notes...)
+		docs = append(docs, doc)
+		created = append(created, r.CreatedDirs...)
 	}
 	if e.DryRun || len(docs) == 0 {
 		return report, nil
@@ -160,7 +166,8 @@ func (e Editor) begin(ctx context.Context) (paths []string, unlock func(), err e
 	}
 	paths = e.Client.paths(e.Getenv)
 	for i := range paths {
-		if paths[i], err = filepath.Abs(paths[i]); err != nil {
+		paths[i], err = filepath.Abs(paths[i])
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -168,33 +175,33 @@ func (e Editor) begin(ctx context.Context) (paths []string, unlock func(), err e
 		return paths, func() {}, nil
 	}
 	if err := os.MkdirAll(e.StateDir, 0o700); err != nil {
-		return nil, nil, e.unsaved(err)
+		return nil, nil, e.notSaved(err)
 	}
 	lock := flock.New(e.StateDir, flock.SetFlag(os.O_RDONLY))
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return nil, nil, e.unsaved(err)
+		return nil, nil, e.notSaved(err)
 	}
 	return paths, func() { _ = lock.Close() }, nil
 }
 
-func (e Editor) store() statefile.File[[]record] {
+func (e Editor) undoFile() statefile.File[[]undoEntry] {
 	path := filepath.Join(e.StateDir, "connect-"+e.Client.Name+".json")
-	return statefile.File[[]record]{Path: path, Version: recordVersion, Log: e.Log, ReadOnly: e.DryRun}
+	return statefile.File[[]undoEntry]{Path: path, Version: undoFileVersion, Log: e.Log, ReadOnly: e.DryRun}
 }
 
-func (e Editor) save(records []record) error {
-	if len(records) == 0 {
-		return e.unsaved(os.Remove(e.store().Path))
+func (e Editor) save(entries []undoEntry) error {
+	if len(entries) == 0 {
+		return e.notSaved(os.Remove(e.undoFile().Path))
 	}
-	return e.unsaved(e.store().Save(records))
+	return e.notSaved(e.undoFile().Save(entries))
 }
 
-func (e Editor) unsaved(cause error) error {
+func (e Editor) notSaved(cause error) error {
 	if cause == nil {
 		return nil
 	}
 	return &providers.Error{
-		Code: "undo_record_not_saved", Message: fmt.Sprintf("cannot write %s: %v", e.store().Path, cause), Err: cause,
+		Code: "undo_record_not_saved", Message: fmt.Sprintf("cannot write %s: %v", e.undoFile().Path, cause), Err: cause,
 		Hint: "check that the directory is yours and that the disk has room",
 	}
 }

@@ -164,7 +164,7 @@ func TestAnEmptyHomeIsEmptyAgain(t *testing.T) {
 			file := planned.Files[0].Path[len(u.home):]
 			wantIn(t, u.read(file), limits[client.Name]...)
 			u.wantMode(u.path(file), 0o600)
-			u.wantMode(u.store().Path, 0o600)
+			u.wantMode(u.undoFile().Path, 0o600)
 
 			wantIn(t, strings.Join(u.connect(modelB()).Notes, " "), "128,000", "output limit")
 			u.wantConnected(modelB())
@@ -178,8 +178,8 @@ func TestAnEmptyHomeIsEmptyAgain(t *testing.T) {
 			u.DryRun = false
 			u.undo()
 			u.wantDisk(empty)
-			if _, err := os.Stat(u.store().Path); err == nil || len(u.undo().Files) > 0 {
-				t.Error("the undo record outlived the undo")
+			if _, err := os.Stat(u.undoFile().Path); err == nil || len(u.undo().Files) > 0 {
+				t.Error("the undo file outlived the undo")
 			}
 		})
 	}
@@ -314,8 +314,8 @@ func TestAFaultyFileIsLeftAlone(t *testing.T) {
 			t.Errorf("%q gave %s: %s, want %s with %q", c.content, fault.Code, said, c.code, c.say)
 		}
 		u.wantDisk(before)
-		if len(u.store().Load()) > 0 {
-			t.Errorf("%q left an undo record", c.content)
+		if len(u.undoFile().Load()) > 0 {
+			t.Errorf("%q left an undo file", c.content)
 		}
 	}
 }

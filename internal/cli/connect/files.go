@@ -25,14 +25,15 @@ func takeSnapshot(path string) (snapshot, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return snapshot{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return snapshot{}, err
 	}
-	if !info.Mode().IsRegular() { // a link to /dev/null, say, which a write would replace
+	if !info.Mode().IsRegular() { // for example a link to /dev/null, which a write would replace
 		return snapshot{}, fmt.Errorf("%s is not a regular file", path)
 	}
 	content, err := os.ReadFile(path) // not textfile.Read: every byte has to be written back
-	return snapshot{true, info.Mode().Perm(), content}, err
+	return snapshot{Exists: true, Mode: info.Mode().Perm(), Content: content}, err
 }
 
 func (s snapshot) equal(other snapshot) bool {
@@ -45,8 +46,11 @@ func (s snapshot) write(path string) error {
 	if !s.Exists {
 		return os.Remove(target)
 	}
-	if err := privatefile.Replace(target, s.Content); err != nil || s.Mode == private {
+	if err := privatefile.Replace(target, s.Content); err != nil {
 		return err
+	}
+	if s.Mode == private {
+		return nil
 	}
 	return os.Chmod(target, s.Mode)
 }
@@ -94,8 +98,9 @@ func writeAll(docs []*document) error {
 		}
 	}
 	if err := writeAll(docs[1:]); err != nil {
-		defer removeIfEmpty(created)
-		return errors.Join(doc.onDisk.write(doc.path), err)
+		restoreErr := doc.onDisk.write(doc.path)
+		removeIfEmpty(created)
+		return errors.Join(restoreErr, err)
 	}
 	return nil
 }

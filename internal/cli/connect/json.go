@@ -10,10 +10,10 @@ import (
 	"github.com/xadapter/x-adapter/internal/jsonx"
 )
 
-// jsonSyntax is JSON with comments and trailing commas. It splices at the parser's offsets.
+// jsonSyntax is JSON with comments and trailing commas. It edits the text at the parser's offsets.
 type jsonSyntax struct{}
 
-// parseJSON also takes a last line that is a comment with no newline.
+// parseJSON also accepts a last line that is a comment with no newline.
 func parseJSON(text string) (hujson.Value, error) { return hujson.Parse([]byte(text + "\n")) }
 
 // withRoot adds the outer braces to a text that is empty or all comments.
@@ -38,7 +38,8 @@ func (jsonSyntax) decode(text string) (decoded tree, err error) {
 	}
 	start := min(root.StartOffset, len(text))
 	root.Standardize()
-	if root.Value.Kind() != '{' || jsonx.Unmarshal(root.Pack(), &decoded) != nil {
+	err = jsonx.Unmarshal(root.Pack(), &decoded)
+	if err != nil || root.Value.Kind() != '{' {
 		return nil, syntaxError(1 + strings.Count(text[:start], "\n"))
 	}
 	return decoded, nil
@@ -58,12 +59,13 @@ func descend(text string, at key) (value hujson.Value, depth int) {
 		if i < 0 {
 			break
 		}
-		value, depth = members[i].Value, depth+1
+		value = members[i].Value
+		depth++
 	}
 	return value, depth
 }
 
-// member finds a name in an object, or gives -1. Of a repeated name, clients read the last.
+// member finds a name in an object, or returns -1. If the name is repeated, it finds the last, as clients do.
 func member(value hujson.Value, name string) (members []hujson.ObjectMember, index int) {
 	index = -1
 	if object, ok := value.Value.(*hujson.Object); ok {
@@ -104,7 +106,7 @@ func (s jsonSyntax) set(text string, at key, value string) (string, error) {
 	return s.set(appendItem(text, found, last, quote(at[depth])+": {}"), at, value)
 }
 
-// item is an object's name and value, or an array's element as both.
+// item is an object's member: head is its name, and tail its value. For an array's element, both are the element.
 type item struct{ head, tail hujson.Value }
 
 // comma returns the offset of the comma after a value, or -1.
@@ -186,7 +188,12 @@ func withElement(list, id, element string) string {
 		return "[" + element + list[1:] // it may hold a comment
 	}
 	for _, old := range array.Elements {
-		if members, i := member(old, "id"); i >= 0 && jsonx.Text(jsonx.Value(list[members[i].Value.StartOffset:members[i].Value.EndOffset])) == id {
+		members, i := member(old, "id")
+		if i < 0 {
+			continue
+		}
+		oldID := list[members[i].Value.StartOffset:members[i].Value.EndOffset]
+		if jsonx.Text(jsonx.Value(oldID)) == id {
 			return withMembers(list, old, element)
 		}
 	}
@@ -194,7 +201,7 @@ func withElement(list, id, element string) string {
 	return appendItem(list, root, &item{last, last}, element)
 }
 
-// withMembers sets the members of from in an object within text, which keeps its others.
+// withMembers copies the members of from into an object within text. The object keeps its other members.
 func withMembers(text string, object hujson.Value, from string) string {
 	merged := text[object.StartOffset:object.EndOffset]
 	for _, m := range jsonx.Members([]byte(from)) {

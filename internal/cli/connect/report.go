@@ -47,7 +47,7 @@ func (r *Report) add(before, after *document, settings []setting) {
 	}
 	for _, s := range settings {
 		if before.source(s.Key) != after.source(s.Key) {
-			file.Changes = append(file.Changes, Change{s.Key.String(), s.show(before), s.show(after)})
+			file.Changes = append(file.Changes, Change{Key: s.Key.String(), From: s.show(before), To: s.show(after)})
 		}
 	}
 	r.Files = append(r.Files, file)
@@ -57,14 +57,15 @@ func (r *Report) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-// noteObstacles names what may keep the client from using our settings. doc is its last file.
-func (r *Report) noteObstacles(c Client, doc *document, getenv func(string) string) {
+// noteOverrides names what may keep the client from using our settings. doc is its last file.
+func (r *Report) noteOverrides(c Client, doc *document, getenv func(string) string) {
 	isOn := func(value string) bool { return !slices.Contains([]string{"", "0", "false", "null", "[]"}, value) }
-	for _, rival := range c.rivals {
-		if source := doc.source(rival); isOn(strings.Trim(source, `"`)) && !strings.Contains(source, providerID) {
-			r.note("%s in %s takes precedence over these settings. Remove it if %s uses another model.", rival, doc.path, c.Title)
-		} else if source == "" && rival[0] == "env" && isOn(getenv(rival[1])) {
-			r.note("The variable %s takes precedence over these settings. Unset it if %s uses another model.", rival[1], c.Title)
+	for _, override := range c.overrides {
+		source := doc.source(override)
+		if isOn(strings.Trim(source, `"`)) && !strings.Contains(source, providerID) {
+			r.note("%s in %s takes precedence over these settings. Remove it if %s uses another model.", override, doc.path, c.Title)
+		} else if source == "" && override[0] == "env" && isOn(getenv(override[1])) {
+			r.note("The variable %s takes precedence over these settings. Unset it if %s uses another model.", override[1], c.Title)
 		}
 	}
 	if c.plainJSON && !isPlainJSON(doc.text) {

@@ -11,7 +11,7 @@ import (
 
 const redacted = "<redacted>"
 
-// setting is one key that a client needs. The undo record holds those that were written.
+// setting is one key that a client needs. The undo file holds those that were written.
 type setting struct {
 	Key key `json:"key"`
 	// Value is source text. Empty means that the key must not be there.
@@ -25,7 +25,7 @@ type role string
 
 const (
 	secret role = "secret"
-	// anchored is a key without which the client rejects the table that it stands in.
+	// anchored is a key without which the client rejects the table that holds it.
 	anchored role = "anchored"
 	// piModels is a list whose elements may hold the user's headers.
 	piModels role = "piModels"
@@ -38,7 +38,7 @@ func anchor(at key, value string) setting {
 }
 func number(at key, value int) setting { return setting{Key: at, Value: strconv.Itoa(value)} }
 
-// show returns the value that a document has for the setting, less any credential.
+// show returns the value that a document has for the setting, with any credential redacted.
 func (s setting) show(doc *document) string {
 	source := doc.source(s.Key)
 	switch {
@@ -48,7 +48,11 @@ func (s setting) show(doc *document) string {
 		return redacted
 	case s.Role == piModels:
 		var models []piModel
-		if plain, err := hujson.Standardize([]byte(source)); err != nil || jsonx.Unmarshal(plain, &models) != nil {
+		plain, err := hujson.Standardize([]byte(source))
+		if err != nil {
+			return redacted
+		}
+		if err := jsonx.Unmarshal(plain, &models); err != nil {
 			return redacted
 		}
 		return string(jsonx.Marshal(models))

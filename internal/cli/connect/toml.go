@@ -10,24 +10,25 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// tomlSyntax splices at the parser's offsets. The keys that it adds must be bare ones.
+// tomlSyntax edits the text at the parser's offsets. The keys that it adds must be bare ones.
 type tomlSyntax struct{}
 
 func (tomlSyntax) decode(text string) (tree, error) {
-	decoded, line := tree{}, 1
+	decoded := tree{}
 	err := toml.Unmarshal([]byte(text), &decoded)
 	if err == nil {
 		return decoded, nil
 	}
-	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ = fault.Position()
+	line := 1
+	if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ = decodeErr.Position()
 	}
 	return nil, syntaxError(line)
 }
 
 // statement is a table header, or a key with its value.
 type statement struct {
-	// key is the whole key, and table the header or the inline table that it stands in.
+	// key is the whole key, and table the header or the inline table that holds it.
 	key, table key
 	header     bool
 	// opens is set if the value is an inline table, and inline for each member of one.
@@ -40,7 +41,8 @@ type statement struct {
 func statements(text string) (all []statement) {
 	var parser unstable.Parser
 	var table key
-	for parser.Reset([]byte(text)); parser.NextExpression(); {
+	parser.Reset([]byte(text))
+	for parser.NextExpression() {
 		node := parser.Expression()
 		if node.Kind == unstable.KeyValue {
 			all = append(all, assignments(text, node, table, false)...)
@@ -60,7 +62,10 @@ func assignments(text string, node *unstable.Node, table key, inline bool) []sta
 		start: int(node.Raw.Offset), value: skip(text, afterKey, " \t="), end: int(node.Raw.Offset + node.Raw.Length),
 	}
 	all := []statement{s}
-	for members := node.Value().Children(); s.opens && members.Next(); {
+	if !s.opens {
+		return all
+	}
+	for members := node.Value().Children(); members.Next(); {
 		all = append(all, assignments(text, members.Node(), s.key, true)...)
 	}
 	return all
@@ -69,7 +74,8 @@ func assignments(text string, node *unstable.Node, table key, inline bool) []sta
 func keyOf(node *unstable.Node) (names key, end int) {
 	for parts := node.Key(); parts.Next(); {
 		part := parts.Node()
-		names, end = append(names, string(part.Data)), int(part.Raw.Offset+part.Raw.Length)
+		names = append(names, string(part.Data))
+		end = int(part.Raw.Offset + part.Raw.Length)
 	}
 	return names, end
 }
@@ -105,7 +111,8 @@ func (tomlSyntax) set(text string, at key, value string) (string, error) {
 			sibling = &s
 		}
 	}
-	nl, assignment := newline(text), " = "+value
+	nl := newline(text)
+	assignment := " = " + value
 	switch {
 	case enclosing != nil:
 		return appendInline(text, all, *enclosing, at[len(enclosing.key):].String()+assignment), nil
@@ -121,10 +128,12 @@ func (tomlSyntax) set(text string, at key, value string) (string, error) {
 }
 
 func appendInline(text string, all []statement, table statement, member string) string {
-	at, lead := table.value+1, ""
+	at := table.value + 1
+	lead := ""
 	for _, s := range all {
 		if s.inline && slices.Equal(s.table, table.key) {
-			at, lead = s.end, ", "
+			at = s.end
+			lead = ", "
 		}
 	}
 	return text[:at] + lead + member + text[at:]
@@ -161,7 +170,9 @@ func (tomlSyntax) remove(text string, at key) string {
 		if !restOfLineIsBlank(text, s.end) {
 			return text[:s.start] + strings.TrimLeft(text[s.end:], " \t") // the comment stays
 		}
-		before, after, nl := text[:lineStart(text, s.start)], text[lineEnd(text, s.end):], newline(text)
+		before := text[:lineStart(text, s.start)]
+		after := text[lineEnd(text, s.end):]
+		nl := newline(text)
 		// The blank line that set put beside it goes too.
 		if s.header && strings.HasSuffix(nl+before, nl+nl) {
 			before = strings.TrimSuffix(before, nl)

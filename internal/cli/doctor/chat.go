@@ -24,7 +24,7 @@ const (
 	logTailSize = 200
 )
 
-// chatResult is what came of one request for a reply.
+// chatResult is the result of one request for a reply.
 type chatResult struct {
 	model string
 	began time.Time
@@ -37,17 +37,17 @@ type chatResult struct {
 	errorCode  string
 }
 
-// checkChat takes the start of the content for an answer, since a model may think for longer than doctor waits.
-func (e *exam) checkChat(ctx context.Context, name, model string) Check {
+// checkChat counts the start of the content as an answer, since a model may think for longer than doctor waits.
+func (e *checker) checkChat(ctx context.Context, name, model string) Check {
 	result := e.askForReply(ctx, model, shortReplyTokens)
 	if !result.hasContent && result.finish == "length" {
 		result = e.askForReply(ctx, model, longReplyTokens)
 	}
 	switch {
-	case result.errorCode != "" || result.status != 0 && result.status != http.StatusOK:
+	case result.errorCode != "" || (result.status != 0 && result.status != http.StatusOK):
 		// The reply's message is left out, since it can quote the upstream. The log has our own words for it.
 		logged := e.awaitLogLine(ctx, result)
-		check := Fault.of(name, "a request to %s failed", model).run(result.logCommand()).withExchange(logged.UpstreamCode, logged.Shape)
+		check := Fault.of(name, "a request to %s failed", model).fixedBy(result.logCommand()).withExchange(logged.UpstreamCode, logged.Shape)
 		check.Code = result.errorCode
 		if logged.Generation.Explanation != "" {
 			check.Message += ": " + logged.Generation.Explanation
@@ -56,10 +56,10 @@ func (e *exam) checkChat(ctx context.Context, name, model string) Check {
 	case result.hasContent:
 		return OK.of(name, "%s answers", model)
 	case result.finish != "":
-		return Fault.of(name, "%s ended its reply with no text, reasoning or call", model).run(result.logCommand())
+		return Fault.of(name, "%s ended its reply with no text, reasoning or call", model).fixedBy(result.logCommand())
 	default:
 		logged := e.awaitLogLine(ctx, result)
-		return Fault.of(name, "%s sent nothing within %v", model, patience).run("x-adapter doctor --chat").withExchange("", logged.Shape)
+		return Fault.of(name, "%s sent nothing within %v", model, timeLimit).fixedBy("x-adapter doctor --chat").withExchange("", logged.Shape)
 	}
 }
 
@@ -70,7 +70,7 @@ func (r chatResult) logCommand() string {
 	return install.ShellLine("x-adapter", "logs", "--request", r.requestID)
 }
 
-func (e *exam) askForReply(ctx context.Context, model string, maxTokens int) chatResult {
+func (e *checker) askForReply(ctx context.Context, model string, maxTokens int) chatResult {
 	result := chatResult{model: model, began: time.Now().Truncate(time.Millisecond)} // as the log has it
 	body := fmt.Appendf(nil, `{"model":%s,"stream":true,"max_tokens":%d,"messages":[{"role":"user","content":"Say OK."}]}`, jsonx.Marshal(model), maxTokens)
 	reply := e.send(ctx, http.MethodPost, "/v1/chat/completions", body)
@@ -82,7 +82,7 @@ func (e *exam) askForReply(ctx context.Context, model string, maxTokens int) cha
 	return result
 }
 
-// read takes an event of the stream, or an error that is the whole reply.
+// read parses an event of the stream, or an error that is the whole reply.
 func (r *chatResult) read(data []byte) {
 	var event struct {
 		Choices []struct {
@@ -110,7 +110,7 @@ func (r *chatResult) read(data []byte) {
 }
 
 // awaitLogLine returns the request's line, or an empty one if it does not come.
-func (e *exam) awaitLogLine(ctx context.Context, result chatResult) (found logfile.Exchange) {
+func (e *checker) awaitLogLine(ctx context.Context, result chatResult) (found logfile.Exchange) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), logWait)
 	defer cancel()
 	log := &logfile.Reader{Base: e.logFile()}
@@ -130,7 +130,7 @@ func (e *exam) awaitLogLine(ctx context.Context, result chatResult) (found logfi
 	return found
 }
 
-// isLoggedAs knows a request whose ID never came by its model, and by doctor's hang-up.
+// isLoggedAs matches the request's ID. If no ID came, it matches an aborted request to the same model.
 func (r chatResult) isLoggedAs(line logfile.Generation) bool {
 	if r.requestID != "" {
 		return line.RequestID == r.requestID && line.Code != ""

@@ -1,5 +1,5 @@
-// Package doctor checks the chain from the configuration to the clients. It changes
-// nothing, and works with a faulty configuration and without a gateway.
+// Package doctor checks everything from the configuration to the clients. It changes
+// nothing, and works with an invalid configuration and without a gateway.
 package doctor
 
 import (
@@ -22,22 +22,22 @@ import (
 	"github.com/xadapter/x-adapter/internal/version"
 )
 
-// patience bounds all the waiting together, and leaves room to end within 10 s.
-const patience = 8 * time.Second
+// timeLimit bounds all the waiting together, and leaves room to end within 10 s.
+const timeLimit = 8 * time.Second
 
-// exam is what the checks share. They only read it.
-type exam struct {
+// checker is what the checks share. They only read it.
+type checker struct {
 	shell config.Sources
-	// cfg is the settings as the gateway sees them. Without set, it only says where things are.
+	// cfg is the settings as the gateway sees them. If set is nil, only its paths can be trusted.
 	cfg *config.Config
 	set *catalog.Set
 
 	// service is nil if none is installed.
 	service   *install.Service
 	installed install.Recorded
-	// gateway is nil, and silence says why, if none answers.
-	gateway *control.Daemon
-	silence error
+	// gateway is nil, and gatewayErr says why, if none answers.
+	gateway    *control.Daemon
+	gatewayErr error
 
 	clients []connect.Connection
 	Options
@@ -53,42 +53,44 @@ type Options struct {
 
 // Run examines the set-up that a shell with these sources finds.
 func Run(ctx context.Context, shell config.Sources, options Options) Report {
-	ctx, cancel := context.WithTimeout(passive.With(ctx), patience)
+	ctx, cancel := context.WithTimeout(passive.With(ctx), timeLimit)
 	defer cancel()
-	e := &exam{shell: shell, Options: options, clients: connect.Connections(shell.Getenv)}
+	e := &checker{shell: shell, Options: options, clients: connect.Connections(shell.Getenv)}
 	report := Report{Version: version.Number, Platform: runtime.GOOS + "/" + runtime.GOARCH, factories: shell.Factories}
-	e.examine(ctx, &report)
+	e.checkAll(ctx, &report)
 	redact := redactor(shell.Getenv)
 	for i := range report.Checks {
 		check := &report.Checks[i]
-		check.Message, check.Fix = redact(check.Message), redact(check.Fix)
+		check.Message = redact(check.Message)
+		check.Fix = redact(check.Fix)
 		check.Shape = redact(check.Shape)
 	}
 	report.OK = report.Count(Fault) == 0
 	return report
 }
 
-func (e *exam) examine(ctx context.Context, report *Report) {
+func (e *checker) checkAll(ctx context.Context, report *Report) {
 	sources, err := e.locate(ctx)
 	if err != nil {
-		report.Checks = []Check{configFault(err), Note.of("the rest", "not checked, since the gateway's files cannot be found until that is mended")}
-		report.logUnread = true
+		report.Checks = []Check{configError(err), Note.of("the rest", "not checked, since the gateway's files cannot be found until that is fixed")}
+		report.logIncomplete = true
 		return
 	}
 	host := &catalog.Host{Log: slog.New(slog.DiscardHandler), Transient: true, ReadOnly: true}
 	defer host.Close()
-	cfg, err := config.Load(sources)
-	if err == nil {
+	cfg, configErr := config.Load(sources)
+	if configErr == nil {
 		e.cfg = cfg
 		report.configured = cfg.Providers
-		if e.set, err = host.Open(cfg); err == nil {
-			defer e.set.Close()
-		}
+		e.set, configErr = host.Open(cfg)
+	}
+	if configErr == nil {
+		defer e.set.Close()
 	}
 
-	// At once, so that a part that hangs takes no time from the others.
+	// The parts run in parallel, so that one that hangs takes no time from the others.
 	var machine, recent []Check
-	var logged []sighting
+	var logged []seenShape
 	var logErr error
 	var parts sync.WaitGroup
 	parts.Go(func() { machine = e.checkMachine(ctx) })
@@ -99,23 +101,27 @@ func (e *exam) examine(ctx context.Context, report *Report) {
 	upstreams, seen := e.checkProviders(ctx)
 	parts.Wait()
 	report.shapes = slices.Concat(seen, logged)
-	report.logUnread = logErr != nil
-	report.Checks = slices.Concat(e.checkConfig(err), e.checkPermissions(), machine, upstreams, e.checkModelsAndClients(ctx), recent)
+	report.logIncomplete = logErr != nil
+	report.Checks = slices.Concat(e.checkConfig(configErr), e.checkPermissions(), machine, upstreams, e.checkModelsAndClients(ctx), recent)
 }
 
 // locate finds the service and the gateway, and returns where those get their settings.
-func (e *exam) locate(ctx context.Context) (sources config.Sources, err error) {
-	if e.cfg, err = config.Salvage(e.shell); err != nil {
+func (e *checker) locate(ctx context.Context) (sources config.Sources, err error) {
+	e.cfg, err = config.Salvage(e.shell)
+	if err != nil {
 		return sources, err
 	}
 	sources = e.shell
-	if e.service = install.Find(e.cfg.RuntimeDir); e.service != nil {
-		if e.installed, err = e.service.Read(); err != nil {
+	e.service = install.Find(e.cfg.RuntimeDir)
+	if e.service != nil {
+		e.installed, err = e.service.Read()
+		if err != nil {
 			return sources, config.Invalid(err.Error(), "run: x-adapter install-service")
 		}
-		sources.Getenv, sources.File = e.installed.Sources.Getenv, cmp.Or(e.shell.File, e.installed.Sources.File)
+		sources.Getenv = e.installed.Sources.Getenv
+		sources.File = cmp.Or(e.shell.File, e.installed.Sources.File)
 	}
-	e.gateway, e.silence = control.Client{RuntimeDir: e.cfg.RuntimeDir}.Status(ctx)
+	e.gateway, e.gatewayErr = control.Client{RuntimeDir: e.cfg.RuntimeDir}.Status(ctx)
 	if e.gateway != nil && e.shell.File == "" && e.gateway.Config.File != sources.Path() {
 		sources.File = e.gateway.Config.File
 	}
@@ -124,7 +130,7 @@ func (e *exam) locate(ctx context.Context) (sources config.Sources, err error) {
 }
 
 // address is where the gateway listens, or will.
-func (e *exam) address() string {
+func (e *checker) address() string {
 	switch {
 	case e.gateway != nil:
 		return config.Server{Host: e.gateway.Host, Port: e.gateway.Port}.Address()
@@ -136,35 +142,35 @@ func (e *exam) address() string {
 }
 
 // logFile is where the gateway logs, or last did.
-func (e *exam) logFile() string {
+func (e *checker) logFile() string {
 	if e.gateway != nil && e.gateway.LogPath != "" {
 		return e.gateway.LogPath
 	}
 	return e.cfg.Log.File
 }
 
-// restart is the command that gives the gateway a new binary or address.
-func (e *exam) restart() string {
+// restartCommand is the command that gives the gateway a new binary or address.
+func (e *checker) restartCommand() string {
 	if e.service != nil {
 		return "x-adapter install-service"
 	}
 	return "x-adapter stop && x-adapter start"
 }
 
-func configFault(err error) Check {
+func configError(err error) Check {
 	check := Fault.ofError("configuration", err, "x-adapter config check")
 	if strings.HasPrefix(check.Fix, "run: x-adapter config") {
-		check.Fix = "mend that, then " + check.Fix
+		check.Fix = "fix that, then " + check.Fix
 	}
 	return check
 }
 
-func (e *exam) checkConfig(fault error) (checks []Check) {
+func (e *checker) checkConfig(configErr error) (checks []Check) {
 	const name = "configuration"
-	if fault != nil {
-		checks = append(checks, configFault(fault))
+	if configErr != nil {
+		checks = append(checks, configError(configErr))
 	} else if g := e.gateway; g != nil && g.Config.Error != nil {
-		refused := Fault.of(name, "the gateway has not taken the file: %s", g.Config.Error.Message).run("x-adapter reload")
+		refused := Fault.of(name, "the gateway has not taken the file: %s", g.Config.Error.Message).fixedBy("x-adapter reload")
 		refused.Code = g.Config.Error.Code
 		checks = append(checks, refused)
 	} else if _, err := os.Stat(e.cfg.File); err != nil {
@@ -173,11 +179,11 @@ func (e *exam) checkConfig(fault error) (checks []Check) {
 		checks = append(checks, OK.of(name, "%s is valid", e.cfg.File))
 	}
 	if _, err := catalog.ReadHidden(e.cfg.VisibilityFile); err != nil {
-		checks = append(checks, configFault(err))
+		checks = append(checks, configError(err))
 	}
 	if e.gateway != nil {
 		for _, pending := range e.gateway.Config.Pending {
-			checks = append(checks, Warning.of(name, "%s", pending).run(e.restart()))
+			checks = append(checks, Warning.of(name, "%s", pending).fixedBy(e.restartCommand()))
 		}
 	}
 	return checks

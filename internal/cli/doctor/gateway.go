@@ -15,33 +15,36 @@ import (
 	"github.com/xadapter/x-adapter/internal/daemon"
 )
 
-// checkGateway covers the process and its port, which it leaves alone if a manager may hold it.
-func (e *exam) checkGateway(ctx context.Context, managed bool) []Check {
-	const name, again = "gateway", "x-adapter stop && x-adapter start"
-	switch g := e.gateway; {
-	case g == nil && (!errors.Is(e.silence, control.ErrNotRunning) || daemon.Owned(e.cfg.RuntimeDir)):
-		return []Check{Fault.of(name, "it does not answer on its control socket").run(again)}
+// checkGateway checks the process and its port. If a service manager may hold the port, it does not
+// connect to the port, since that would start the service.
+func (e *checker) checkGateway(ctx context.Context, managed bool) []Check {
+	const name = "gateway"
+	const restart = "x-adapter stop && x-adapter start"
+	g := e.gateway
+	switch {
+	case g == nil && (!errors.Is(e.gatewayErr, control.ErrNotRunning) || daemon.Owned(e.cfg.RuntimeDir)):
+		return []Check{Fault.of(name, "it does not answer on its control socket").fixedBy(restart)}
 	case g == nil && managed && e.Chat:
-		return []Check{Fault.of(name, "not running, so no reply can be asked for").run(start)}
+		return []Check{Fault.of(name, "not running, so no reply can be asked for").fixedBy(start)}
 	case g == nil && managed:
-		return []Check{Note.of(name, "not running").run(start)}
+		return []Check{Note.of(name, "not running").fixedBy(start)}
 	case g == nil && (e.Chat || slices.ContainsFunc(e.clients, e.pointsHere)):
-		return []Check{Fault.of(name, "not running, so no request is answered").run(start), e.checkPortIsFree(ctx)}
+		return []Check{Fault.of(name, "not running, so no request is answered").fixedBy(start), e.checkPortIsFree(ctx)}
 	case g == nil:
-		return []Check{Note.of(name, "not running").run(start), e.checkPortIsFree(ctx)}
+		return []Check{Note.of(name, "not running").fixedBy(start), e.checkPortIsFree(ctx)}
 	case g.State == control.Stopping:
-		return []Check{Warning.of(name, "it is finishing its requests, and will then stop").run(start)}
+		return []Check{Warning.of(name, "it is finishing its requests, and will then stop").fixedBy(start)}
 	case g.State == control.Refusing:
-		return []Check{Fault.of(name, "it answers 503 until the configuration is mended").run("x-adapter config check")}
+		return []Check{Fault.of(name, "it answers 503 until the configuration is fixed").fixedBy("x-adapter config check")}
 	}
 	if e.send(ctx, http.MethodGet, "/health", nil).status != http.StatusOK {
-		return []Check{Fault.of(name, "it runs, but http://%s/health fails", e.address()).run(again)}
+		return []Check{Fault.of(name, "it runs, but http://%s/health fails", e.address()).fixedBy(restart)}
 	}
 	return []Check{OK.of(name, "version %s is healthy", plain(e.gateway.Version)), OK.of("port", "the gateway answers on %s", e.address())}
 }
 
-// checkPortIsFree connects, since to listen could take the port from a gateway that is starting.
-func (e *exam) checkPortIsFree(ctx context.Context) Check {
+// checkPortIsFree connects, since listening could take the port from a gateway that is starting.
+func (e *checker) checkPortIsFree(ctx context.Context) Check {
 	conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp", e.address())
 	if err != nil {
 		return OK.of("port", "%s is free", e.address())
@@ -52,12 +55,12 @@ func (e *exam) checkPortIsFree(ctx context.Context) Check {
 		command = installService
 	}
 	held := Fault.of("port", "another program listens on %s", e.address()).
-		fix(fmt.Sprintf("stop it, or change server.port in %s; then run: %s", e.cfg.File, command))
+		withFix(fmt.Sprintf("stop it, or change server.port in %s; then run: %s", e.cfg.File, command))
 	held.Code = "port_in_use"
 	return held
 }
 
-// gatewayReply is as much of a reply as came. Its status is zero if nothing did.
+// gatewayReply is the part of a reply that arrived. Its status is zero if nothing did.
 type gatewayReply struct {
 	status    int
 	requestID string
@@ -65,7 +68,7 @@ type gatewayReply struct {
 }
 
 // send calls the gateway as a client does, and never through a proxy.
-func (e *exam) send(ctx context.Context, method, path string, body []byte) gatewayReply {
+func (e *checker) send(ctx context.Context, method, path string, body []byte) gatewayReply {
 	req, err := http.NewRequestWithContext(ctx, method, "http://"+e.address()+path, bytes.NewReader(body))
 	if err != nil {
 		return gatewayReply{}
@@ -77,6 +80,6 @@ func (e *exam) send(ctx context.Context, method, path string, body []byte) gatew
 		return gatewayReply{}
 	}
 	defer resp.Body.Close()
-	received, _ := io.ReadAll(resp.Body) // a part will do
+	received, _ := io.ReadAll(resp.Body) // a part is enough
 	return gatewayReply{status: resp.StatusCode, requestID: resp.Header.Get("X-Request-Id"), body: received}
 }

@@ -57,7 +57,7 @@ func (r Report) writeShapes(page *strings.Builder, names *publicNames) {
 	switch {
 	case size > maxShapesBytes:
 		page.WriteString("\nOlder shapes are left out, for length.\n")
-	case r.logUnread:
+	case r.logIncomplete:
 		page.WriteString("\nThe log could not be read to its end, so shapes may be missing.\n")
 	case size == 0:
 		page.WriteString("\nThere is none from this run, or in the last 7 days of the log.\n")
@@ -65,7 +65,7 @@ func (r Report) writeShapes(page *strings.Builder, names *publicNames) {
 }
 
 // heading reads as "2026-01-02 15:04 UTC, failed request, upstream_sse_error, 4999".
-func (s sighting) heading(names *publicNames) string {
+func (s seenShape) heading(names *publicNames) string {
 	parts := []string{"this run", string(s.subject)}
 	if !s.when.IsZero() {
 		parts[0] = s.when.UTC().Format("2006-01-02 15:04 UTC")

@@ -14,14 +14,14 @@ import (
 
 const permissions = "permissions"
 
-// checkPermissions leaves the files of a login to its provider, which refuses an open one.
-func (e *exam) checkPermissions() (checks []Check) {
+// checkPermissions skips the files of a login: their provider refuses one that other users can read.
+func (e *checker) checkPermissions() (checks []Check) {
 	for _, dir := range slices.Compact([]string{e.cfg.DataDir, e.cfg.RuntimeDir, filepath.Dir(e.cfg.Log.File)}) {
 		checks = append(checks, checkDirectory(dir)...)
 	}
 	for _, file := range e.filesWithSecrets() {
 		if readableByOthers(file) {
-			checks = append(checks, Fault.of(permissions, "other users can read %s, which holds a secret", file).run(install.ShellLine("chmod", "600", file)))
+			checks = append(checks, Fault.of(permissions, "other users can read %s, which holds a secret", file).fixedBy(install.ShellLine("chmod", "600", file)))
 		}
 	}
 	switch {
@@ -37,30 +37,32 @@ func (e *exam) checkPermissions() (checks []Check) {
 func checkDirectory(dir string) []Check {
 	const readWriteSearch = 0o7
 	var check Check
-	switch info, err := os.Stat(dir); {
+	info, err := os.Stat(dir)
+	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		return nil // it is made on first use; a file above it is named in its own turn
+		return nil // it is made on first use; a file in place of a parent directory has its own check
 	case err != nil:
-		check = Fault.of(permissions, "%v", err).run(install.ShellLine("chmod", "u+rwx", filepath.Dir(dir)))
+		check = Fault.of(permissions, "%v", err).fixedBy(install.ShellLine("chmod", "u+rwx", filepath.Dir(dir)))
 	case !info.IsDir():
-		check = Fault.of(permissions, "%s is not a directory", dir).run(install.ShellLine("mv", dir, dir+".old"))
+		check = Fault.of(permissions, "%s is not a directory", dir).fixedBy(install.ShellLine("mv", dir, dir+".old"))
 	case info.Mode()&fs.ModeSticky != 0:
 		return nil // shared on purpose, as /tmp is
 	case syscall.Access(dir, readWriteSearch) != nil && info.Sys().(*syscall.Stat_t).Uid != uint32(os.Getuid()):
-		check = Fault.of(permissions, "%s belongs to another user, as after a run under sudo", dir).run(`sudo chown -R "$USER" ` + install.ShellLine(dir))
+		check = Fault.of(permissions, "%s belongs to another user, as after a run under sudo", dir).fixedBy(`sudo chown -R "$USER" ` + install.ShellLine(dir))
 	case syscall.Access(dir, readWriteSearch) != nil:
-		check = Fault.of(permissions, "you cannot write to %s", dir).run(install.ShellLine("chmod", "700", dir))
+		check = Fault.of(permissions, "you cannot write to %s", dir).fixedBy(install.ShellLine("chmod", "700", dir))
 	case info.Mode()&0o022 != 0:
-		check = Fault.of(permissions, "other users can write to %s", dir).run(install.ShellLine("chmod", "700", dir))
+		check = Fault.of(permissions, "other users can write to %s", dir).fixedBy(install.ShellLine("chmod", "700", dir))
 	default:
 		return nil
 	}
 	return []Check{check}
 }
 
-func (e *exam) filesWithSecrets() (files []string) {
+func (e *checker) filesWithSecrets() (files []string) {
 	for _, setting := range e.cfg.Settings() {
-		switch text, _ := setting.Value.(string); {
+		text, _ := setting.Value.(string)
+		switch {
 		case strings.Contains(text, "<redacted>") && setting.Source == e.cfg.File:
 			files = append(files, e.cfg.File)
 		case strings.HasSuffix(setting.Key, "key_file") && text != "":
@@ -84,5 +86,10 @@ func readableByOthers(path string) bool {
 	}
 	file, fileErr := os.Stat(path)
 	dir, dirErr := os.Stat(filepath.Dir(path))
-	return fileErr == nil && dirErr == nil && file.Mode()&0o044 != 0 && dir.Mode()&0o011 != 0
+	if fileErr != nil || dirErr != nil {
+		return false
+	}
+	othersCanRead := file.Mode()&0o044 != 0
+	othersCanEnter := dir.Mode()&0o011 != 0
+	return othersCanRead && othersCanEnter
 }

@@ -31,12 +31,12 @@ type source struct {
 }
 
 // shapes returns those that this run has seen.
-func (s *source) shapes() (shapes []sighting) {
+func (s *source) shapes() (shapes []seenShape) {
 	if s.models.Shape != "" && s.models.Warning == nil {
-		shapes = append(shapes, sighting{provider: s.entry.ID, realm: s.realm, subject: fetchedList, shape: s.models.Shape})
+		shapes = append(shapes, seenShape{provider: s.entry.ID, realm: s.realm, subject: fetchedList, shape: s.models.Shape})
 	}
 	for _, check := range s.checks {
-		seen := sighting{provider: s.entry.ID, realm: s.realm, subject: failedList, code: check.Code, upstreamCode: check.UpstreamCode, shape: check.Shape}
+		seen := seenShape{provider: s.entry.ID, realm: s.realm, subject: failedList, code: check.Code, upstreamCode: check.UpstreamCode, shape: check.Shape}
 		if check.Name == s.name("chat") {
 			seen.subject = failedRequest
 			seen.realm = "" // as in the request's line of the log, so that it shows once
@@ -55,16 +55,16 @@ func (s *source) name(kind string) string {
 // withCommand advises one of the provider's own commands, or else gives its hint on credentials.
 func (s *source) withCommand(check Check, name string) Check {
 	if !slices.ContainsFunc(s.commands, func(command providers.Command) bool { return command.Name == name }) {
-		return check.fix(s.entry.Description.CredentialHint)
+		return check.withFix(s.entry.Description.CredentialHint)
 	}
 	line := "x-adapter " + s.entry.ID + " " + name
 	if s.realm != "" {
 		line += " --realm " + s.realm
 	}
-	return check.run(line)
+	return check.fixedBy(line)
 }
 
-func (e *exam) commandsOf(id string) []providers.Command {
+func (e *checker) commandsOf(id string) []providers.Command {
 	for _, provider := range e.set.Config.Providers {
 		if provider.ID == id {
 			return provider.Factory.Commands
@@ -73,7 +73,7 @@ func (e *exam) commandsOf(id string) []providers.Command {
 	return nil
 }
 
-// listed stands in for a provider, so that model names are resolved by the lists that have come.
+// listed replaces a provider, so that model names are resolved with the lists already fetched.
 type listed struct {
 	providers.Provider
 	sources map[string]*source
@@ -89,10 +89,10 @@ func (l listed) Models(_ context.Context, query providers.CatalogQuery) (provide
 	return s.models, s.err
 }
 
-// checkProviders asks all at once. Afterwards, e.set calls no upstream for a list.
-func (e *exam) checkProviders(ctx context.Context) (checks []Check, shapes []sighting) {
+// checkProviders checks all providers in parallel. Afterwards, e.set calls no upstream for a list.
+func (e *checker) checkProviders(ctx context.Context) (checks []Check, shapes []seenShape) {
 	if e.set == nil {
-		return []Check{Note.of("providers", "not checked until the configuration is mended")}, nil
+		return []Check{Note.of("providers", "not checked until the configuration is fixed")}, nil
 	}
 	var all []*source
 	var asking sync.WaitGroup
@@ -100,7 +100,7 @@ func (e *exam) checkProviders(ctx context.Context) (checks []Check, shapes []sig
 		for _, realm := range entry.Realms() {
 			s := &source{entry: entry, realm: realm, commands: e.commandsOf(entry.ID), err: errNotListed}
 			all = append(all, s)
-			asking.Go(func() { e.ask(ctx, s) })
+			asking.Go(func() { e.checkSource(ctx, s) })
 		}
 	}
 	asking.Wait()
@@ -118,25 +118,30 @@ func (e *exam) checkProviders(ctx context.Context) (checks []Check, shapes []sig
 	return checks, shapes
 }
 
-func (e *exam) ask(ctx context.Context, s *source) {
-	name, login := s.name("provider"), providers.Login{}
+// checkSource fills in the checks and the model list of s.
+func (e *checker) checkSource(ctx context.Context, s *source) {
+	name := s.name("provider")
+	var login providers.Login
+	var err error
 	if account, ok := s.entry.Provider.(providers.Account); ok {
-		var err error
-		if login, err = account.Login(s.realm); err != nil && !login.Configured {
-			never := Note.ofError(name, err, "x-adapter doctor")
-			never.Code, s.err = "", errNotSetUp
-			never.publicMessage = "not set up"
-			s.checks = []Check{never}
-			return
-		} else if err != nil {
-			s.checks = []Check{s.failed(ctx, err)}
-			return
-		}
+		login, err = account.Login(s.realm)
+	}
+	if err != nil && !login.Configured {
+		notSetUp := Note.ofError(name, err, "x-adapter doctor")
+		notSetUp.Code = ""
+		notSetUp.publicMessage = "not set up"
+		s.checks = []Check{notSetUp}
+		s.err = errNotSetUp
+		return
+	}
+	if err != nil {
+		s.checks = []Check{s.failed(ctx, err)}
+		return
 	}
 
-	var keys []Check
+	var failedKeys []Check
 	var trying sync.WaitGroup
-	trying.Go(func() { keys = s.tryCredentials(ctx) })
+	trying.Go(func() { failedKeys = s.tryCredentials(ctx) })
 	models, err := s.entry.Models(ctx, providers.CatalogQuery{Realm: s.realm})
 	trying.Wait()
 	if err != nil {
@@ -144,7 +149,8 @@ func (e *exam) ask(ctx context.Context, s *source) {
 		return
 	}
 	s.models, s.err = models, nil
-	if s.checks = keys; keys == nil {
+	s.checks = failedKeys
+	if failedKeys == nil {
 		s.checks = []Check{OK.of(name, "%s", counted(len(models.Models), "model"))}
 	}
 	if models.Warning != nil {
@@ -154,17 +160,18 @@ func (e *exam) ask(ctx context.Context, s *source) {
 		ending := Warning.of(name, "the login ends on %s", login.Expires.Local().Format("2006-01-02 15:04"))
 		s.checks = append(s.checks, s.withCommand(ending, "login"))
 	}
-	if fault := e.gatewaysFault(s); fault != nil && keys == nil {
-		stale := Warning.of(name, "it works from here, but the gateway's last try failed").run("x-adapter models refresh")
-		stale.Code = fault.Code
+	if problem := e.gatewayError(s); problem != nil && failedKeys == nil {
+		stale := Warning.of(name, "it works from here, but the gateway's last try failed").fixedBy("x-adapter models refresh")
+		stale.Code = problem.Code
 		s.checks = append(s.checks, stale)
 	}
-	if model := e.chatModel(s); e.Chat && e.gateway != nil && model != "" && ctx.Err() == nil {
+	model := e.chatModel(s)
+	if e.Chat && e.gateway != nil && model != "" && ctx.Err() == nil {
 		s.checks = append(s.checks, e.checkChat(ctx, s.name("chat"), model))
 	}
 }
 
-// fallback is the check for a list that stands in for the upstream's.
+// fallback is the check for a list that is used in place of the upstream's.
 func (s *source) fallback() Check {
 	const meaning = "an older or built-in model list is in use"
 	warning := s.models.Warning
@@ -174,8 +181,9 @@ func (s *source) fallback() Check {
 	return check
 }
 
-// tryCredentials returns a check for each that fails, since a list may be public, cached or
-// in the settings. A realm's list has proved its login, and Validate would drop its cache.
+// tryCredentials returns a check for each credential that fails. A model list does not prove that
+// they work: it may be public, cached or in the settings. Realms are skipped, since a realm's list
+// does prove its login, and Validate would drop its cache.
 func (s *source) tryCredentials(ctx context.Context) (checks []Check) {
 	validator, ok := s.entry.Provider.(providers.Validator)
 	if !ok || s.realm != "" || s.entry.Description.Off[providers.CanValidate] != "" {
@@ -197,7 +205,7 @@ func (s *source) tryCredentials(ctx context.Context) (checks []Check) {
 			check.Message = fmt.Sprintf("key %d of %d: %s", i+1, len(keys), check.Message)
 		}
 		if slices.Contains(errs, nil) {
-			check.Verdict = Warning // another key serves
+			check.Verdict = Warning // another key works
 		}
 		checks = append(checks, check)
 	}
@@ -205,21 +213,21 @@ func (s *source) tryCredentials(ctx context.Context) (checks []Check) {
 }
 
 func (s *source) failed(ctx context.Context, err error) Check {
-	name, test := s.name("provider"), "x-adapter provider test "+s.entry.ID
+	name := s.name("provider")
 	switch {
 	case errors.Is(err, passive.ErrRenewalDue):
 		return s.withCommand(Note.of(name, "not checked: its token is due for renewal, which the next request does"), "refresh")
 	case ctx.Err() != nil && providers.AsError(err).Kind != providers.KindAuth:
 		err = &providers.Error{
-			Code: "upstream_timeout", Message: fmt.Sprintf("%s did not answer within %v", s.entry.Description.Name, patience),
+			Code: "upstream_timeout", Message: fmt.Sprintf("%s did not answer within %v", s.entry.Description.Name, timeLimit),
 			Hint: "check the network and network.proxy", Shape: providers.AsError(err).Shape,
 		}
 	}
-	return Fault.ofError(name, err, test)
+	return Fault.ofError(name, err, "x-adapter provider test "+s.entry.ID)
 }
 
-// gatewaysFault can differ from what doctor finds, since a gateway has variables of its own.
-func (e *exam) gatewaysFault(s *source) *catalog.Fault {
+// gatewayError can differ from what doctor finds, since a gateway has variables of its own.
+func (e *checker) gatewayError(s *source) *catalog.Fault {
 	if e.gateway == nil {
 		return nil
 	}
@@ -235,16 +243,18 @@ func (e *exam) gatewaysFault(s *source) *catalog.Fault {
 	return nil
 }
 
-// chatModel prefers a model that the user has chosen to the first that can be called.
-func (e *exam) chatModel(s *source) (first string) {
+// chatModel returns a model that the user has chosen, or else the first that can be called.
+func (e *checker) chatModel(s *source) (first string) {
 	chosen := []string{e.cfg.DefaultModel}
 	for _, client := range e.clients {
 		chosen = append(chosen, client.Model)
 	}
 	for _, model := range s.models.Models {
-		if id := s.entry.ID + "-" + model.ID; slices.Contains(chosen, id) {
+		id := s.entry.ID + "-" + model.ID
+		if slices.Contains(chosen, id) {
 			return id
-		} else if model.Unsupported == "" {
+		}
+		if model.Unsupported == "" {
 			first = cmp.Or(first, id)
 		}
 	}

@@ -45,7 +45,7 @@ func TestAModelListShowsItsShape(t *testing.T) {
 			factory := providers.NewFactory("p", func() struct{} { return struct{}{} },
 				func(providers.Env, struct{}) (providers.Provider, error) { return c.provider, nil })
 			factory.Implicit = true
-			e := examOf(t, factory)
+			e := checkerOf(t, factory)
 			report := Report{factories: []providers.Factory{factory}}
 			report.Checks, report.shapes = e.checkProviders(t.Context())
 
@@ -61,7 +61,7 @@ func TestAModelListShowsItsShape(t *testing.T) {
 	}
 }
 
-func examOf(t *testing.T, factory providers.Factory) *exam {
+func checkerOf(t *testing.T, factory providers.Factory) *checker {
 	t.Helper()
 	env := map[string]string{"X_ADAPTER_DATA_DIR": t.TempDir()}
 	cfg, err := config.Load(config.Sources{Getenv: func(name string) string { return env[name] }, Factories: []providers.Factory{factory}})
@@ -73,5 +73,5 @@ func examOf(t *testing.T, factory providers.Factory) *exam {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = set.Close() })
-	return &exam{cfg: cfg, set: set}
+	return &checker{cfg: cfg, set: set}
 }

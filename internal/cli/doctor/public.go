@@ -13,8 +13,8 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// This file decides what a public report may hold. It takes nothing out of a text: a text
-// is our own constant, or has a form that is known to be safe, or is withheld whole.
+// This file decides what a public report may hold. It never shows a part of a text: a text
+// is our own constant, or has a form that is known to be safe, or is withheld completely.
 // No such form has a character that means something to Markdown or to a terminal.
 
 const withheld = "…"
@@ -62,10 +62,10 @@ func publicMessage(format string, args []any) string {
 	return fmt.Sprintf(format, shown...)
 }
 
-// publicNames stands in for the IDs that the user gave to providers, which can name an employer or a host.
+// publicNames replaces the IDs that the user gave to providers, which can name an employer or a host.
 type publicNames struct {
 	builtIn []string
-	// declared has a name such as "openai 1" for each ID that has been met.
+	// declared has a name such as "openai 1" for each ID that has been seen.
 	declared map[string]string
 }
 

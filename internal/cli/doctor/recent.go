@@ -8,24 +8,26 @@ import (
 	"github.com/xadapter/x-adapter/internal/logfile"
 )
 
-// checkRecentErrors gives no fault: what is still wrong shows in the other checks.
-func (e *exam) checkRecentErrors(ctx context.Context) Check {
+// checkRecentErrors gives at most a warning: what is still wrong shows in the other checks.
+func (e *checker) checkRecentErrors(ctx context.Context) Check {
 	const name = "recent errors"
 	var requests, failures int
 	var last logfile.Generation
 	_, err := logfile.Generations(ctx, e.logFile(), time.Now().Add(-time.Hour), func(g logfile.Generation) {
-		if requests++; g.Failed() {
-			failures, last = failures+1, g
+		requests++
+		if g.Failed() {
+			failures++
+			last = g
 		}
 	})
 	switch {
 	case err != nil:
-		return Warning.of(name, "the log cannot be read: %v", err).run("x-adapter logs")
+		return Warning.of(name, "the log cannot be read: %v", err).fixedBy("x-adapter logs")
 	case failures == 0:
 		return OK.of(name, "none in the last hour, in %s", counted(requests, "logged request"))
 	}
 	check := Warning.of(name, "%d of %s failed in the last hour. The latest: %s", failures, counted(requests, "logged request"), last.Explanation).
-		run(install.ShellLine("x-adapter", "logs", "--request", last.RequestID))
+		fixedBy(install.ShellLine("x-adapter", "logs", "--request", last.RequestID))
 	check.Code = last.Code
 	return check
 }

@@ -5,8 +5,8 @@ import (
 	"regexp"
 )
 
-// redactor returns what takes the user's home, login name and the private parts of URLs
-// out of a text. Keys and tokens need no taking out: no check and no error quotes one.
+// redactor returns a function that removes the user's home, login name and the private parts of
+// URLs from a text. Keys and tokens need no rule: no check and no error quotes one.
 func redactor(getenv func(string) string) func(string) string {
 	type rule struct {
 		pattern     *regexp.Regexp

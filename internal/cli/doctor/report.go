@@ -9,7 +9,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// Verdict is how one link of the chain stands.
+// Verdict is the result of one check.
 type Verdict string
 
 // The verdicts. Only a Fault fails the report.
@@ -17,7 +17,7 @@ const (
 	OK Verdict = "ok"
 	// Note is for what was never set up, or could not be checked.
 	Note Verdict = "note"
-	// Warning is for what works now, and deserves a look.
+	// Warning is for what works now, but needs attention.
 	Warning Verdict = "warning"
 	Fault   Verdict = "fault"
 )
@@ -29,7 +29,7 @@ type Check struct {
 	// Code is that of the error behind the verdict, if there is one.
 	Code    string `json:"code,omitzero"`
 	Message string `json:"message"`
-	// Fix holds the command that mends it.
+	// Fix holds the command that fixes it.
 	Fix string `json:"fix,omitzero"`
 	// UpstreamCode and Shape are those of the failed exchange behind the verdict.
 	UpstreamCode string `json:"upstreamCode,omitzero"`
@@ -52,8 +52,8 @@ type Report struct {
 	factories  []providers.Factory
 	configured []config.Provider
 	// shapes has those of this run first, then the log's, newest first.
-	shapes    []sighting
-	logUnread bool
+	shapes        []seenShape
+	logIncomplete bool
 }
 
 // Count returns how many checks have this verdict.
@@ -66,7 +66,7 @@ func (r Report) Count(verdict Verdict) (n int) {
 	return n
 }
 
-// of takes a constant format, since a public report shows it.
+// of returns a check with this verdict. It takes a constant format, since a public report shows it.
 func (v Verdict) of(name, format string, args ...any) Check {
 	return Check{Name: name, Verdict: v, Message: fmt.Sprintf(format, args...), publicMessage: publicMessage(format, args)}
 }
@@ -78,25 +78,27 @@ func (c Check) withExchange(upstreamCode, shape string) Check {
 	return c
 }
 
-func (c Check) fix(remedy string) Check {
+func (c Check) withFix(remedy string) Check {
 	c.Fix = remedy
 	return c
 }
 
-func (c Check) run(command string) Check { return c.fix("run: " + command) }
+// fixedBy advises a command.
+func (c Check) fixedBy(command string) Check { return c.withFix("run: " + command) }
 
 // ofError leaves out the error's Detail, in which an upstream may name the account.
-// The command is for an error whose own remedy has none.
+// The command is advised unless the error's hint names one.
 func (v Verdict) ofError(name string, err error, command string) Check {
 	failure := providers.AsError(err)
 	check := Check{Name: name, Verdict: v, Code: failure.Code, Message: failure.Message}.withExchange(failure.UpstreamCode, failure.Shape)
-	switch hint := failure.Hint; {
+	hint := failure.Hint
+	switch {
 	case hint == "":
-		return check.run(command)
+		return check.fixedBy(command)
 	case strings.Contains(hint, "run: ") || strings.Contains(hint, "`x-adapter "):
-		return check.fix(hint)
+		return check.withFix(hint)
 	default:
-		return check.fix(hint + "; then run: " + command)
+		return check.withFix(hint + "; then run: " + command)
 	}
 }
 

@@ -22,18 +22,18 @@ const (
 )
 
 // checkMachine covers the service, the gateway's process and its port.
-func (e *exam) checkMachine(ctx context.Context) []Check {
+func (e *checker) checkMachine(ctx context.Context) []Check {
 	if e.service == nil {
-		checks := []Check{Note.of("service", "not installed, so nothing restarts the gateway").run(installService)}
+		checks := []Check{Note.of("service", "not installed, so nothing restarts the gateway").fixedBy(installService)}
 		if e.runsOldBinary() {
-			checks = append(checks, Warning.of("binary", "the gateway runs another build than this one").run(e.restart()))
+			checks = append(checks, Warning.of("binary", "the gateway runs another build than this one").fixedBy(e.restartCommand()))
 		}
 		return append(checks, e.checkGateway(ctx, false)...)
 	}
 	state, err := e.service.Inspect(ctx)
 	if err != nil {
 		unknown := Warning.of("service", "installed, but %s does not answer here", plain(e.service.Kind)).
-			fix("use a login session of your own, not su or sudo; then run: x-adapter doctor")
+			withFix("use a login session of your own, not su or sudo; then run: x-adapter doctor")
 		// Only the manager knows whether it holds the port, and a connection would start the service.
 		return slices.Concat([]Check{unknown, e.checkBinary()}, e.checkGateway(ctx, true))
 	}
@@ -42,71 +42,73 @@ func (e *exam) checkMachine(ctx context.Context) []Check {
 		e.checkGateway(ctx, state.Socket == active), e.checkVariables(state))
 }
 
-func (e *exam) checkService(state install.State) Check {
+func (e *checker) checkService(state install.State) Check {
 	const name = "service"
 	switch {
 	case state.Service == "failed", state.Service == "activating" && e.gateway == nil:
-		return Fault.of(name, "it does not start; `journalctl --user -u x-adapter` says why").run(installService)
+		return Fault.of(name, "it does not start; `journalctl --user -u x-adapter` says why").fixedBy(installService)
 	case state.Service == "inactive" && e.gateway != nil:
-		return Fault.of(name, "it is stopped, and a gateway that nothing restarts runs in its place").run(installService)
+		return Fault.of(name, "it is stopped, and a gateway that nothing restarts runs in its place").fixedBy(installService)
 	case state.Service == "inactive" && state.Socket != active:
-		return Fault.of(name, "it is stopped").run(start)
+		return Fault.of(name, "it is stopped").fixedBy(start)
 	case !state.Enabled:
-		return Fault.of(name, "it is disabled, so it will not start at the next login").run(installService)
+		return Fault.of(name, "it is disabled, so it will not start at the next login").fixedBy(installService)
 	case state.Service == "inactive":
-		return Note.of(name, "it is stopped, and the next request starts it").run(start)
+		return Note.of(name, "it is stopped, and the next request starts it").fixedBy(start)
 	default:
 		return OK.of(name, "%s under %s", plain(state.Service), plain(e.service.Kind))
 	}
 }
 
-func (e *exam) checkSocket(state install.State) Check {
+func (e *checker) checkSocket(state install.State) Check {
 	const name = "socket"
 	switch {
 	case !e.installed.Address.IsValid():
-		return Fault.of(name, "the service has none, so connections are refused while it restarts").run(installService)
+		return Fault.of(name, "the service has none, so connections are refused while it restarts").fixedBy(installService)
 	case state.Socket != active && state.Service == active:
-		return Fault.of(name, "it is %s, so connections are refused while the service restarts", plain(state.Socket)).run(installService)
+		return Fault.of(name, "it is %s, so connections are refused while the service restarts", plain(state.Socket)).fixedBy(installService)
 	case state.Socket != active:
-		return Fault.of(name, "it is %s", plain(state.Socket)).run(start)
+		return Fault.of(name, "it is %s", plain(state.Socket)).fixedBy(start)
 	default:
 		return OK.of(name, "%s holds %s", plain(e.service.Kind), e.installed.Address)
 	}
 }
 
-func (e *exam) checkLingering(state install.State) []Check {
-	const name, enable = "lingering", `sudo loginctl enable-linger "$USER"`
+func (e *checker) checkLingering(state install.State) []Check {
+	const name = "lingering"
+	const enable = `sudo loginctl enable-linger "$USER"`
 	switch {
 	case e.service.Kind != "systemd":
 		return nil
 	case state.Linger == "yes":
 		return []Check{OK.of(name, "the service starts at boot, and outlasts a logout")}
 	case state.Linger == "no":
-		return []Check{Fault.of(name, "it is off, so the service runs only while you are logged in").run(enable)}
+		return []Check{Fault.of(name, "it is off, so the service runs only while you are logged in").fixedBy(enable)}
 	default:
-		return []Check{Note.of(name, "loginctl does not say whether it is on").run(enable)}
+		return []Check{Note.of(name, "loginctl does not say whether it is on").fixedBy(enable)}
 	}
 }
 
-func (e *exam) checkBinary() Check {
+func (e *checker) checkBinary() Check {
 	const name = "binary"
 	path := e.installed.Executable
-	switch _, err := exec.LookPath(path); {
+	_, err := exec.LookPath(path)
+	switch {
 	case e.installed.Node:
-		return Fault.of(name, "the service runs the earlier Node tool").run(installService)
+		return Fault.of(name, "the service runs the earlier Node tool").fixedBy(installService)
 	case err != nil:
-		return Fault.of(name, "the service runs %s, which is gone or cannot be run", path).run(installService)
+		return Fault.of(name, "the service runs %s, which is gone or cannot be run", path).fixedBy(installService)
 	case isAnotherBuild(path):
-		return Fault.of(name, "the service runs %s, which is another build than this one", path).run(installService)
+		return Fault.of(name, "the service runs %s, which is another build than this one", path).fixedBy(installService)
 	case e.runsOldBinary():
-		return Fault.of(name, "%s has been replaced since the service started", path).run(installService)
+		return Fault.of(name, "%s has been replaced since the service started", path).fixedBy(installService)
 	default:
 		return OK.of(name, "the service runs this build, at %s", path)
 	}
 }
 
-// runsOldBinary goes by the version alone where there is no /proc.
-func (e *exam) runsOldBinary() bool {
+// runsOldBinary compares only the version where there is no /proc.
+func (e *checker) runsOldBinary() bool {
 	return e.gateway != nil && (e.gateway.Version != version.Number || isAnotherBuild(fmt.Sprintf("/proc/%d/exe", e.gateway.PID)))
 }
 
@@ -124,7 +126,7 @@ func isAnotherBuild(path string) bool {
 }
 
 // checkVariables names what works in the shell and not in the service. It never shows a value.
-func (e *exam) checkVariables(state install.State) (checks []Check) {
+func (e *checker) checkVariables(state install.State) (checks []Check) {
 	if e.set == nil {
 		return nil // the file may set them all
 	}
@@ -139,22 +141,24 @@ func (e *exam) checkVariables(state install.State) (checks []Check) {
 	}
 	inShell := func(name string) bool { return strings.TrimSpace(e.shell.Getenv(name)) != "" }
 	inService := func(name string) bool { return slices.Contains(given, name) || e.installed.Sources.Getenv(name) != "" }
-	set := func(key string) string {
+	adviceToSet := func(key string) string {
 		return fmt.Sprintf("set %s in %s; then run: x-adapter reload", key, e.cfg.File)
 	}
 
-	proxies := []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"}
-	switch i := slices.IndexFunc(proxies, inShell); {
-	case e.cfg.Network.Proxy != "" || slices.ContainsFunc(proxies[:4], inService): // the gateway reads no ALL_PROXY
+	readByGateway := []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"}
+	proxies := slices.Concat(readByGateway, []string{"ALL_PROXY", "all_proxy"})
+	i := slices.IndexFunc(proxies, inShell)
+	switch {
+	case e.cfg.Network.Proxy != "" || slices.ContainsFunc(readByGateway, inService):
 		checks = append(checks, OK.of("proxy", "the service has one"))
 	case i >= 0:
-		checks = append(checks, Fault.of("proxy", "this shell has %s, and the service has no proxy", plain(proxies[i])).fix(set("network.proxy")))
+		checks = append(checks, Fault.of("proxy", "this shell has %s, and the service has no proxy", plain(proxies[i])).withFix(adviceToSet("network.proxy")))
 	default:
 		checks = append(checks, OK.of("proxy", "neither this shell nor the service has one"))
 	}
 	for _, v := range append(slices.Clone(e.cfg.Variables), config.Variable{Name: "SSL_CERT_FILE", Key: "network.ca_file"}) {
 		if inShell(v.Name) && !inService(v.Name) && e.cfg.Source(strings.Split(v.Key, ".")...) == "default" {
-			checks = append(checks, Warning.of("variables", "this shell has %s, which the service does not see", plain(v.Name)).fix(set(v.Key)))
+			checks = append(checks, Warning.of("variables", "this shell has %s, which the service does not see", plain(v.Name)).withFix(adviceToSet(v.Key)))
 		}
 	}
 	return checks

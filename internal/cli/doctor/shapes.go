@@ -15,8 +15,8 @@ const (
 	shapesOfEachKind = 3
 )
 
-// sighting is one shape, with where it was seen. Until it is printed, none of it is known to be safe.
-type sighting struct {
+// seenShape is one shape, with where it was seen. Until it is printed, none of it is known to be safe.
+type seenShape struct {
 	provider, realm string
 	subject         subject
 	// when is zero for this run.
@@ -35,23 +35,23 @@ const (
 	failedList    subject = "failed model list"
 )
 
-func (s sighting) sameKindAs(other sighting) bool {
+func (s seenShape) sameKindAs(other seenShape) bool {
 	return s.provider == other.provider && s.realm == other.realm && s.subject == other.subject
 }
 
-func (s sighting) repeats(other sighting) bool {
+func (s seenShape) repeats(other seenShape) bool {
 	return s.sameKindAs(other) && s.code == other.code && s.shape == other.shape
 }
 
 // loggedShapes returns the latest of each kind, newest first. With an error, it returns those that it had read.
-func (e *exam) loggedShapes(ctx context.Context) ([]sighting, error) {
+func (e *checker) loggedShapes(ctx context.Context) ([]seenShape, error) {
 	type kind struct {
 		provider, realm string
 		subject         subject
 	}
-	latest := map[kind][]sighting{}
+	latest := map[kind][]seenShape{}
 	err := logfile.Exchanges(ctx, e.logFile(), time.Now().Add(-shapesPeriod), func(line logfile.Exchange) {
-		seen := sighting{
+		seen := seenShape{
 			provider: line.Provider, realm: line.Realm, subject: subjectOf(line), when: line.Generation.Time,
 			code: line.Generation.Code, upstreamCode: line.UpstreamCode, shape: cmp.Or(line.Shape, line.ReplyShape),
 		}
@@ -60,7 +60,7 @@ func (e *exam) loggedShapes(ctx context.Context) ([]sighting, error) {
 			latest[key] = keepLatest(latest[key], seen)
 		}
 	})
-	var all []sighting
+	var all []seenShape
 	for _, kept := range latest {
 		all = append(all, kept...)
 	}
@@ -70,7 +70,8 @@ func (e *exam) loggedShapes(ctx context.Context) ([]sighting, error) {
 
 // subjectOf is empty for a request that its client interrupted.
 func subjectOf(exchange logfile.Exchange) subject {
-	switch line := exchange.Generation; {
+	line := exchange.Generation
+	switch {
 	case exchange.ReplyShape != "":
 		return partlyRead
 	case line.Message == logfile.CatalogFetched:
@@ -84,7 +85,7 @@ func subjectOf(exchange logfile.Exchange) subject {
 	}
 }
 
-func keepLatest(kept []sighting, seen sighting) []sighting {
+func keepLatest(kept []seenShape, seen seenShape) []seenShape {
 	if i := slices.IndexFunc(kept, seen.repeats); i < 0 {
 		kept = append(kept, seen)
 	} else if seen.when.After(kept[i].when) {
@@ -94,4 +95,4 @@ func keepLatest(kept []sighting, seen sighting) []sighting {
 	return kept[:min(len(kept), shapesOfEachKind)]
 }
 
-func newestFirst(a, b sighting) int { return b.when.Compare(a.when) }
+func newestFirst(a, b seenShape) int { return b.when.Compare(a.when) }

@@ -29,7 +29,7 @@ type definition struct {
 	LogDir      string
 }
 
-func (d definition) node() bool { return slices.Contains(d.Command, "__daemon__") }
+func (d definition) isNodeTool() bool { return slices.Contains(d.Command, "__daemon__") }
 
 // sources is where the service gets its settings.
 func (d definition) sources() config.Sources {
@@ -42,7 +42,7 @@ func (d definition) sources() config.Sources {
 
 // runtimeDir is worked out as the service does it, since config.toml can move it after the install.
 func (d definition) runtimeDir() string {
-	if !d.node() {
+	if !d.isNodeTool() {
 		if cfg, err := config.Salvage(d.sources()); err == nil {
 			return cfg.RuntimeDir
 		}

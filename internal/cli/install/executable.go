@@ -16,7 +16,7 @@ var (
 	shortLived = regexp.MustCompile(`/(go-build\d*|[0-9a-f]{64}-d|_npx|fnm_multishells)/`)
 )
 
-// Executable returns a path of this program that outlasts an upgrade.
+// Executable returns a path of this program that stays valid after an upgrade.
 func Executable() (string, error) {
 	running, err := os.Executable()
 	if err != nil {
@@ -30,8 +30,8 @@ func Executable() (string, error) {
 func stablePath(typed, running string) (string, error) {
 	var candidates []string
 	if found, err := exec.LookPath(typed); err == nil {
-		if found, err = filepath.Abs(found); err == nil {
-			candidates = append(candidates, found)
+		if absolute, err := filepath.Abs(found); err == nil {
+			candidates = append(candidates, absolute)
 		}
 	}
 	for _, path := range append(candidates, running) {

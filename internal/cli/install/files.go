@@ -18,7 +18,7 @@ const verbatim = "{{range Arguments}}{{.}}{{end}}"
 
 // installThrough has kardianos/service install a rendered user service, which it
 // will put at path. The system is named, since the library's own detection
-// overlooks a user manager that runs in a container.
+// misses a user manager that runs in a container.
 func installThrough(system, name, path, content string) error {
 	for _, available := range service.AvailableSystems() {
 		if available.String() != system {
@@ -51,7 +51,8 @@ func writeFile(path, content string) error {
 }
 
 func removeFile(path string) (removed bool, err error) {
-	if err = os.Remove(path); errors.Is(err, fs.ErrNotExist) {
+	err = os.Remove(path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
 	return err == nil, unwritable(err)

@@ -22,14 +22,14 @@ type Recorded struct {
 	Sources config.Sources
 }
 
-// Read runs no program.
+// Read parses the files of the service, and runs no program.
 func (s *Service) Read() (Recorded, error) {
 	d, err := s.manager.parse(s.Path)
 	command := d.Command
-	if len(command) > 3 && command[0] == "/bin/sh" { // see execStart
-		command = command[3:]
+	if len(command) > len(shellWrapper) && command[0] == shellWrapper[0] {
+		command = command[len(shellWrapper):]
 	}
-	recorded := Recorded{Node: d.node(), Address: d.Address, Sources: d.sources()}
+	recorded := Recorded{Node: d.isNodeTool(), Address: d.Address, Sources: d.sources()}
 	if len(command) > 0 {
 		recorded.Executable = command[0]
 	}
@@ -61,21 +61,18 @@ func (s *Service) Inspect(ctx context.Context) (State, error) {
 	return state, ctx.Err()
 }
 
-// inspect leaves out what a failing program does not tell.
+// inspect leaves a field unchanged if the program that reports it fails.
 func (s systemd) inspect(ctx context.Context, state *State) {
 	if states := s.states(ctx); len(states) == 2 {
 		state.Socket, state.Service = states[0], states[1]
 	}
-	shared, _ := s.ask(ctx, systemctl("show-environment")...)
-	own, _ := s.ask(ctx, systemctl("show", "--property=Environment", "--value", serviceUnit)...)
+	shared, _ := s.query(ctx, systemctl("show-environment")...)
+	own, _ := s.query(ctx, systemctl("show", "--property=Environment", "--value", serviceUnit)...)
 	for _, assignment := range slices.Concat(strings.Split(shared, "\n"), unitWords(own)) {
 		if name, value, _ := strings.Cut(assignment, "="); value != "" {
 			state.Variables = append(state.Variables, name)
 		}
 	}
-	linger, _ := s.ask(ctx, "loginctl", "show-user", strconv.Itoa(os.Getuid()), "--property=Linger")
+	linger, _ := s.query(ctx, "loginctl", "show-user", strconv.Itoa(os.Getuid()), "--property=Linger")
 	state.Linger = strings.TrimPrefix(linger, "Linger=")
 }
-
-// ShellLine writes a command so that it can be pasted into a shell.
-func ShellLine(command ...string) string { return shellLine(command...) }

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -29,14 +30,15 @@ type Installed struct {
 
 // Write writes the service's files, the main one at path, and runs no program.
 func (plan *Plan) Write(path string) (*Installed, error) {
-	p, path := plan.platform, config.ExpandPath(path, "")
-	steps := []string{shellLine("mkdir", "-p", filepath.Dir(p.path()), plan.definition.LogDir)}
+	p := plan.platform
+	path = config.ExpandPath(path, "")
+	steps := []string{ShellLine("mkdir", "-p", filepath.Dir(p.path()), plan.definition.LogDir)}
 	for i, file := range p.paths(path) {
 		if err := writeFile(file, plan.contents[i]); err != nil {
 			return nil, err
 		}
 		if usual := p.paths(p.path())[i]; file != usual {
-			steps = append(steps, shellLine("cp", file, usual))
+			steps = append(steps, ShellLine("cp", file, usual))
 		}
 	}
 	return &Installed{OK: true, Kind: p.kind(), Path: path, NextSteps: append(steps, p.manualSteps()...), Warnings: plan.warnings}, nil
@@ -46,11 +48,12 @@ func (plan *Plan) Write(path string) (*Installed, error) {
 // or a detached gateway. It returns once the port is healthy. If it fails, it puts
 // back what it found.
 func (plan *Plan) Install(ctx context.Context) (*Installed, error) {
-	p, cfg := plan.platform, plan.Config
+	p := plan.platform
+	cfg := plan.Config
 	if err := p.reach(ctx); err != nil {
 		return nil, err
 	}
-	before, err := plan.survey(ctx)
+	before, err := plan.currentState(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +73,7 @@ func (plan *Plan) Install(ctx context.Context) (*Installed, error) {
 		OK: true, Kind: p.kind(), Path: p.path(), URL: plan.url(), Logs: filepath.Dir(cfg.Log.File), Warnings: plan.warnings,
 		NextSteps: []string{"x-adapter status", "x-adapter logs"},
 	}
-	if err := p.outliveLogin(ctx); err != nil {
+	if err := p.keepAfterLogout(ctx); err != nil {
 		installed.Warnings = append([]string{err.Error()}, installed.Warnings...)
 	}
 	return installed, nil
@@ -78,11 +81,12 @@ func (plan *Plan) Install(ctx context.Context) (*Installed, error) {
 
 func (plan *Plan) url() string { return "http://" + plan.definition.Address.String() }
 
-func (plan *Plan) replace(ctx context.Context, before *found) error {
-	p, start := plan.platform, plan.platform.start
-	if r, ok := p.manager.(restarter); ok && plan.keepsPlace(before.earlier) && r.serving(ctx) {
+func (plan *Plan) replace(ctx context.Context, before *previousState) error {
+	p := plan.platform
+	start := p.start
+	if r, ok := p.manager.(restarter); ok && plan.keepsAddressAndDir(before.earlier) && r.serving(ctx) {
 		start = r.restart // so an upgrade refuses no connection
-	} else if err := plan.vacate(ctx, before); err != nil {
+	} else if err := plan.stopPrevious(ctx, before); err != nil {
 		return err
 	}
 	if err := p.register(ctx, plan.contents); err != nil {
@@ -93,36 +97,37 @@ func (plan *Plan) replace(ctx context.Context, before *found) error {
 		_, err = daemon.Await(ctx, plan.Config.RuntimeDir)
 	}
 	if err != nil {
-		lastWords, _ := p.programs.ask(ctx, p.logCommand(plan.definition)...) // the error stands without them
+		lastLogLines, _ := p.programs.query(ctx, p.logCommand(plan.definition)...) // they are only a detail of the error
 		cause := providers.AsError(err)
-		return &providers.Error{Code: "service_start_failed", Message: "the service did not start (" + cause.Message + ")", Detail: lastWords, Err: err}
+		return &providers.Error{Code: "service_start_failed", Message: "the service did not start (" + cause.Message + ")", Detail: lastLogLines, Err: err}
 	}
-	return checkHealth(ctx, plan.url())
+	return CheckHealth(ctx, plan.url())
 }
 
-func (plan *Plan) keepsPlace(earlier definition) bool {
+func (plan *Plan) keepsAddressAndDir(earlier definition) bool {
 	return earlier.Address == plan.definition.Address && samePlace(earlier.runtimeDir(), plan.Config.RuntimeDir)
 }
 
-// vacate frees the port and the runtime directory.
-func (plan *Plan) vacate(ctx context.Context, before *found) error {
+// stopPrevious frees the port and the runtime directory.
+func (plan *Plan) stopPrevious(ctx context.Context, before *previousState) error {
 	if before.active {
 		if err := plan.platform.stop(ctx); err != nil {
 			return err
 		}
 	}
-	before.detached, _ = control.Client{RuntimeDir: plan.Config.RuntimeDir}.Status(ctx) // one that is silent is not worth putting back
+	before.detached, _ = control.Client{RuntimeDir: plan.Config.RuntimeDir}.Status(ctx) // one that does not answer is not restored
 	if _, err := daemon.Stop(ctx, plan.Config); err != nil {
 		return err
 	}
 	return checkFree(plan.definition.Address)
 }
 
-func checkHealth(ctx context.Context, url string) error {
+// CheckHealth fails, with the gateway's reason, unless url's /health answers 200.
+func CheckHealth(ctx context.Context, url string) error {
 	unhealthy := func(cause string) error {
 		return &providers.Error{Code: "service_unhealthy", Message: "the service started, but " + url + "/health fails", Detail: cause}
 	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url+"/health", nil)
 	if err != nil {
@@ -139,8 +144,12 @@ func checkHealth(ctx context.Context, url string) error {
 	var reply struct {
 		Error catalog.Fault `json:"error"`
 	}
-	if body, err := io.ReadAll(io.LimitReader(resp.Body, 64<<10)); err == nil && jsonx.Unmarshal(body, &reply) == nil && reply.Error.Message != "" {
-		return unhealthy(reply.Error.Message)
+	body, err := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
+	if err != nil {
+		return unhealthy(resp.Status)
 	}
-	return unhealthy(resp.Status)
+	if err := jsonx.Unmarshal(body, &reply); err != nil {
+		return unhealthy(resp.Status)
+	}
+	return unhealthy(cmp.Or(reply.Error.Message, resp.Status))
 }

@@ -49,7 +49,8 @@ func (launchd) parse(path string) (definition, error) {
 	}
 	if _, err := plist.Unmarshal(data, &job); err != nil {
 		return definition{}, err
-	} else if job.Label != label {
+	}
+	if job.Label != label {
 		return definition{}, errNotOurs
 	}
 	socket := job.Sockets["http"]
@@ -59,9 +60,9 @@ func (launchd) parse(path string) (definition, error) {
 
 func (l launchd) manualSteps() []string {
 	return []string{
-		shellLine("launchctl", "enable", l.job()),
-		shellLine("launchctl", "bootstrap", l.domain(), l.path()),
-		shellLine("launchctl", "print", l.job()),
+		ShellLine("launchctl", "enable", l.job()),
+		ShellLine("launchctl", "bootstrap", l.domain(), l.path()),
+		ShellLine("launchctl", "print", l.job()),
 	}
 }
 
@@ -75,11 +76,13 @@ func (l launchd) reach(ctx context.Context) error {
 }
 
 func (l launchd) register(_ context.Context, contents []string) error {
-	// The library knows launchd only on macOS, and there it disregards $HOME.
+	// The library knows launchd only on macOS, and there it ignores $HOME.
 	if account, err := user.Current(); err == nil && account.HomeDir == l.home {
-		if err := installThrough("darwin-launchd", label, l.path(), contents[0]); err == nil {
-			return unwritable(os.Chmod(l.path(), 0o644)) // launchd refuses a file that a lax umask has left writable
-		} else if !errors.Is(err, errors.ErrUnsupported) {
+		err := installThrough("darwin-launchd", label, l.path(), contents[0])
+		if err == nil {
+			return unwritable(os.Chmod(l.path(), 0o644)) // launchd refuses a file that others can write to
+		}
+		if !errors.Is(err, errors.ErrUnsupported) {
 			return unwritable(err)
 		}
 	}
@@ -89,26 +92,26 @@ func (l launchd) register(_ context.Context, contents []string) error {
 // A plist starts at login by being in its directory, and is read at each bootstrap.
 // No agent runs while its user is logged out.
 
-func (launchd) unregister(context.Context) error   { return nil }
-func (launchd) reread(context.Context) error       { return nil }
-func (launchd) enabled(context.Context) bool       { return true }
-func (launchd) enable(context.Context) error       { return nil }
-func (launchd) outliveLogin(context.Context) error { return nil }
+func (launchd) unregister(context.Context) error      { return nil }
+func (launchd) reread(context.Context) error          { return nil }
+func (launchd) enabled(context.Context) bool          { return true }
+func (launchd) enable(context.Context) error          { return nil }
+func (launchd) keepAfterLogout(context.Context) error { return nil }
 
-// active goes by the exit status, since what print prints is not stable.
+// active uses the exit status, since the output of `launchctl print` is not stable.
 func (l launchd) active(ctx context.Context) bool {
-	_, err := l.ask(ctx, "launchctl", "print", l.job())
+	_, err := l.query(ctx, "launchctl", "print", l.job())
 	return err == nil
 }
 
 func (l launchd) start(ctx context.Context) error {
 	if l.active(ctx) {
-		return l.order(ctx, "launchctl", "kickstart", l.job())
+		return l.change(ctx, "launchctl", "kickstart", l.job())
 	}
-	if err := l.order(ctx, "launchctl", "enable", l.job()); err != nil { // a disable outlasts both reboots and the plist
+	if err := l.change(ctx, "launchctl", "enable", l.job()); err != nil { // a job stays disabled across reboots, even with a new plist
 		return err
 	}
-	return l.order(ctx, "launchctl", "bootstrap", l.domain(), l.path())
+	return l.change(ctx, "launchctl", "bootstrap", l.domain(), l.path())
 }
 
 // stop unloads the job, which KeepAlive would otherwise restart. bootout can return,
@@ -119,14 +122,15 @@ func (l launchd) stop(ctx context.Context) error {
 	}
 	installed, _ := l.parse(l.path()) // without an ExitTimeOut, the margin covers launchd's default
 	deadline := time.Now().Add(time.Duration(installed.StopSeconds)*time.Second + 25*time.Second)
-	refusal := l.order(ctx, "launchctl", "bootout", l.job())
-	for ; l.active(ctx); time.Sleep(100 * time.Millisecond) {
+	bootoutErr := l.change(ctx, "launchctl", "bootout", l.job())
+	for l.active(ctx) {
 		if time.Now().After(deadline) {
-			if refusal != nil {
-				return refusal
+			if bootoutErr != nil {
+				return bootoutErr
 			}
 			return &providers.Error{Code: "daemon_stop_timeout", Message: "launchd has not stopped the service", Hint: "see: launchctl print " + l.job()}
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
 	return ctx.Err()
 }

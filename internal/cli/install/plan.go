@@ -35,30 +35,34 @@ func (p *Platform) Plan(executable string, shell config.Sources) (*Plan, error) 
 	if shell.File != "" {
 		d.Command = append(d.Command, "--config", shell.Path())
 	}
-	seen := d.sources()
-	seen.Factories = shell.Factories
-	cfg, err := config.Load(seen)
+	serviceSources := d.sources()
+	serviceSources.Factories = shell.Factories
+	cfg, err := config.Load(serviceSources)
 	if err != nil {
 		return nil, err
 	}
 
 	// Clients still point at the port that an earlier install was given, so it stays
 	// until something names another.
-	earlier, notInstalled := p.parse(p.path())
+	earlier, parseErr := p.parse(p.path())
+	wasInstalled := parseErr == nil
 	pinned := earlier.Environment[portVariable]
 	if cfg.Source("server", "port") == "default" && pinned != "" && pinned != strconv.Itoa(cfg.Server.Port) {
 		d.Environment[portVariable] = pinned
-		if cfg, err = config.Load(seen); err != nil {
+		cfg, err = config.Load(serviceSources) // it reads d.Environment, and so sees the port
+		if err != nil {
 			return nil, config.Invalid(fmt.Sprintf("%s records the port %q", p.path(), pinned), "give one with --port")
 		}
 	}
 
-	if d.Address, err = netip.ParseAddrPort(cfg.Server.Address()); err != nil {
+	d.Address, err = netip.ParseAddrPort(cfg.Server.Address())
+	if err != nil {
 		return nil, err
 	}
-	d.StopSeconds, d.LogDir = int(math.Ceil(cfg.StopTimeout().Seconds())), cfg.LogDir()
-	plan := &Plan{Config: cfg, platform: p, definition: d, warnings: leftBehind(shell.Getenv, cfg)}
-	if notInstalled == nil {
+	d.StopSeconds = int(math.Ceil(cfg.StopTimeout().Seconds()))
+	d.LogDir = cfg.LogDir()
+	plan := &Plan{Config: cfg, platform: p, definition: d, warnings: unseenVariables(shell.Getenv, cfg)}
+	if wasInstalled {
 		plan.warnings = append(differences(earlier, d), plan.warnings...)
 	}
 	plan.contents, err = p.render(d)
@@ -82,8 +86,8 @@ func carriedOver(shell config.Sources) map[string]string {
 	return environment
 }
 
-// leftBehind names each variable that works in the shell and will not in the service. It never shows a value.
-func leftBehind(getenv func(string) string, cfg *config.Config) (warnings []string) {
+// unseenVariables names each variable that works in the shell and will not in the service. It never shows a value.
+func unseenVariables(getenv func(string) string, cfg *config.Config) (warnings []string) {
 	variables := slices.Clone(cfg.Variables)
 	for _, network := range []struct{ key, names string }{
 		{"network.proxy", "HTTPS_PROXY https_proxy HTTP_PROXY http_proxy ALL_PROXY all_proxy"},
@@ -94,25 +98,29 @@ func leftBehind(getenv func(string) string, cfg *config.Config) (warnings []stri
 			variables = append(variables, config.Variable{Name: name, Key: network.key})
 		}
 	}
-	open := ""
+	noTokenWarning := ""
 	for _, v := range variables {
+		isSet := strings.TrimSpace(getenv(v.Name)) != ""
+		isCarriedOver := v.Name == portVariable || v.Name == dataDirVariable || v.Name == runtimeDirVariable
+		if !isSet || isCarriedOver {
+			continue
+		}
 		switch {
-		case strings.TrimSpace(getenv(v.Name)) == "", v.Name == portVariable, v.Name == dataDirVariable, v.Name == runtimeDirVariable:
 		case v.Key == "server.client_token" && cfg.Server.ClientToken == "":
-			open = fmt.Sprintf("THE SERVICE ASKS FOR NO TOKEN: it does not see %s, so every user of this machine can use your accounts; set %s in %s", v.Name, v.Key, cfg.File)
+			noTokenWarning = fmt.Sprintf("THE SERVICE ASKS FOR NO TOKEN: it does not see %s, so every user of this machine can use your accounts; set %s in %s", v.Name, v.Key, cfg.File)
 		case cfg.Source(strings.Split(v.Key, ".")...) == cfg.File:
 			warnings = append(warnings, fmt.Sprintf("the service does not see %s; it uses %s from %s", v.Name, v.Key, cfg.File))
 		default:
 			warnings = append(warnings, fmt.Sprintf("the service does not see %s; set %s in %s", v.Name, v.Key, cfg.File))
 		}
 	}
-	if open != "" {
-		warnings = append(warnings, open) // last, where it is seen
+	if noTokenWarning != "" {
+		warnings = append(warnings, noTokenWarning) // last, where it is seen
 	}
 	return warnings
 }
 
-// differences points out what an install from another shell changes, perhaps unawares.
+// differences points out what an install from another shell changes, perhaps by accident.
 func differences(earlier, next definition) (warnings []string) {
 	if was, is := earlier.port(), next.port(); was != is {
 		warnings = append(warnings, fmt.Sprintf("the port changes from %d to %d; point your clients at it", was, is))

@@ -171,9 +171,9 @@ func TestLingering(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			a := newAccount(t, "linux")
 			a.write("bin/loginctl", "#!/bin/sh\n"+c.loginctl+"\n")
-			err := a.outliveLogin(t.Context())
-			if asked := len(a.programs.orders) > 0; asked != c.asks || (err != nil) != c.warns {
-				t.Errorf("ran %q with the result %v", a.programs.orders, err)
+			err := a.keepAfterLogout(t.Context())
+			if asked := len(a.programs.changes) > 0; asked != c.asks || (err != nil) != c.warns {
+				t.Errorf("ran %q with the result %v", a.programs.changes, err)
 			}
 		})
 	}

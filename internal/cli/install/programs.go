@@ -12,31 +12,32 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// askTimeout bounds a question to a manager. An order may take as long as a drain.
-const askTimeout = 10 * time.Second
+// queryTimeout bounds a query to a manager. A change has no timeout: it may wait for running requests.
+const queryTimeout = 10 * time.Second
 
 // programs runs the managers' command-line tools.
 type programs struct {
-	// orders are the commands run so far that change something, as shell lines.
-	orders []string
+	// changes are the commands run so far that change something, as shell lines.
+	changes []string
 }
 
-// ask runs a command that changes nothing.
-func (*programs) ask(ctx context.Context, command ...string) (output string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+// query runs a command that changes nothing.
+func (*programs) query(ctx context.Context, command ...string) (output string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	return execute(ctx, command)
 }
 
-func (p *programs) order(ctx context.Context, command ...string) error {
-	p.orders = append(p.orders, shellLine(command...))
+// change runs a command that changes something, and adds it to changes.
+func (p *programs) change(ctx context.Context, command ...string) error {
+	p.changes = append(p.changes, ShellLine(command...))
 	_, err := execute(ctx, command)
 	return err
 }
 
 // probe fails with ErrNoManager if the command does.
 func (p *programs) probe(ctx context.Context, command ...string) error {
-	if _, err := p.ask(ctx, command...); err != nil {
+	if _, err := p.query(ctx, command...); err != nil {
 		return cmp.Or(ctx.Err(), noManager(err.Error()))
 	}
 	return nil
@@ -45,11 +46,12 @@ func (p *programs) probe(ctx context.Context, command ...string) error {
 func execute(ctx context.Context, command []string) (output string, err error) {
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	stdout, err := cmd.Output()
 	if err != nil {
 		said := cmp.Or(strings.Join(strings.Fields(stderr.String()), " "), err.Error())
-		err = &providers.Error{Code: "service_command_failed", Message: "`" + shellLine(command...) + "` failed: " + said, Err: err}
+		err = &providers.Error{Code: "service_command_failed", Message: "`" + ShellLine(command...) + "` failed: " + said, Err: err}
 	}
 	return strings.TrimSpace(string(stdout)), err
 }
@@ -61,11 +63,13 @@ func exitedWith(err error, status int) bool {
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
-// shellLine writes a command so that it can be pasted into a shell.
-func shellLine(command ...string) string {
+// ShellLine writes a command so that it can be pasted into a shell.
+func ShellLine(command ...string) string {
 	words := make([]string, len(command))
 	for i, word := range command {
-		if words[i] = word; !plainWord.MatchString(word) {
+		if plainWord.MatchString(word) {
+			words[i] = word
+		} else {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

@@ -42,8 +42,8 @@ type manager interface {
 	// enabled reports whether the service starts at login, and enable makes it so.
 	enabled(context.Context) bool
 	enable(context.Context) error
-	// outliveLogin keeps the service running while its user is logged out, where that can be had.
-	outliveLogin(context.Context) error
+	// keepAfterLogout keeps the service running while its user is logged out, where that is possible.
+	keepAfterLogout(context.Context) error
 
 	active(context.Context) bool
 	start(context.Context) error
@@ -149,7 +149,7 @@ func (s *Service) Active(ctx context.Context) (bool, error) {
 	return s.manager.active(ctx), ctx.Err()
 }
 
-// samePlace sees through symbolic links, where both paths exist.
+// samePlace follows symbolic links, if both paths exist.
 func samePlace(a, b string) bool {
 	first, err1 := os.Stat(a)
 	second, err2 := os.Stat(b)

@@ -33,9 +33,9 @@ func (s systemd) hasSocket() bool {
 
 func (systemd) manualSteps() []string {
 	return []string{
-		shellLine(systemctl("daemon-reload")...),
-		shellLine(systemctl("enable", "--now", socketUnit, serviceUnit)...),
-		shellLine(systemctl("status", serviceUnit)...),
+		ShellLine(systemctl("daemon-reload")...),
+		ShellLine(systemctl("enable", "--now", socketUnit, serviceUnit)...),
+		ShellLine(systemctl("status", serviceUnit)...),
 	}
 }
 
@@ -51,11 +51,11 @@ func (s systemd) register(ctx context.Context, contents []string) error {
 	if err := writeFile(s.socketPath(), contents[1]); err != nil {
 		return err
 	}
-	if installThrough("linux-systemd", "x-adapter", s.path(), contents[0]) == nil {
+	if err := installThrough("linux-systemd", "x-adapter", s.path(), contents[0]); err == nil {
 		return nil
 	}
 	// The library fails for a manager with an XDG_CONFIG_HOME of its own, and for any
-	// other cause gives only an exit status. By hand, it either works or says why not.
+	// other cause gives only an exit status. So do the same steps here, which works or gives the reason.
 	if err := writeFile(s.path(), contents[0]); err != nil {
 		return err
 	}
@@ -65,21 +65,21 @@ func (s systemd) register(ctx context.Context, contents []string) error {
 // enable gives paths, which systemd links to if they are outside its search path.
 func (s systemd) enable(ctx context.Context) error {
 	if s.hasSocket() {
-		return s.order(ctx, systemctl("enable", s.socketPath(), s.path())...)
+		return s.change(ctx, systemctl("enable", s.socketPath(), s.path())...)
 	}
-	return s.order(ctx, systemctl("enable", s.path())...)
+	return s.change(ctx, systemctl("enable", s.path())...)
 }
 
 func (s systemd) enabled(ctx context.Context) bool {
-	state, _ := s.ask(ctx, systemctl("is-enabled", serviceUnit)...) // fails for most other states
+	state, _ := s.query(ctx, systemctl("is-enabled", serviceUnit)...) // fails for most other states
 	return state == "enabled"
 }
 
 // unregister also works without a manager, and for a unit whose file has gone.
 func (s systemd) unregister(ctx context.Context) error {
 	for _, name := range []string{serviceUnit, socketUnit} {
-		if state, _ := s.ask(ctx, systemctl("is-enabled", name)...); state == "enabled" || state == "linked" {
-			if err := s.order(ctx, systemctl("disable", name)...); err != nil {
+		if state, _ := s.query(ctx, systemctl("is-enabled", name)...); state == "enabled" || state == "linked" {
+			if err := s.change(ctx, systemctl("disable", name)...); err != nil {
 				return err
 			}
 		}
@@ -94,29 +94,29 @@ func (s systemd) unregister(ctx context.Context) error {
 
 func (s systemd) reread(ctx context.Context) error {
 	s.resetFailed(ctx) // or a unit that has gone stays listed
-	return s.order(ctx, systemctl("daemon-reload")...)
+	return s.change(ctx, systemctl("daemon-reload")...)
 }
 
 func (systemd) resetFailed(ctx context.Context) {
 	_, _ = execute(ctx, systemctl("reset-failed", socketUnit, serviceUnit)) // fails for a unit that is not loaded
 }
 
-func (s systemd) outliveLogin(ctx context.Context) error {
+func (s systemd) keepAfterLogout(ctx context.Context) error {
 	uid := strconv.Itoa(os.Getuid())
-	if state, _ := s.ask(ctx, "loginctl", "show-user", uid, "--property=Linger"); state == "Linger=yes" {
+	if state, _ := s.query(ctx, "loginctl", "show-user", uid, "--property=Linger"); state == "Linger=yes" {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	if err := s.order(ctx, "loginctl", "--no-ask-password", "enable-linger", uid); err != nil {
+	if err := s.change(ctx, "loginctl", "--no-ask-password", "enable-linger", uid); err != nil {
 		return fmt.Errorf("lingering was refused, so the service runs only while you are logged in (%w); to change that: sudo loginctl enable-linger %s", err, uid)
 	}
 	return nil
 }
 
-// states returns that of the socket, then that of the service.
+// states returns the state of the socket, then that of the service.
 func (s systemd) states(ctx context.Context) []string {
-	states, _ := s.ask(ctx, systemctl("is-active", socketUnit, serviceUnit)...) // fails when neither is active
+	states, _ := s.query(ctx, systemctl("is-active", socketUnit, serviceUnit)...) // fails when neither is active
 	return strings.Fields(states)
 }
 
@@ -133,20 +133,20 @@ func (s systemd) serving(ctx context.Context) bool {
 func (s systemd) start(ctx context.Context) error {
 	s.resetFailed(ctx)
 	if s.hasSocket() { // on its own, since its failure would not fail the service's start
-		if err := s.order(ctx, systemctl("start", socketUnit)...); err != nil {
+		if err := s.change(ctx, systemctl("start", socketUnit)...); err != nil {
 			return err
 		}
 	}
-	return s.order(ctx, systemctl("start", serviceUnit)...)
+	return s.change(ctx, systemctl("start", serviceUnit)...)
 }
 
 func (s systemd) restart(ctx context.Context) error {
-	return s.order(ctx, systemctl("restart", serviceUnit)...)
+	return s.change(ctx, systemctl("restart", serviceUnit)...)
 }
 
 func (s systemd) stop(ctx context.Context) error {
-	if err := s.order(ctx, systemctl("stop", socketUnit, serviceUnit)...); !exitedWith(err, statusNotLoaded) {
+	if err := s.change(ctx, systemctl("stop", socketUnit, serviceUnit)...); !exitedWith(err, statusNotLoaded) {
 		return err
 	}
-	return nil // whichever unit exists has been stopped all the same
+	return nil // whichever unit exists has still been stopped
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// found is the state that an install starts from.
-type found struct {
+// previousState is the state that an install starts from.
+type previousState struct {
 	// contents has nil for each of the service's files that is not there.
 	contents        [][]byte
 	earlier         definition
@@ -25,9 +25,10 @@ type found struct {
 	detached *control.Daemon
 }
 
-func (plan *Plan) survey(ctx context.Context) (*found, error) {
-	p, port := plan.platform, plan.definition.port()
-	before := &found{enabled: p.enabled(ctx), active: p.active(ctx)}
+func (plan *Plan) currentState(ctx context.Context) (*previousState, error) {
+	p := plan.platform
+	port := plan.definition.port()
+	before := &previousState{enabled: p.enabled(ctx), active: p.active(ctx)}
 	for _, path := range p.paths(p.path()) {
 		content, err := os.ReadFile(path)
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -36,15 +37,22 @@ func (plan *Plan) survey(ctx context.Context) (*found, error) {
 		before.contents = append(before.contents, content)
 	}
 	before.earlier, _ = p.parse(p.path()) // whatever is there gets replaced
-	running, silent := control.Client{RuntimeDir: plan.Config.RuntimeDir}.Status(ctx)
-	before.holdsPort = before.active && before.earlier.port() == port ||
-		silent == nil && running.Port == port ||
-		silent != nil && daemon.Owned(plan.Config.RuntimeDir) // it may; the port is checked again after it has gone
+	serviceHoldsPort := before.active && before.earlier.port() == port
+	before.holdsPort = serviceHoldsPort || plan.gatewayMayHold(ctx, port)
 	return before, ctx.Err()
 }
 
+func (plan *Plan) gatewayMayHold(ctx context.Context, port int) bool {
+	running, err := control.Client{RuntimeDir: plan.Config.RuntimeDir}.Status(ctx)
+	if err != nil {
+		// A gateway that does not answer may hold any port. The port is checked again once it has stopped.
+		return daemon.Owned(plan.Config.RuntimeDir)
+	}
+	return running.Port == port
+}
+
 // undo puts back what a failed install found, even after Ctrl-C, and adds the outcome to its error.
-func (plan *Plan) undo(ctx context.Context, before *found, cause error) error {
+func (plan *Plan) undo(ctx context.Context, before *previousState, cause error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), plan.Config.StopTimeout()+time.Minute)
 	defer cancel()
 	failure := providers.Error{Code: "service_install_failed", Message: cause.Error(), Err: cause}
@@ -64,23 +72,23 @@ func (plan *Plan) undo(ctx context.Context, before *found, cause error) error {
 	return &failure
 }
 
-// restore goes on after a fault, to put back as much as it can.
-func (plan *Plan) restore(ctx context.Context, before *found) error {
+// restore continues after an error, to put back as much as it can.
+func (plan *Plan) restore(ctx context.Context, before *previousState) error {
 	p := plan.platform
-	faults := []error{p.stop(ctx), p.unregister(ctx)}
+	errs := []error{p.stop(ctx), p.unregister(ctx)}
 	for i, path := range p.paths(p.path()) {
 		if content := before.contents[i]; content != nil {
-			faults = append(faults, writeFile(path, string(content)))
+			errs = append(errs, writeFile(path, string(content)))
 		} else if _, err := removeFile(path); err != nil {
-			faults = append(faults, err)
+			errs = append(errs, err)
 		}
 	}
-	faults = append(faults, p.reread(ctx))
+	errs = append(errs, p.reread(ctx))
 	if before.enabled {
-		faults = append(faults, p.enable(ctx))
+		errs = append(errs, p.enable(ctx))
 	}
 	if before.active {
-		faults = append(faults, p.start(ctx))
+		errs = append(errs, p.start(ctx))
 	}
 	if was := before.detached; was != nil {
 		args := []string{"--port", strconv.Itoa(was.Port)}
@@ -88,7 +96,7 @@ func (plan *Plan) restore(ctx context.Context, before *found) error {
 			args = append(args, "--config", was.Config.File)
 		}
 		_, _, err := daemon.Start(ctx, plan.Config, daemon.StartOptions{Args: args})
-		faults = append(faults, err)
+		errs = append(errs, err)
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }

@@ -37,10 +37,11 @@ func (p *Platform) Uninstall(ctx context.Context, path string) (*Uninstalled, er
 		_, err := p.parse(result.Path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return result, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, &providers.Error{Code: "not_a_service_file", Message: result.Path + " is not a service file of x-adapter", Hint: "check the path, or leave it out", Err: err}
 		}
-		// Beside a service in the usual place, this is a mere copy.
+		// If a service is in the usual place, this file is only a copy.
 		_, err = os.Stat(p.path())
 		inUse = err != nil
 	}
@@ -48,7 +49,8 @@ func (p *Platform) Uninstall(ctx context.Context, path string) (*Uninstalled, er
 	reached := false
 	if inUse {
 		err := p.reach(ctx)
-		if reached = err == nil; reached && p.active(ctx) {
+		reached = err == nil
+		if reached && p.active(ctx) {
 			err = p.stop(ctx)
 		}
 		if ctx.Err() != nil {
@@ -67,6 +69,6 @@ func (p *Platform) Uninstall(ctx context.Context, path string) (*Uninstalled, er
 	if reached {
 		warn(p.reread(ctx))
 	}
-	result.Commands = append(result.Commands, p.programs.orders...)
+	result.Commands = append(result.Commands, p.programs.changes...)
 	return result, nil
 }

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/coreos/go-systemd/v22/unit"
@@ -21,7 +22,8 @@ func (systemd) paths(path string) []string {
 func (systemd) render(d definition) ([]string, error) { return d.fill(serviceUnit, socketUnit) }
 
 func (s systemd) parse(path string) (definition, error) {
-	d, ours := definition{Environment: map[string]string{}}, false
+	d := definition{Environment: map[string]string{}}
+	ours := false
 	for i, path := range s.paths(path) {
 		options, err := readUnit(path)
 		if err != nil && i == 0 { // the socket is optional
@@ -43,7 +45,7 @@ func (s systemd) parse(path string) (definition, error) {
 			}
 		}
 	}
-	if !ours && !d.node() {
+	if !ours && !d.isNodeTool() {
 		return definition{}, errNotOurs
 	}
 	return d, nil
@@ -58,10 +60,13 @@ func readUnit(path string) ([]*unit.UnitOption, error) {
 	return unit.DeserializeOptions(file)
 }
 
+// shellWrapper runs a program whose path systemd would refuse.
+var shellWrapper = []string{"/bin/sh", "-c", `exec "$0" "$@"`}
+
 // execStart writes a command line. The colon keeps systemd from expanding $.
 func execStart(command []string) string {
 	if strings.ContainsAny(command[0], `'"\`) { // systemd allows these in an argument, but not in the program
-		command = append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, command...)
+		command = slices.Concat(shellWrapper, command)
 	}
 	words := make([]string, len(command))
 	for i, word := range command {
@@ -77,7 +82,7 @@ func unitWord(text string) string {
 
 var wordInUnit = regexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|[^\s"])+`)
 
-// unitWords undoes unitWord for a line of words. The Node tool's are bare.
+// unitWords undoes unitWord for a line of words. The Node tool's words have no quotes.
 func unitWords(line string) []string {
 	unquote := strings.NewReplacer(`\\`, `\`, `\"`, `"`, "%%", "%", `"`, "")
 	words := wordInUnit.FindAllString(line, -1)

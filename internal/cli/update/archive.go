@@ -19,7 +19,7 @@ const (
 )
 
 // unpack returns the binary in a package's tarball. No name in the archive ever
-// becomes a path, but one that tries to escape condemns the whole package.
+// becomes a path, but the whole package is refused if a name leads out of it.
 func unpack(tarball []byte) (binary []byte, err error) {
 	unzipped, err := gzip.NewReader(bytes.NewReader(tarball))
 	if err != nil {
@@ -51,6 +51,6 @@ func unpack(tarball []byte) (binary []byte, err error) {
 	}
 }
 
-func invalidPackage(fault string) error {
-	return &providers.Error{Code: "invalid_package", Message: "the package " + fault, Hint: "nothing was installed; report it, and wait for the next version"}
+func invalidPackage(problem string) error {
+	return &providers.Error{Code: "invalid_package", Message: "the package " + problem, Hint: "nothing was installed; report it, and wait for the next version"}
 }

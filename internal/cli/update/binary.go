@@ -33,7 +33,7 @@ func resolved(path string) string {
 	return path
 }
 
-// The spare files lie beside the binary, where a rename is atomic. Their names are
+// The spare files are beside the binary, where a rename is atomic. Their names are
 // fixed, so that the next update clears what a killed one has left.
 
 func (b binary) next() string     { return b.beside("new") }
@@ -44,34 +44,34 @@ func (b binary) beside(suffix string) string {
 	return dir + "." + name + "." + suffix
 }
 
-// lock makes updates take turns. It locks the directory, which needs no file and outlasts the rename.
+// lock lets one update run at a time. It locks the directory, so it needs no lock file and survives the rename.
 func (b binary) lock(ctx context.Context, waiting func()) (unlock func(), err error) {
 	dir := filepath.Dir(string(b))
 	if err := unix.Access(dir, unix.W_OK); err != nil {
 		return nil, b.unwritable(err)
 	}
-	turn := flock.New(dir, flock.SetFlag(os.O_RDONLY))
-	taken, err := turn.TryLock()
+	dirLock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	taken, err := dirLock.TryLock()
 	if err == nil && !taken {
 		waiting()
-		_, err = turn.TryLockContext(ctx, pollEvery)
+		_, err = dirLock.TryLockContext(ctx, pollEvery)
 	}
 	if err != nil {
 		return nil, b.unwritable(err)
 	}
 	discard(b.next(), b.previous())
-	return func() { _ = turn.Close() }, nil // the lock ends with the process anyway
+	return func() { _ = dirLock.Close() }, nil // the lock ends with the process anyway
 }
 
 func discard(paths ...string) {
 	for _, path := range paths {
-		_ = os.Remove(path) // mostly it is not there
+		_ = os.Remove(path) // usually it is not there
 	}
 }
 
 // stage writes the new program beside the installed one, and checks that it runs.
 func (b binary) stage(ctx context.Context, program []byte, version string) error {
-	if err := b.writeTwin(b.next(), program); err != nil {
+	if err := b.writeWithSameMode(b.next(), program); err != nil {
 		return b.unwritable(err)
 	}
 	reported, err := versionOf(ctx, b.next())
@@ -87,8 +87,8 @@ func (b binary) stage(ctx context.Context, program []byte, version string) error
 	return nil
 }
 
-// writeTwin creates a file with the mode and owner of the installed one.
-func (b binary) writeTwin(path string, content []byte) error {
+// writeWithSameMode creates a file with the mode and owner of the installed one.
+func (b binary) writeWithSameMode(path string, content []byte) error {
 	installed, err := os.Stat(string(b))
 	if err != nil {
 		return err
@@ -106,13 +106,7 @@ func (b binary) writeTwin(path string, content []byte) error {
 
 // swap puts the staged program in place in one step, and keeps the installed one for restore.
 func (b binary) swap() error {
-	err := os.Link(string(b), b.previous())
-	if err != nil { // not every file system has links
-		var program []byte
-		if program, err = os.ReadFile(string(b)); err == nil {
-			err = b.writeTwin(b.previous(), program)
-		}
-	}
+	err := b.keepPrevious()
 	if err == nil {
 		err = os.Rename(b.next(), string(b))
 	}
@@ -121,6 +115,18 @@ func (b binary) swap() error {
 		return b.unwritable(err)
 	}
 	return nil
+}
+
+func (b binary) keepPrevious() error {
+	if err := os.Link(string(b), b.previous()); err == nil {
+		return nil
+	}
+	// Not every file system has hard links.
+	program, err := os.ReadFile(string(b))
+	if err != nil {
+		return err
+	}
+	return b.writeWithSameMode(b.previous(), program)
 }
 
 func (b binary) restore() error { return os.Rename(b.previous(), string(b)) }
@@ -138,10 +144,13 @@ func versionOf(ctx context.Context, program string) (string, error) {
 	defer cancel()
 	var output firstBytes
 	cmd := exec.CommandContext(ctx, program, "version")
-	cmd.Stdout, cmd.WaitDelay = &output, time.Second
-	if err := cmd.Run(); ctx.Err() != nil {
+	cmd.Stdout = &output
+	cmd.WaitDelay = time.Second
+	err := cmd.Run()
+	if ctx.Err() != nil {
 		return "", fmt.Errorf("no answer within %v", versionLimit)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	if version := strings.TrimSpace(string(output)); isVersion(version) {
@@ -154,6 +163,8 @@ func versionOf(ctx context.Context, program string) (string, error) {
 type firstBytes []byte
 
 func (f *firstBytes) Write(p []byte) (int, error) {
-	*f = append(*f, p[:min(len(p), 256-len(*f))]...)
+	const limit = 256
+	room := limit - len(*f)
+	*f = append(*f, p[:min(len(p), room)]...)
 	return len(p), nil
 }

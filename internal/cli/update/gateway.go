@@ -17,8 +17,8 @@ import (
 const (
 	// readyLimit is how long a service may take to come up, once its old process has gone.
 	readyLimit = 15 * time.Second
-	// probation catches a version that starts and then falls over.
-	probation = time.Second
+	// mustStayUp catches a version that starts and then crashes.
+	mustStayUp = time.Second
 )
 
 // gateway is a running gateway that an update can restart.
@@ -44,18 +44,20 @@ func findGateway(ctx context.Context, cfg *config.Config, b binary) (g *gateway,
 	}
 
 	// The service comes first, since a unit may run the command of a detached gateway.
-	if g = (&gateway{cfg: cfg, service: activeService(ctx, cfg)}); g.service == nil {
+	g = &gateway{cfg: cfg, service: activeService(ctx, cfg)}
+	if g.service == nil {
 		if !daemon.Detached(running) {
 			return nil, "The gateway runs in the foreground, or under a manager that cannot be reached. Restart it to use the new version.", nil
 		}
 		g.origin = daemon.Origin(running)
-		g.origin.Executable, g.origin.KillSilent = string(b), true
+		g.origin.Executable = string(b)
+		g.origin.KillSilent = true
 		if g.origin.Env == nil {
 			note = "The gateway now has the variables of this shell."
 		}
 	}
-	if fault := running.Config.Error; fault != nil { // neither version would be healthy after a restart
-		return nil, "", config.Invalid("the gateway has refused its configuration: "+fault.Message, "mend that first")
+	if problem := running.Config.Error; problem != nil { // neither version would be healthy after a restart
+		return nil, "", config.Invalid("the gateway has refused its configuration: "+problem.Message, "fix that first")
 	}
 	return g, note, nil
 }
@@ -76,13 +78,13 @@ func (g *gateway) restart(ctx context.Context) (*control.Daemon, error) {
 	return g.awaitHealthy(ctx)
 }
 
-// awaitHealthy returns once the gateway serves, and has lasted a moment.
+// awaitHealthy returns once the gateway serves, and has stayed up for a moment.
 func (g *gateway) awaitHealthy(ctx context.Context) (*control.Daemon, error) {
 	started, err := daemon.Await(ctx, g.cfg.RuntimeDir)
 	if err != nil {
 		return nil, err
 	}
-	time.Sleep(probation)
+	time.Sleep(mustStayUp)
 	if now, err := g.status(ctx); err != nil || now.PID != started.PID {
 		return nil, errors.New("it ended soon after its start")
 	}

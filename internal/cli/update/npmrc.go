@@ -32,7 +32,8 @@ func readNpmConfig() (npmConfig, error) {
 	for _, assignment := range os.Environ() {
 		name, value, _ := strings.Cut(assignment, "=")
 		key, isNpm := strings.CutPrefix(strings.ToLower(name), "npm_config_")
-		if value = strings.TrimSpace(value); !isNpm || value == "" {
+		value = strings.TrimSpace(value)
+		if !isNpm || value == "" {
 			continue
 		}
 		if !strings.HasPrefix(key, "//") {
@@ -43,12 +44,16 @@ func readNpmConfig() (npmConfig, error) {
 	if err := c.addFile(cmp.Or(c["userconfig"].value, "~/.npmrc")); err != nil {
 		return nil, err
 	}
-	// npm's own file comes last, but is where Debian and Homebrew say where the global one is.
-	builtin, located := besideProgram("npm", "npmrc"), maps.Clone(c)
+	// npm's own file has the lowest precedence. But Debian and Homebrew set the global file's path
+	// in it, so it is first read into a copy.
+	builtin := besideProgram("npm", "npmrc")
+	located := maps.Clone(c)
 	if err := located.addFile(builtin); err != nil {
 		return c, err
 	}
-	return c, cmp.Or(c.addFile(located.globalFile()), c.addFile(builtin))
+	globalErr := c.addFile(located.globalFile())
+	builtinErr := c.addFile(builtin)
+	return c, cmp.Or(globalErr, builtinErr)
 }
 
 func (c npmConfig) globalFile() string {
@@ -79,16 +84,22 @@ func (c npmConfig) addFile(path string) error {
 	text, err := textfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return &providers.Error{Code: "invalid_registry", Message: "cannot read the npm configuration: " + err.Error(), Hint: "check the file's owner and mode"}
 	}
 	for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\r' || r == '\n' }) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "[") {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "[") {
 			break // npm takes no setting from a section
 		}
 		key, value, _ := strings.Cut(line, "=")
-		key, value = strings.ToLower(expandVariables(iniText(key))), expandVariables(iniText(value))
-		if earlier, given := c[key]; key != "" && value != "" && (!given || earlier.source == path) {
+		key = strings.ToLower(expandVariables(iniText(key)))
+		value = expandVariables(iniText(value))
+		if key == "" || value == "" {
+			continue
+		}
+		if earlier, given := c[key]; !given || earlier.source == path { // within one file, the last line wins
 			c[key] = npmSetting{value, path}
 		}
 	}
@@ -127,9 +138,9 @@ func (c npmConfig) registry() npmSetting { return cmp.Or(c[scope+":registry"], c
 
 // authorization returns the header for the longest part of the address that has credentials.
 func (c npmConfig) authorization(address *url.URL) string {
-	place := strings.ToLower("//" + hostOf(address) + address.EscapedPath() + "/")
-	for ; len(place) > len("//"); place = parentPlace(place) {
-		get := func(name string) string { return c[place+":"+name].value }
+	prefix := strings.ToLower("//" + hostOf(address) + address.EscapedPath() + "/")
+	for ; len(prefix) > len("//"); prefix = parentPrefix(prefix) {
+		get := func(name string) string { return c[prefix+":"+name].value }
 		switch {
 		case get("_authtoken") != "":
 			return "Bearer " + get("_authtoken")
@@ -143,12 +154,12 @@ func (c npmConfig) authorization(address *url.URL) string {
 	return ""
 }
 
-// parentPlace drops a final slash, or else what follows the last one.
-func parentPlace(place string) string {
-	if shorter, cut := strings.CutSuffix(place, "/"); cut {
+// parentPrefix drops a final slash, or else what follows the last one.
+func parentPrefix(prefix string) string {
+	if shorter, cut := strings.CutSuffix(prefix, "/"); cut {
 		return shorter
 	}
-	return place[:strings.LastIndex(place, "/")+1]
+	return prefix[:strings.LastIndex(prefix, "/")+1]
 }
 
 func basic(user, password string) string {

@@ -10,7 +10,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/cli/install"
 )
 
-// owner is a package manager, whose records would go wrong if its file were replaced.
+// owner is a package manager, whose database would be wrong if its file were replaced.
 type owner struct {
 	name    string
 	command []string
@@ -28,17 +28,25 @@ func ownerOf(ctx context.Context, b binary) *owner {
 		formula, _, _ := strings.Cut(keg, "/")
 		return &owner{name: "Homebrew", command: []string{"brew", "upgrade", formula}}
 	}
-	if ask(ctx, "dpkg-query", "--search", path) != "" {
-		return &owner{"apt", []string{"sudo", "apt", "install", "--only-upgrade", "x-adapter"}, ".deb"}
+	if outputOf(ctx, "dpkg-query", "--search", path) != "" {
+		return &owner{name: "apt", command: []string{"sudo", "apt", "install", "--only-upgrade", "x-adapter"}, packageFile: ".deb"}
 	}
-	// Where rpm is only a tool, as on Debian, a query would create its database.
-	if _, err := os.Stat(ask(ctx, "rpm", "--eval", "%_dbpath")); err == nil && ask(ctx, "rpm", "--query", "--file", path) != "" {
-		return &owner{"rpm", []string{"sudo", rpmFrontEnd(), "update", "x-adapter"}, ".rpm"}
+	if rpmOwns(ctx, path) {
+		return &owner{name: "rpm", command: []string{"sudo", rpmFrontEnd(), "update", "x-adapter"}, packageFile: ".rpm"}
 	}
 	return nil
 }
 
-// nodeOwner goes by the directory that holds node_modules, and the path inside that.
+func rpmOwns(ctx context.Context, path string) bool {
+	// Where rpm is only a tool, as on Debian, a query would create its database.
+	database := outputOf(ctx, "rpm", "--eval", "%_dbpath")
+	if _, err := os.Stat(database); err != nil {
+		return false
+	}
+	return outputOf(ctx, "rpm", "--query", "--file", path) != ""
+}
+
+// nodeOwner decides by the directory that holds node_modules, and the path inside that.
 func nodeOwner(project, inside string) *owner {
 	const latest = launcherPackage + "@latest"
 	switch {
@@ -67,8 +75,8 @@ func rpmFrontEnd() string {
 	return "dnf"
 }
 
-// ask returns nothing if the program is missing or fails.
-func ask(ctx context.Context, program string, args ...string) string {
+// outputOf runs a program. It returns "" if the program is missing or fails.
+func outputOf(ctx context.Context, program string, args ...string) string {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	output, err := exec.CommandContext(ctx, program, args...).Output()

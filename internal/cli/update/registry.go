@@ -19,7 +19,7 @@ import (
 
 const (
 	stallLimit = 30 * time.Second
-	// transferLimit ends a reply that drips too fast to count as stalled.
+	// transferLimit ends a reply that is very slow but never stalls.
 	transferLimit = 30 * time.Minute
 	maxRedirects  = 5
 )
@@ -58,22 +58,21 @@ func openRegistry(cfg *config.Config) (*registry, error) {
 	r := &registry{base: base, authorization: npm.authorization(base), transport: client.Transport}
 	if user := base.User; user != nil {
 		password, _ := user.Password()
-		r.authorization, base.User = basic(user.Username(), password), nil
+		r.authorization = basic(user.Username(), password)
+		base.User = nil
 	}
 	return r, nil
 }
 
 func parseRegistry(named npmSetting) (*url.URL, error) {
-	invalid := func(fault, hint string) error {
-		return &providers.Error{Code: "invalid_registry", Message: "the registry in " + named.source + " " + fault, Hint: hint}
+	invalid := func(problem, hint string) error {
+		return &providers.Error{Code: "invalid_registry", Message: "the registry in " + named.source + " " + problem, Hint: hint}
 	}
 	if strings.Contains(named.value, "${") {
 		return nil, invalid("names a variable that is not set", "set it, or write the address out")
 	}
 	base, err := url.Parse(strings.TrimSpace(named.value))
-	// An @ after the host is the rest of a password, whose start would be shown as the host.
-	if err != nil || base.Hostname() == "" || base.Scheme != "https" && base.Scheme != "http" ||
-		strings.ContainsAny(named.value, "?#") || strings.Contains(strings.ReplaceAll(base.Path, "/@", "/"), "@") {
+	if err != nil || !isRegistryAddress(base) || strings.ContainsAny(named.value, "?#") {
 		return nil, invalid("is not a registry's address", "write it as https://HOST/PATH, and percent-encode any password")
 	}
 	base.Host = strings.ToLower(base.Host)
@@ -83,12 +82,20 @@ func parseRegistry(named npmSetting) (*url.URL, error) {
 	return base, nil
 }
 
-func onLoopback(address *url.URL) bool {
-	ip, err := netip.ParseAddr(address.Hostname())
-	return err == nil && ip.IsLoopback() || address.Hostname() == "localhost"
+func isRegistryAddress(address *url.URL) bool {
+	isHTTP := address.Scheme == "https" || address.Scheme == "http"
+	// An @ after the host is the rest of a password, whose start would be shown as the host.
+	// Only a scope, as in /@name, may have one.
+	hasStrayAt := strings.Contains(strings.ReplaceAll(address.Path, "/@", "/"), "@")
+	return isHTTP && address.Hostname() != "" && !hasStrayAt
 }
 
-// hostOf leaves out a port that goes without saying, as npm does.
+func onLoopback(address *url.URL) bool {
+	ip, err := netip.ParseAddr(address.Hostname())
+	return (err == nil && ip.IsLoopback()) || address.Hostname() == "localhost"
+}
+
+// hostOf leaves out the default port, as npm does.
 func hostOf(address *url.URL) string {
 	if address.Scheme == "https" {
 		return strings.TrimSuffix(strings.ToLower(address.Host), ":443")
@@ -123,29 +130,32 @@ func (r *registry) get(ctx context.Context, address *url.URL, accept string, lim
 
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
-		return nil, r.broken(ctx, address, err)
+		return nil, r.transferError(ctx, address, err)
 	}
 	req.Header.Set("Accept", accept)
 	resp, err := (&http.Client{Transport: r, CheckRedirect: limitRedirects}).Do(req)
 	if err != nil {
-		return nil, r.broken(ctx, address, err)
+		return nil, r.transferError(ctx, address, err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
 		return nil, r.refusal(resp)
 	}
-	total, tooLarge := resp.ContentLength, invalidReply(fmt.Sprintf("sent more than %d MiB", limit>>20))
+	total := resp.ContentLength
+	tooLarge := invalidReply(fmt.Sprintf("sent more than %d MiB", limit>>20))
 	if total > limit {
 		return nil, tooLarge
 	}
 	body, err := io.ReadAll(&meter{Reader: io.LimitReader(resp.Body, limit+1), report: func(done int64) {
-		if stall.Reset(stallLimit); progress != nil {
+		stall.Reset(stallLimit)
+		if progress != nil {
 			progress(done, total)
 		}
 	}})
 	if err != nil {
-		return nil, r.broken(ctx, address, err)
-	} else if int64(len(body)) > limit {
+		return nil, r.transferError(ctx, address, err)
+	}
+	if int64(len(body)) > limit {
 		return nil, tooLarge
 	}
 	return body, nil
@@ -167,13 +177,14 @@ type meter struct {
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
-	if m.done += int64(n); n > 0 {
+	if n > 0 {
+		m.done += int64(n)
 		m.report(m.done)
 	}
 	return n, err
 }
 
-func (r *registry) broken(ctx context.Context, address *url.URL, cause error) error {
+func (r *registry) transferError(ctx context.Context, address *url.URL, cause error) error {
 	if coded, ok := errors.AsType[*providers.Error](cause); ok {
 		return coded
 	}
@@ -202,8 +213,8 @@ func (r *registry) refusal(resp *http.Response) error {
 	}
 }
 
-func invalidReply(fault string) error {
-	return &providers.Error{Code: "invalid_registry_reply", Message: "the registry " + fault, Hint: "check that its address is that of an npm registry"}
+func invalidReply(problem string) error {
+	return &providers.Error{Code: "invalid_registry_reply", Message: "the registry " + problem, Hint: "check that its address is that of an npm registry"}
 }
 
 func (r *registry) quote(text string) string {

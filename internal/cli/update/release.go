@@ -36,7 +36,7 @@ type release struct {
 	} `json:"dist"`
 }
 
-// latest returns the release that has the tag of that name.
+// latest returns the release that has the tag "latest".
 func (r *registry) latest(ctx context.Context) (release, error) {
 	const abbreviated = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8"
 	body, err := r.get(ctx, r.base.JoinPath(url.PathEscape(platformPackage())), abbreviated, maxListingBytes, nil)
@@ -47,7 +47,7 @@ func (r *registry) latest(ctx context.Context) (release, error) {
 		Tags     map[string]string  `json:"dist-tags"`
 		Versions map[string]release `json:"versions"`
 	}
-	if jsonx.Unmarshal(body, &listing) != nil {
+	if err := jsonx.Unmarshal(body, &listing); err != nil {
 		return release{}, invalidReply("sent something other than a package's listing")
 	}
 	latest := listing.Versions[listing.Tags["latest"]]
@@ -82,7 +82,9 @@ func (r *registry) download(ctx context.Context, rel release, progress func(done
 
 // isVersion refuses 1 and 1.2, which the library takes as short forms.
 func isVersion(text string) bool {
-	return semver.Canonical("v"+text)+semver.Build("v"+text) == "v"+text
+	version := "v" + text
+	fullForm := semver.Canonical(version) + semver.Build(version)
+	return version == fullForm
 }
 
 func higher(a, b string) bool { return semver.Compare("v"+a, "v"+b) > 0 }

@@ -42,7 +42,7 @@ type Result struct {
 	Notes     []string `json:"notes,omitempty"`
 }
 
-// Reporter hears how an update is getting on.
+// Reporter is told the progress of an update.
 type Reporter interface {
 	Step(doing string)
 	// Downloaded has a negative total if the size is unknown.
@@ -65,8 +65,8 @@ type updater struct {
 	result   Result
 }
 
-// Run checks for a higher version and installs it. Whatever fails, the cancelling of
-// ctx included, the old binary stays or comes back, and so does its gateway.
+// Run checks for a higher version and installs it. If anything fails or ctx is
+// cancelled, the old binary stays or is restored, and so is its gateway.
 func Run(ctx context.Context, options Options) (Result, error) {
 	u := updater{Options: options, result: Result{CurrentVersion: version.Number, Status: CheckFailed}}
 	err := u.run(ctx)
@@ -80,10 +80,10 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	return u.result, err
 }
 
-const stockProgram = "github.com/xadapter/x-adapter/cmd/x-adapter"
+const releaseProgram = "github.com/xadapter/x-adapter/cmd/x-adapter"
 
 func (u *updater) run(ctx context.Context) error {
-	if build, ok := debug.ReadBuildInfo(); ok && build.Path != stockProgram {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Path != releaseProgram {
 		return &providers.Error{
 			Code: "custom_build", Message: "this program was built with providers of its own, which a release lacks",
 			Hint: "build it again with a newer version of the module",
@@ -95,18 +95,20 @@ func (u *updater) run(ctx context.Context) error {
 	}
 	u.binary = binary(resolved(executable))
 	u.result.InstallCommand = []string{string(u.binary), "update"}
-	if u.owner = ownerOf(ctx, u.binary); u.owner != nil {
+	u.owner = ownerOf(ctx, u.binary)
+	if u.owner != nil {
 		u.result.InstallCommand = u.owner.command
 	}
 
 	latest, err := u.check(ctx)
 	if err != nil {
-		if u.owner != nil { // which needs no registry of ours
+		if u.owner != nil { // the owner can update it without this registry
 			u.result.Notes = append(u.result.Notes, "This copy belongs to "+u.owner.name+". To update it, "+u.owner.remedy()+".")
 		}
 		return err
 	}
-	u.result.LatestVersion, u.result.UpdateAvailable = &latest.Version, higher(latest.Version, version.Number)
+	u.result.LatestVersion = &latest.Version
+	u.result.UpdateAvailable = higher(latest.Version, version.Number)
 	switch {
 	case !u.result.UpdateAvailable:
 		u.result.Status = UpToDate
@@ -125,10 +127,12 @@ func (u *updater) run(ctx context.Context) error {
 }
 
 func (u *updater) check(ctx context.Context) (latest release, err error) {
-	if u.cfg, err = u.Config(); err != nil {
+	u.cfg, err = u.Config()
+	if err != nil {
 		return release{}, err
 	}
-	if u.registry, err = openRegistry(u.cfg); err != nil {
+	u.registry, err = openRegistry(u.cfg)
+	if err != nil {
 		return release{}, err
 	}
 	u.Reporter.Step("Asking " + u.registry.base.Host)
@@ -144,7 +148,9 @@ func (u *updater) install(ctx context.Context, latest release) error {
 	defer discard(u.binary.next())
 	// Another update may have ended since this process began.
 	if installed, err := versionOf(ctx, string(u.binary)); err == nil && !higher(latest.Version, installed) {
-		u.result.CurrentVersion, u.result.UpdateAvailable, u.result.Status = installed, false, UpToDate
+		u.result.CurrentVersion = installed
+		u.result.UpdateAvailable = false
+		u.result.Status = UpToDate
 		return nil
 	}
 
@@ -158,13 +164,14 @@ func (u *updater) install(ctx context.Context, latest release) error {
 	if err := u.binary.swap(); err != nil {
 		return err
 	}
-	if u.result.Restarted = new(false); note != "" {
+	u.result.Restarted = new(false)
+	if note != "" {
 		u.result.Notes = append(u.result.Notes, note)
 	}
 	if running != nil {
 		if err := u.restart(ctx, running, latest.Version); err != nil {
 			u.result.Status = RestartFailed
-			return u.goBack(ctx, running, err)
+			return u.rollBack(ctx, running, err)
 		}
 		u.result.Restarted = new(true)
 	}
@@ -195,8 +202,8 @@ func (u *updater) restart(ctx context.Context, running *gateway, want string) er
 	return err
 }
 
-// goBack runs to its end even after Ctrl-C.
-func (u *updater) goBack(ctx context.Context, running *gateway, cause error) error {
+// rollBack runs to its end even after Ctrl-C.
+func (u *updater) rollBack(ctx context.Context, running *gateway, cause error) error {
 	u.Reporter.Step("Going back to " + version.Number)
 	failure := &providers.Error{
 		Code: "new_version_unhealthy", Message: fmt.Sprintf("version %s did not become healthy (%s)", *u.result.LatestVersion, reason(cause)),

@@ -5,18 +5,20 @@ import (
 	"time"
 )
 
-// longestDays, read as hours, keeps a period far from overflowing a Duration.
-const longestDays = 10_000 * time.Hour
+// maxDays keeps a period far from overflowing a Duration.
+const maxDays = 10_000
 
 // ParsePeriod reads a positive duration, which may start with days, as in 7d or 1d12h.
 func ParsePeriod(text string) (period time.Duration, ok bool) {
 	text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
 	if days, rest, found := strings.Cut(text, "d"); found {
+		// time.ParseDuration has no unit for days, so the number is parsed as hours and then multiplied.
 		asHours, err := time.ParseDuration(days + "h")
-		if err != nil || strings.Trim(days, "0123456789.") != "" || asHours > longestDays {
+		if err != nil || strings.Trim(days, "0123456789.") != "" || asHours > maxDays*time.Hour {
 			return 0, false
 		}
-		period, text = 24*asHours, rest
+		period = 24 * asHours
+		text = rest
 	}
 	if text != "" {
 		rest, err := time.ParseDuration(text)

@@ -51,20 +51,22 @@ type Report struct {
 	Since time.Time `json:"since,omitzero"`
 	Rows  []Row     `json:"rows"`
 	Total Counts    `json:"total"`
-	// Notes say where the counts are not the whole truth.
+	// Notes say where the counts are incomplete or estimated.
 	Notes []string `json:"notes"`
 }
 
 // Read counts the requests since a time, or all if that is zero, by the days of a time zone.
 func Read(ctx context.Context, log config.Log, since time.Time, zone *time.Location) (*Report, error) {
 	type key struct{ day, model string }
-	report, places := &Report{}, map[key]int{}
+	report := &Report{}
+	rowOf := map[key]int{}
 	begins, err := logfile.Generations(ctx, log.File, since, func(g logfile.Generation) {
 		k := key{g.Time.In(zone).Format(time.DateOnly), g.Model}
-		if _, seen := places[k]; !seen {
-			places[k], report.Rows = len(report.Rows), append(report.Rows, Row{Day: k.day, Model: k.model})
+		if _, seen := rowOf[k]; !seen {
+			rowOf[k] = len(report.Rows)
+			report.Rows = append(report.Rows, Row{Day: k.day, Model: k.model})
 		}
-		report.Rows[places[k]].add(g)
+		report.Rows[rowOf[k]].add(g)
 		report.Total.add(g)
 	})
 	if err != nil {
@@ -72,7 +74,8 @@ func Read(ctx context.Context, log config.Log, since time.Time, zone *time.Locat
 	}
 	slices.SortFunc(report.Rows, func(a, b Row) int { return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Model, b.Model)) })
 
-	if report.Since = since; begins.After(since) {
+	report.Since = since
+	if begins.After(since) {
 		report.Since = begins
 		if !since.IsZero() {
 			report.note("The log reaches back only to %s; log.retention_days and log.max_total_bytes say how much is kept.",

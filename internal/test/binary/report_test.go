@@ -36,7 +36,7 @@ func TestUsageCountsWhatTheGatewayLogged(t *testing.T) {
 	for settings, note := range map[string]string{
 		"":                        "reaches back only to",
 		"[log]\nrequests = false": "log.requests is off",
-		"[log":                    "configuration has a fault",
+		"[log":                    "configuration has an error",
 	} {
 		h.write(t, ".x-adapter/config.toml", settings)
 		report := parse[usage.Report](t, h.ok(t, "usage", "--since", "7d"))

@@ -5,11 +5,11 @@ import (
 	"slices"
 )
 
-// recordVersion is the format of the undo record.
-const recordVersion = 1
+// undoFileVersion is the format of the undo file.
+const undoFileVersion = 1
 
-// record is how to take back the edit of one file.
-type record struct {
+// undoEntry is one entry of the undo file: how to revert the edit of one client file.
+type undoEntry struct {
 	Path string `json:"path"`
 	// Own is the file without our settings, and Written the file as we left it.
 	Own      snapshot  `json:"own"`
@@ -20,7 +20,7 @@ type record struct {
 }
 
 // revert takes our settings out of doc. It returns a note for each that has to stay.
-func (r record) revert(doc *document) (notes []string, err error) {
+func (r undoEntry) revert(doc *document) (notes []string, err error) {
 	if !doc.exists {
 		return nil, nil
 	}
@@ -40,14 +40,15 @@ func (r record) revert(doc *document) (notes []string, err error) {
 	return notes, err
 }
 
-// own is the user's file as a document.
-func (r record) own(like *document) (*document, error) {
+// own returns the user's file, without our settings, as a document.
+func (r undoEntry) own(like *document) (*document, error) {
 	own := *like
-	return &own, own.load(r.Own)
+	err := own.load(r.Own)
+	return &own, err
 }
 
 // leavesSecret reports whether doc holds a token that the user's own file did not.
-func (r record) leavesSecret(doc *document) bool {
+func (r undoEntry) leavesSecret(doc *document) bool {
 	own, err := r.own(doc)
 	return err != nil || slices.ContainsFunc(r.Settings, func(s setting) bool {
 		return s.Role == secret && doc.source(s.Key) != "" && doc.source(s.Key) != own.source(s.Key)
@@ -55,16 +56,18 @@ func (r record) leavesSecret(doc *document) bool {
 }
 
 // restore gives settings their earlier values one by one, unless the user has changed them.
-func (r record) restore(doc *document, settings []setting) (notes []string, err error) {
+func (r undoEntry) restore(doc *document, settings []setting) (notes []string, err error) {
 	own, err := r.own(doc)
 	if err != nil {
-		return nil, fmt.Errorf("the undo record of %s is damaged, at %w", r.Path, err)
+		return nil, fmt.Errorf("the undo file of %s is damaged, at %w", r.Path, err)
 	}
 	var anchors []setting
 	for _, s := range slices.Backward(settings) {
 		earlier := own.source(s.Key)
+		if doc.holds(s.Key, earlier) {
+			continue
+		}
 		switch {
-		case doc.holds(s.Key, earlier):
 		case !doc.holds(s.Key, s.Value):
 			notes = append(notes, fmt.Sprintf("%s has been changed in %s since, and stays as it is.", s.Key, doc.path))
 		case s.Role == anchored && earlier == "":
@@ -91,12 +94,18 @@ func (r record) restore(doc *document, settings []setting) (notes []string, err 
 
 // restoreKey copies a key from own, and removes the tables that were made only for it.
 func restoreKey(doc, own *document, at key) error {
-	_, err := doc.put(at, own.source(at))
-	for at = at.parent(); err == nil && len(at) > 0; at = at.parent() {
-		if _, had := lookup(own.tree, at); had || doc.size(at) > 0 || !blank(doc.source(at)) {
-			break
-		}
-		_, err = doc.put(at, "")
+	if _, err := doc.put(at, own.source(at)); err != nil {
+		return err
 	}
-	return err
+	for table := at.parent(); len(table) > 0; table = table.parent() {
+		_, existedBefore := lookup(own.tree, table)
+		isEmpty := doc.size(table) == 0 && blank(doc.source(table))
+		if existedBefore || !isEmpty {
+			return nil
+		}
+		if _, err := doc.put(table, ""); err != nil {
+			return err
+		}
+	}
+	return nil
 }
