@@ -32,22 +32,23 @@ func (x *exchange) runOnBridge(ctx context.Context, client *doubaoaccount.Client
 		return x.resume(ctx, results, note)
 	}
 	owner, _ := x.state.owner(results, x.namedSession())
-	switch {
-	case owner != nil && !x.state.answersLastCall(owner, results):
-	// A side request, or the client never got the last call. The turn stays open.
-	case owner != nil && (tools == nil || owner.model != x.req.Model.ID):
-		// A compaction request offers no tools, and a turn cannot change its model.
-		if owner.Parked() {
-			owner.Fail(movedOn())
-			owner.Wait()
-		}
-	default:
+	if owner == nil || x.continues(owner, results, tools) {
 		if err := x.resume(ctx, results, note); !errors.Is(err, turn.ErrGone) {
 			return err
 		}
+	} else if x.state.answersLastCall(owner, results) && owner.Parked() {
+		owner.Fail(movedOn()) // its result goes into a new conversation
+		owner.Wait()
 	}
 	x.want.fresh = true // the user has moved on, so a restart does not block the session for good
 	return x.begin(ctx, client, tools)
+}
+
+// continues reports whether the user's text beside these results is for their live turn. It is not
+// in a side request, or if the client never got the last call. A compaction request offers no
+// tools, and a turn cannot change its model.
+func (x *exchange) continues(owner *liveTurn, results []turn.Result, tools *bridge.Tools) bool {
+	return x.state.answersLastCall(owner, results) && tools != nil && owner.model == x.req.Model.ID
 }
 
 // movedOn is the failure of a parked turn whose result went elsewhere, and so will never come.
