@@ -89,6 +89,8 @@ func (l *launch) writePrompt() (string, error) {
 	if l.bridged == nil && (l.offersTools() || told.Marker != "") {
 		l.prompted = prompted.NewMessage(l.req, told)
 		tools = l.prompted
+		// An error or a notice can quote the prompt or the answer. The client serves this request only.
+		l.client.Secrets = append(l.client.Secrets, string(l.prompted.Told.Marker))
 	}
 	text := l.claim.text(&l.history, tools)
 	switch {

@@ -47,7 +47,7 @@ func (l *launch) send(ctx context.Context, recorder *shape.Recorder) textcalls.S
 		defer stopWatching()
 		err := completion.Send(ctx, l.client, &l.message, completion.Listener{
 			Log: l.env.Log, MaxEventBytes: l.settings.MaxSSEEventBytes, Shape: recorder,
-			Accepted: l.accepted, AfterResults: l.history.endsWithResults,
+			Accepted: l.accepted, AfterResults: l.history.endsWithResults, CallsInText: l.prompted != nil,
 			Output: func(events []providers.Event) {
 				if !emit.Batch(events, false) {
 					cancel()

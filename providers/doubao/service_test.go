@@ -77,6 +77,8 @@ type service struct {
 	onChannel func(*stream)
 	// panicOn is the last element of a path that the transport panics for.
 	panicOn string
+	// noConnector makes the account's list of connectors empty.
+	noConnector bool
 
 	provider  providers.Provider
 	model     providers.Model
@@ -166,6 +168,9 @@ func (s *service) RoundTrip(req *http.Request) (*http.Response, error) {
 		"single":     "chain-single.response.json", "list_by_user": "bridge/01-connector-list.response.json",
 	}[name]; ok {
 		reply = sampleText(s.t, file)
+	}
+	if name == "list_by_user" && s.noConnector {
+		reply = `{"code":0,"data":{"items":[]}}`
 	}
 	resp.Body = io.NopCloser(strings.NewReader(reply))
 	return resp, nil

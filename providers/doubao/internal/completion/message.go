@@ -180,6 +180,7 @@ func (v *view) patchPlain(text jsonx.Value, how int) {
 }
 
 func (v *view) write(b *block, text string, how int) {
+	startsBlock := len(b.text) == 0
 	if how == replace {
 		text = b.text.replace(&b.at, text)
 	} else {
@@ -190,7 +191,16 @@ func (v *view) write(b *block, text string, how int) {
 		return
 	}
 	v.lastAnswer = b
-	v.emit(providers.Text, v.answer.add(&v.answerAt, text))
+	v.emitAnswer(v.answer.add(&v.answerAt, text), startsBlock)
+}
+
+// emitAnswer puts a call that starts a block or a message on a line of its own. The model
+// wrote it at the start of a line, but the service sends no line break between the two texts.
+func (v *view) emitAnswer(text string, startsBlock bool) {
+	if startsBlock && v.stream.CallsInText && v.stream.midLine && strings.HasPrefix(text, "{") {
+		text = "\n" + text
+	}
+	v.emit(providers.Text, text)
 }
 
 func (v *view) emit(kind providers.EventKind, text string) {
@@ -205,13 +215,33 @@ func (v *view) emit(kind providers.EventKind, text string) {
 	}
 }
 
-// catchUp takes a snapshot of the whole answer, which counts only for what it adds.
-func (v *view) catchUp(snapshot string) {
-	if rest, ok := strings.CutPrefix(snapshot, string(v.answer)); ok && rest != "" {
-		v.answerAt = len(v.answer)
-		b := cmp.Or(v.lastAnswer, &block{})
+// catchUp takes a snapshot of the whole answer, block by block. It counts only for what it adds.
+func (v *view) catchUp(blocks ...string) {
+	rest, ok := strings.CutPrefix(strings.Join(blocks, ""), string(v.answer))
+	if !ok || rest == "" {
+		return
+	}
+	v.answerAt = len(v.answer)
+	if b := v.lastAnswer; b != nil {
 		b.at = len(b.text)
-		v.write(b, rest, 0)
+		b.text.add(&b.at, rest)
+	} else {
+		v.lastAnswer = &block{text: transcript(rest), at: len(rest)}
+	}
+	v.emitEnd(blocks, v.answer.add(&v.answerAt, rest))
+}
+
+// emitEnd emits text, which is the end of the blocks of a snapshot.
+func (v *view) emitEnd(blocks []string, text string) {
+	skip := -len(text)
+	for _, block := range blocks {
+		skip += len(block)
+	}
+	for _, block := range blocks {
+		if skip < len(block) {
+			v.emitAnswer(block[skip:], skip == 0)
+		}
+		skip = max(skip-len(block), 0)
 	}
 }
 
@@ -222,7 +252,7 @@ func (v *view) takeWhole(body *messageBody) error {
 		v.catchUp(jsonx.Text(body.plainText()))
 		return nil
 	}
-	var answer strings.Builder
+	var answer []string
 	for i := range blocks {
 		p := &blocks[i].fields
 		if p.asksUser() {
@@ -234,10 +264,10 @@ func (v *view) takeWhole(body *messageBody) error {
 		known := v.blocks[idOf(p.ID)]
 		isReasoning := p.isReasoning() || (known != nil && known.reasoning)
 		if !isReasoning {
-			answer.WriteString(p.text())
+			answer = append(answer, p.text())
 		}
 	}
-	v.catchUp(answer.String())
+	v.catchUp(answer...)
 	return nil
 }
 
@@ -245,10 +275,11 @@ func (v *view) takeWhole(body *messageBody) error {
 func (v *view) restart(body *messageBody) error {
 	earlier := v.blocks
 	v.clear()
-	var answer, reasoning strings.Builder
+	var answer []string
+	var reasoning strings.Builder
 	blocks := body.blocks()
 	if len(blocks) == 0 {
-		answer.WriteString(jsonx.Text(body.plainText()))
+		answer = append(answer, jsonx.Text(body.plainText()))
 	}
 	for i := range blocks {
 		p := &blocks[i].fields
@@ -264,7 +295,7 @@ func (v *view) restart(body *messageBody) error {
 		if b.reasoning {
 			reasoning.WriteString(text)
 		} else if b.isText {
-			answer.WriteString(text)
+			answer = append(answer, text)
 			v.lastAnswer = b
 		}
 		if b.id == "" {
@@ -272,7 +303,7 @@ func (v *view) restart(body *messageBody) error {
 		}
 	}
 	v.emit(providers.Reasoning, v.reasoning.replace(&v.reasoningAt, reasoning.String()))
-	v.emit(providers.Text, v.answer.replace(&v.answerAt, answer.String()))
+	v.emitEnd(answer, v.answer.replace(&v.answerAt, strings.Join(answer, "")))
 	return nil
 }
 

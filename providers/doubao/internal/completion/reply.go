@@ -35,6 +35,8 @@ type reply struct {
 	events []providers.Event
 
 	answered bool
+	// midLine says that the answer so far does not end with a line break.
+	midLine bool
 	// misread says that an event held something which may have been the answer.
 	misread    bool
 	blockTypes []string
@@ -55,6 +57,7 @@ func (r *reply) emit(kind providers.EventKind, text string) {
 	}
 	if kind == providers.Text {
 		r.answered = true
+		r.midLine = !strings.HasSuffix(text, "\n")
 	}
 	r.events = append(r.events, providers.Event{Kind: kind, Text: text})
 }

@@ -38,6 +38,8 @@ type Listener struct {
 	Shape *shape.Recorder
 	// AfterResults reports whether the model was last given tool results, to which it may have nothing to add.
 	AfterResults func() bool
+	// CallsInText says that the answer may end with a call, which is a JSON object at the start of a line.
+	CallsInText bool
 }
 
 // Send sends the message once, and returns when the reply is complete.
