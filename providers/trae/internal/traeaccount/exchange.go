@@ -16,6 +16,9 @@ import (
 const (
 	exchangePath  = "/trae/api/v3/oauth/ExchangeToken"
 	maxReplyBytes = 1 << 20
+
+	// assumedTokenLife is for an access token whose expiry is not known.
+	assumedTokenLife = time.Hour
 )
 
 // exchangeRequest trades an authorization code, or a refresh token, for new tokens.
@@ -141,7 +144,7 @@ func userOf(info fields) User {
 func (g grant) onto(c Credentials) Credentials {
 	if g.accessToken != "" {
 		c.Tokens.AccessToken = g.accessToken
-		c.Tokens.ExpiresAt = cmp.Or(g.expiresAt, jwtExpiry(g.accessToken), Millis(time.Now().Add(time.Hour).UnixMilli()))
+		c.Tokens.ExpiresAt = cmp.Or(g.expiresAt, jwtExpiry(g.accessToken), Millis(time.Now().Add(assumedTokenLife).UnixMilli()))
 	}
 	c.Tokens.RefreshToken = cmp.Or(g.refreshToken, c.Tokens.RefreshToken)
 	c.Tokens.RefreshExpiresAt = cmp.Or(g.refreshExpiresAt, c.Tokens.RefreshExpiresAt)

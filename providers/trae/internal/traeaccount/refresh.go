@@ -37,9 +37,14 @@ func (a *Account) Fresh(ctx context.Context, current Access) (Access, error) {
 	expires := current.tokens.ExpiresAt.Time()
 	skew := a.options.Skew
 	a.withMemo(func(m *memo) {
-		if m.issued == current.tokens.AccessToken { // or a skew above a token's life would renew for every request
-			skew = min(skew, expires.Sub(m.issuedAt)/2)
+		if m.issued != current.tokens.AccessToken {
+			return
 		}
+		// Without these two rules, every request could renew the token that was just issued.
+		if !expires.After(m.issuedAt) { // this machine's clock is ahead, or the expiry was misread
+			expires = m.issuedAt.Add(assumedTokenLife)
+		}
+		skew = min(skew, expires.Sub(m.issuedAt)/2)
 	})
 	if time.Until(expires) > skew {
 		return current, nil

@@ -255,3 +255,23 @@ func TestClosingWaitsForAnExchangeWhoseCallerHasLeft(t *testing.T) {
 		}
 	})
 }
+
+func TestATokenThatArrivesExpiredIsNotRenewedForEveryRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		account, host := renewable(t, answers(200, `{"Result":{"Token":"FAKE-new","RefreshToken":"FAKE-next","TokenExpireAt":3600}}`))
+		if _, err := account.Refresh(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		request := func() {
+			if _, err := account.Fresh(t.Context(), access(t, account)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		request()
+		request()
+		host.wantExchanges(t, 1)
+		time.Sleep(assumedTokenLife)
+		request()
+		host.wantExchanges(t, 2)
+	})
+}
