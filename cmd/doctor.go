@@ -22,7 +22,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			if markdown && a.json {
 				return misuse(cmd, "--report prints Markdown, so it cannot go with --json")
 			}
-			report := doctor.Run(cmd.Context(), a.sources(), doctor.Options{Chat: chat, LoggedShapes: markdown})
+			report := doctor.Run(cmd.Context(), a.sources(), doctor.Options{Chat: chat, LoggedShapes: markdown, TakenNames: ownCommandNames(cmd.Root())})
 			if err := cmd.Context().Err(); err != nil { // every check that was interrupted would be reported as failed
 				return &providers.Error{Code: "interrupted", Message: "the checks were interrupted", Err: err}
 			}

@@ -13,6 +13,19 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
+// providerAnnotation marks the command that holds a provider's commands.
+const providerAnnotation = "provider"
+
+// ownCommandNames returns the commands of root that belong to no provider.
+func ownCommandNames(root *cobra.Command) (names []string) {
+	for _, cmd := range root.Commands() {
+		if cmd.Annotations[providerAnnotation] == "" {
+			names = append(names, cmd.Name())
+		}
+	}
+	return names
+}
+
 // addImplicitProviders needs no configuration, so these commands work while it has an error.
 func (a *app) addImplicitProviders(root *cobra.Command) {
 	for _, factory := range a.factories {
@@ -53,7 +66,7 @@ func (a *app) addProvider(root *cobra.Command, id string, commands []providers.C
 	if slices.ContainsFunc(root.Commands(), func(cmd *cobra.Command) bool { return cmd.Name() == id }) {
 		return
 	}
-	group := &cobra.Command{Use: id}
+	group := &cobra.Command{Use: id, Annotations: map[string]string{providerAnnotation: id}}
 	var names []string
 	for _, command := range commands {
 		group.AddCommand(a.factoryCommand(id, command))

@@ -2,11 +2,13 @@ package cmd
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 
+	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/builtin"
 )
 
@@ -26,4 +28,11 @@ func TestTheManualListsEveryCommand(t *testing.T) {
 		}
 	}
 	visit((&app{factories: builtin.Factories()}).rootCommand())
+}
+
+func TestAProvidersCommandIsNotOneOfOurOwn(t *testing.T) {
+	root := (&app{factories: []providers.Factory{{Type: "acme", Implicit: true}, {Type: "logs", Implicit: true}}}).rootCommand()
+	if names := ownCommandNames(root); slices.Contains(names, "acme") || !slices.Contains(names, "logs") {
+		t.Errorf("the names are %q, want logs and not acme", names)
+	}
 }

@@ -49,6 +49,8 @@ type Options struct {
 	Chat bool
 	// LoggedShapes searches the log for the shapes that Report.Markdown shows.
 	LoggedShapes bool
+	// TakenNames are x-adapter's own commands. A provider with such an ID has no commands to advise.
+	TakenNames []string
 }
 
 // Run examines the set-up that a shell with these sources finds.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/cli/install"
 	"github.com/xadapter/x-adapter/internal/passive"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -54,17 +56,33 @@ func (s *source) name(kind string) string {
 
 // withCommand advises one of the provider's own commands, or else gives its hint on credentials.
 func (s *source) withCommand(check Check, name string) Check {
-	if !slices.ContainsFunc(s.commands, func(command providers.Command) bool { return command.Name == name }) {
+	i := slices.IndexFunc(s.commands, func(command providers.Command) bool { return command.Name == name })
+	if i < 0 {
 		return check.withFix(s.entry.Description.CredentialHint)
 	}
-	line := "x-adapter " + s.entry.ID + " " + name
-	if s.realm != "" {
-		line += " --realm " + s.realm
+	words := []string{"x-adapter", s.entry.ID, name}
+	if s.realm != "" && hasFlag(s.commands[i], "realm") {
+		words = append(words, "--realm", s.realm)
 	}
-	return check.fixedBy(line)
+	return check.fixedBy(install.ShellLine(words...))
 }
 
+// setupMutex is needed since providers are checked in parallel, and a Setup may write to shared variables.
+var setupMutex sync.Mutex
+
+func hasFlag(command providers.Command, name string) bool {
+	setupMutex.Lock()
+	defer setupMutex.Unlock()
+	flags := flag.NewFlagSet(command.Name, flag.ContinueOnError)
+	command.Setup(flags)
+	return flags.Lookup(name) != nil
+}
+
+// commandsOf is empty for a provider whose ID is the name of another command, which hides its own.
 func (e *checker) commandsOf(id string) []providers.Command {
+	if slices.Contains(e.TakenNames, id) {
+		return nil
+	}
 	for _, provider := range e.set.Config.Providers {
 		if provider.ID == id {
 			return provider.Factory.Commands
@@ -222,6 +240,9 @@ func (s *source) failed(ctx context.Context, err error) Check {
 			Code: "upstream_timeout", Message: fmt.Sprintf("%s did not answer within %v", s.entry.Description.Name, timeLimit),
 			Hint: "check the network and network.proxy", Shape: providers.AsError(err).Shape,
 		}
+	}
+	if s.entry.Description.Off[providers.CanValidate] != "" { // `provider test` would only say so
+		return Fault.ofError(name, err, "x-adapter doctor")
 	}
 	return Fault.ofError(name, err, "x-adapter provider test "+s.entry.ID)
 }
