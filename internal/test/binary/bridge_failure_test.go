@@ -143,31 +143,57 @@ func TestADelegatedTaskIsReadBack(t *testing.T) {
 	w.wantContinued(c.say("Thanks."), first, "Thanks.")
 }
 
-func TestBridgeWatchdogCountsOnlyProgress(t *testing.T) {
+const doubaoIdleVariable, doubaoIdleCode = "X_ADAPTER_DOUBAO_IDLE_TIMEOUT_MS", "upstream_stream_truncated"
+
+func TestBridgeWatchdogCountsWorkOnTheServer(t *testing.T) {
 	t.Parallel()
-	const idle = 700 * time.Millisecond // several heartbeats
-	w := newBridgeFixture(t, "X_ADAPTER_DOUBAO_IDLE_TIMEOUT_MS=700")
-	parked := w.agent("parked")
-	call := parked.call()
-
-	w.doubao.Direct(func(turn *doubaosim.Turn) { <-turn.Done() })
-	silent, stalled := w.agent("silent"), make(chan bridgeReply, 1)
-	go func() { stalled <- silent.ask(weatherQuestion) }()
-	until(t, "the silent turn has begun", func() bool { return len(w.doubao.Completions()) == 2 })
-
-	w.doubao.Direct(func(turn *doubaosim.Turn) {
-		for range 20 {
-			turn.Send("STREAM_CHUNK", `{"message_id":"2","patch_op":[{"patch_object":1,"patch_value":{"content_block":`+
-				`[{"block_id":"x","block_type":19999,"content":{"bash_block":{"content":"secret output"}}}]}}]}`)
-			time.Sleep(idle / 14)
+	withRisingLimit(t, func(idle time.Duration) bool {
+		w := newBridgeFixture(t, inMillis(doubaoIdleVariable, idle))
+		w.doubao.Direct(func(turn *doubaosim.Turn) {
+			for range 20 {
+				turn.Send("STREAM_CHUNK", `{"message_id":"2","patch_op":[{"patch_object":1,"patch_value":{"content_block":`+
+					`[{"block_id":"x","block_type":19999,"content":{"bash_block":{"content":"secret output"}}}]}}]}`)
+				time.Sleep(idle / 14) // in all, longer than the limit
+			}
+			turn.Say("Worked on the server.")
+		})
+		client := w.chatter("busy")
+		r := client.ask(weatherQuestion)
+		if r.code == doubaoIdleCode {
+			return false
 		}
-		turn.Say("Worked on the server.")
+		if r.text != "Worked on the server." || len(r.calls) > 0 {
+			t.Errorf("HTTP %d: %s", r.status, r.raw)
+		}
+		until(t, "the activity is logged", func() bool { return strings.Contains(w.logs(), `"bash"`) })
+		return true
 	})
-	busy := w.chatter("busy")
-	if r := busy.ask(weatherQuestion); r.text != "Worked on the server." || len(r.calls) > 0 {
-		t.Errorf("HTTP %d: %s", r.status, r.raw)
-	}
-	w.wantError(<-stalled, http.StatusBadGateway, "upstream_stream_truncated")
-	parked.finish(call) // its tool has run for longer than the limit
-	until(t, "the activity is logged", func() bool { return strings.Contains(w.logs(), `"bash"`) })
+}
+
+func TestBridgeWatchdogCountsNeitherHeartbeatsNorTheClientsTool(t *testing.T) {
+	t.Parallel()
+	withRisingLimit(t, func(idle time.Duration) bool {
+		w := newBridgeFixture(t, inMillis(doubaoIdleVariable, idle))
+		parked := w.agent("parked")
+		asked := parked.ask(weatherQuestion)
+		if asked.code == doubaoIdleCode {
+			return false
+		}
+		if len(asked.calls) != 1 {
+			t.Fatalf("HTTP %d: %s", asked.status, asked.raw)
+		}
+
+		w.doubao.Direct(func(turn *doubaosim.Turn) { <-turn.Done() })
+		silent := w.agent("silent")
+		w.wantError(silent.ask(weatherQuestion), http.StatusBadGateway, doubaoIdleCode)
+
+		// By now, its tool has run for longer than the limit.
+		answered := parked.answer(asked.calls[0].ID, weatherResult)
+		if answered.code == doubaoIdleCode || len(w.doubao.Completions()) < 2 {
+			return false
+		}
+		w.wantAnswer(answered, weatherResult)
+		w.wantRequests(doubaosim.CompletionPath, 2)
+		return true
+	})
 }

@@ -138,6 +138,25 @@ func (h *home) read(t *testing.T, name string) string {
 	return string(data)
 }
 
+// withRisingLimit is for a test of a timeout in which something must happen before the timeout
+// fires, such as a request reaching the upstream. If attempt reports that the timeout came first,
+// it runs again with a longer one. So a slow machine costs time, and only a real error fails the test.
+func withRisingLimit(t *testing.T, attempt func(limit time.Duration) (inTime bool)) {
+	t.Helper()
+	for limit := 500 * time.Millisecond; limit < patience; limit *= 4 {
+		if attempt(limit) {
+			return
+		}
+		t.Logf("a limit of %v was hit too early", limit)
+	}
+	t.Fatal("every limit was hit too early")
+}
+
+// inMillis sets a variable whose unit is the millisecond.
+func inMillis(variable string, limit time.Duration) string {
+	return fmt.Sprintf("%s=%d", variable, limit.Milliseconds())
+}
+
 // parse decodes a command's JSON output.
 func parse[T any](t *testing.T, output string) (value T) {
 	t.Helper()

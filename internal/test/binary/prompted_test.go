@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/internal/test/sim/doubaosim"
@@ -203,17 +204,31 @@ func TestPromptRouteNeverAsksForTheConnector(t *testing.T) {
 
 func TestABridgeTurnThatFailsBeforeAnyCallAdvisesThePromptRoute(t *testing.T) {
 	t.Parallel()
-	w := newBridgeFixture(t, "X_ADAPTER_DOUBAO_IDLE_TIMEOUT_MS=1500")
+	w := newBridgeFixture(t)
 	c := w.agent("cut")
 	w.doubao.Direct((*doubaosim.Turn).Abort)
 	if r := c.ask(weatherQuestion); !regexp.MustCompile(`[1-9]\d* heartbeat, 0 call.*tool_route`).MatchString(r.raw) {
 		t.Errorf("got %s", r.raw)
 	}
+	w.awaitLoggedFrames()
 
-	c = w.agent("silent")
-	w.doubao.Direct(func(turn *doubaosim.Turn) { <-turn.Done() })
-	if r := c.ask(weatherQuestion); r.code != "upstream_stream_truncated" || !strings.Contains(r.raw, "tool_route") {
-		t.Errorf("got %s", r.raw)
-	}
-	until(t, "the log counts the channel's frames twice", func() bool { return strings.Count(w.logs(), "channel_heartbeat=") >= 2 })
+	withRisingLimit(t, func(idle time.Duration) bool {
+		w := newBridgeFixture(t, inMillis(doubaoIdleVariable, idle))
+		w.doubao.Direct(func(turn *doubaosim.Turn) { <-turn.Done() })
+		client := w.agent("silent")
+		r := client.ask(weatherQuestion)
+		if len(w.doubao.Completions()) == 0 {
+			return false
+		}
+		if r.code != doubaoIdleCode || !strings.Contains(r.raw, "tool_route") {
+			t.Errorf("got %s", r.raw)
+		}
+		w.awaitLoggedFrames()
+		return true
+	})
+}
+
+func (w *bridgeFixture) awaitLoggedFrames() {
+	w.t.Helper()
+	until(w.t, "the log counts the channel's frames", func() bool { return strings.Contains(w.logs(), "channel_heartbeat=") })
 }

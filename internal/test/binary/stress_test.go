@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 const (
@@ -88,7 +89,6 @@ func stressReply(t *testing.T, url string) string {
 func TestAnUpstreamThatNeverFinishesIsClosedAtItsLimit(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ first, repeated, toml, code string }{
-		"mute":         {"", "", "first_event_timeout = '300ms'", "upstream_first_event_timeout"},
 		"stalled":      {stressDelta, "", "idle_timeout = '100ms'", "upstream_idle_timeout"},
 		"endless line": {stressDelta + "data: ", strings.Repeat("x", 4096), "max_sse_event_bytes = 100_000", "sse_event_too_large"},
 	} {
@@ -101,6 +101,21 @@ func TestAnUpstreamThatNeverFinishesIsClosedAtItsLimit(t *testing.T) {
 			s.awaitClosed(t)
 		})
 	}
+}
+
+func TestAnUpstreamThatSendsNothingIsClosedAtItsLimit(t *testing.T) {
+	t.Parallel()
+	withRisingLimit(t, func(limit time.Duration) bool {
+		s := startStubborn(t, "", "", "first_event_timeout = '"+limit.String()+"'")
+		for _, path := range stressPaths() {
+			wantText(t, stressReply(t, s.gateway+path), "upstream_first_event_timeout")
+		}
+		if s.begun.Load() == 0 {
+			return false
+		}
+		s.awaitClosed(t)
+		return true
+	})
 }
 
 func TestAClientThatStopsReadingHasItsUpstreamClosed(t *testing.T) {

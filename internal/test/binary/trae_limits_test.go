@@ -78,20 +78,27 @@ func TestEachTraeTimeoutHasItsCodeAndIsNotRetried(t *testing.T) {
 	} {
 		t.Run(tt.kind, func(t *testing.T) {
 			t.Parallel()
-			g := signedInFixture(t, traesim.SG).with("X_ADAPTER_TRAE_CHAT_" + tt.variable + "=700").serve()
-			closed := make(chan struct{})
-			g.trae.Inject(traesim.ChatPath, func(w http.ResponseWriter, r *http.Request) {
-				defer close(closed)
-				for event := tt.first; r.Context().Err() == nil; event = tt.repeated {
-					sim.Stream(event)(w, r)
-					time.Sleep(50 * time.Millisecond)
+			withRisingLimit(t, func(limit time.Duration) bool {
+				g := signedInFixture(t, traesim.SG).with(inMillis("X_ADAPTER_TRAE_CHAT_"+tt.variable, limit)).serve()
+				closed := make(chan struct{})
+				g.trae.Inject(traesim.ChatPath, func(w http.ResponseWriter, r *http.Request) {
+					defer close(closed)
+					for event := tt.first; r.Context().Err() == nil; event = tt.repeated {
+						sim.Stream(event)(w, r)
+						time.Sleep(50 * time.Millisecond)
+					}
+				})
+				reply := g.chat(t.Context(), traesim.SG)
+				if len(g.trae.Requests(traesim.ChatPath)) == 0 {
+					return false
 				}
+				reply.want(t, http.StatusGatewayTimeout, "trae_chat_"+tt.kind+"_timeout")
+				awaitValue(t, "the request to Trae is closed", closed)
+				g.wantMetric(`stream_timeouts_total{kind="`+tt.kind+`",provider="trae"}`, 1)
+				g.wantSent(traesim.ChatPath, 1)
+				g.wantHosts("", traesim.SG.DataHost())
+				return true
 			})
-			g.chat(t.Context(), traesim.SG).want(t, http.StatusGatewayTimeout, "trae_chat_"+tt.kind+"_timeout")
-			awaitValue(t, "the request to Trae is closed", closed)
-			g.wantMetric(`stream_timeouts_total{kind="`+tt.kind+`",provider="trae"}`, 1)
-			g.wantSent(traesim.ChatPath, 1)
-			g.wantHosts("", traesim.SG.DataHost())
 		})
 	}
 }

@@ -233,10 +233,17 @@ func TestALoginEndsOnTheTimeoutAndOnCtrlC(t *testing.T) {
 	t.Parallel()
 	w := signedInFixture(t, traesim.SG)
 	defer w.unchanged(traesim.SG)()
-	p, _ := w.with("X_ADAPTER_TRAE_AUTH_TIMEOUT_MS=1000").beginLogin(traesim.SG)
-	p.fails("trae_oauth_timeout")
+	withRisingLimit(t, func(limit time.Duration) bool {
+		p := w.with(inMillis("X_ADAPTER_TRAE_AUTH_TIMEOUT_MS", limit)).run("trae", "login", "--realm", "global", "--no-browser")
+		p.exitCode()
+		if !printedAuthorization.MatchString(p.stderr.String()) {
+			return false
+		}
+		p.fails("trae_oauth_timeout")
+		return true
+	})
 
-	p, _ = w.beginLogin(traesim.SG)
+	p, _ := w.beginLogin(traesim.SG)
 	p.signal(syscall.SIGINT)
 	if code := p.exitCode(); code <= 0 || p.stdout.String() != "" {
 		t.Errorf("exited with %d and %q, want an orderly failure", code, &p.stdout)

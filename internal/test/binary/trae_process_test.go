@@ -209,7 +209,7 @@ func (g *traeGateway) metric(series string) float64 {
 // wantMetric waits, since a request may be counted after its reply has gone out.
 func (g *traeGateway) wantMetric(series string, want float64) {
 	g.t.Helper()
-	for deadline := time.Now().Add(patience / 6); g.metric(series) != want; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); g.metric(series) != want; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			g.t.Errorf("%s is %v, want %v", series, g.metric(series), want)
 			return

@@ -135,13 +135,9 @@ func TestAFailedExchangeIsSentOnceAndChangesNoFile(t *testing.T) {
 		{"half a reply", "trae_refresh_failed", sim.Cut(`{"Result":{"Token":"`)},
 		{"redirect", "trae_refresh_failed", sim.Status(307, "", "Location", elsewhere)},
 		{"network", "trae_refresh_failed", w.severed},
-		{"timeout", "trae_refresh_failed", sim.Hang()},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			w := w.in(t)
-			if tt.name == "timeout" {
-				w = w.with("X_ADAPTER_TRAE_AUTH_TIMEOUT_MS=1000")
-			}
 			defer w.unchanged(traesim.SG)()
 			w.trae.Inject(traesim.ExchangePath, tt.reply)
 			w.refresh(traesim.SG).fails(tt.code)
@@ -149,6 +145,24 @@ func TestAFailedExchangeIsSentOnceAndChangesNoFile(t *testing.T) {
 		})
 	}
 	w.wantHosts("", traesim.SG.AccountHost())
+}
+
+func TestAnExchangeThatTimesOutChangesNothingAndIsNotRetried(t *testing.T) {
+	t.Parallel()
+	withRisingLimit(t, func(limit time.Duration) bool {
+		w := signedInFixture(t, traesim.SG).with(inMillis("X_ADAPTER_TRAE_AUTH_TIMEOUT_MS", limit))
+		defer w.unchanged(traesim.SG)()
+		w.trae.Inject(traesim.ExchangePath, sim.Hang())
+		p := w.refresh(traesim.SG)
+		p.exitCode()
+		if len(w.trae.Requests(traesim.ExchangePath)) == 0 {
+			return false
+		}
+		p.fails("trae_refresh_failed")
+		w.wantSent(traesim.ExchangePath, 1)
+		w.wantHosts("", traesim.SG.AccountHost())
+		return true
+	})
 }
 
 func TestAGatewayReportsAFailedExchangeAndReplaysNothing(t *testing.T) {

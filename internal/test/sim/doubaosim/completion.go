@@ -14,8 +14,8 @@ import (
 )
 
 // hangUpLag is how long the news of a hang-up may trail the next request, which
-// comes over another connection.
-const hangUpLag = time.Second
+// comes over another connection. Only a client that never hangs up waits this long.
+const hangUpLag = 30 * time.Second
 
 // Completion is one request that began a turn. An injected reply begins none.
 type Completion struct {
