@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/visibility"
 )
 
 // configFile is the first part of the result of every config command.
@@ -42,7 +42,7 @@ func (a *app) checkConfig(*cobra.Command, []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := catalog.ReadHidden(set.Config.VisibilityFile); err != nil {
+	if _, err := visibility.Read(set.Config.VisibilityFile); err != nil {
 		return err
 	}
 	file := a.findConfigFile()

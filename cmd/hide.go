@@ -11,15 +11,16 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/visibility"
 	"github.com/xadapter/x-adapter/providers"
 )
 
 // hideable is all that differs between hiding models and hiding providers.
 type hideable struct {
 	plural string
-	list   func(*catalog.Hidden) *catalog.HiddenList
+	list   func(*visibility.Hidden) *visibility.HiddenList
 	// identify checks a name from the command line.
-	identify func(ctx context.Context, set *catalog.Set, name string, hidden catalog.HiddenList) (id string, err error)
+	identify func(ctx context.Context, set *catalog.Set, name string, hidden visibility.HiddenList) (id string, err error)
 	// choices are the picker's rows.
 	choices func(context.Context, *catalog.Set) []choice
 	// offline returns the IDs that are known without asking an upstream.
@@ -29,9 +30,9 @@ type hideable struct {
 func hiddenModels() hideable {
 	return hideable{
 		plural: "models",
-		list:   func(hidden *catalog.Hidden) *catalog.HiddenList { return &hidden.Models },
-		identify: func(ctx context.Context, set *catalog.Set, name string, hidden catalog.HiddenList) (string, error) {
-			id, lookupErr, err := set.IdentifyModel(ctx, name, hidden)
+		list:   func(hidden *visibility.Hidden) *visibility.HiddenList { return &hidden.Models },
+		identify: func(ctx context.Context, set *catalog.Set, name string, hidden visibility.HiddenList) (string, error) {
+			id, lookupErr, err := visibility.IdentifyModel(ctx, set, name, hidden)
 			if lookupErr != nil && err == nil {
 				fmt.Fprintln(os.Stderr, printable(fmt.Sprintf("warning: %s was not checked: %v", id, lookupErr)))
 			}
@@ -52,9 +53,9 @@ func hiddenModels() hideable {
 func hiddenProviders() hideable {
 	return hideable{
 		plural: "providers",
-		list:   func(hidden *catalog.Hidden) *catalog.HiddenList { return &hidden.Providers },
-		identify: func(_ context.Context, set *catalog.Set, name string, hidden catalog.HiddenList) (string, error) {
-			return set.IdentifyProvider(name, hidden)
+		list:   func(hidden *visibility.Hidden) *visibility.HiddenList { return &hidden.Providers },
+		identify: func(_ context.Context, set *catalog.Set, name string, hidden visibility.HiddenList) (string, error) {
+			return visibility.IdentifyProvider(set, name, hidden)
 		},
 		choices: func(_ context.Context, set *catalog.Set) (choices []choice) {
 			for _, entry := range set.Entries {
@@ -99,12 +100,12 @@ func (a *app) hideCommands(kind hideable) []*cobra.Command {
 }
 
 // readHidden opens the providers, and reads one list of config.json.
-func (a *app) readHidden(kind hideable) (*catalog.Set, catalog.HiddenList, error) {
+func (a *app) readHidden(kind hideable) (*catalog.Set, visibility.HiddenList, error) {
 	set, err := a.openProviders()
 	if err != nil {
-		return nil, catalog.HiddenList{}, err
+		return nil, visibility.HiddenList{}, err
 	}
-	hidden, err := catalog.ReadHidden(set.Config.VisibilityFile)
+	hidden, err := visibility.Read(set.Config.VisibilityFile)
 	return set, *kind.list(&hidden), err
 }
 
@@ -154,7 +155,7 @@ func (a *app) saveHidden(ctx context.Context, kind hideable, hide, unhide []stri
 	if err != nil {
 		return err
 	}
-	saved, err := catalog.UpdateHidden(ctx, cfg.VisibilityFile, func(hidden *catalog.Hidden) { kind.list(hidden).Change(hide, unhide) })
+	saved, err := visibility.Update(ctx, cfg.VisibilityFile, func(hidden *visibility.Hidden) { kind.list(hidden).Change(hide, unhide) })
 	if err != nil {
 		return err
 	}
@@ -176,7 +177,7 @@ func (a *app) completeIDs(kind hideable, wantHidden bool) cobra.CompletionFunc {
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		hidden, _ := catalog.ReadHidden(cfg.VisibilityFile) // the command itself reports the error
+		hidden, _ := visibility.Read(cfg.VisibilityFile) // the command itself reports the error
 		list := kind.list(&hidden)
 		ids := list.IDs
 		if !wantHidden {

@@ -15,6 +15,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/modellist"
+	"github.com/xadapter/x-adapter/internal/visibility"
 )
 
 // listedModel is one model in the output of `models --json`.
@@ -89,7 +90,7 @@ func (a *app) listModels(ctx context.Context, provider string, all bool, selecti
 	if err != nil {
 		return modelList{}, err
 	}
-	hidden, err := catalog.ReadHidden(set.Config.VisibilityFile)
+	hidden, err := visibility.Read(set.Config.VisibilityFile)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "warning:", printable(err.Error()))
 	}

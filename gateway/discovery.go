@@ -12,6 +12,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/modellist"
 	"github.com/xadapter/x-adapter/internal/version"
+	"github.com/xadapter/x-adapter/internal/visibility"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -53,7 +54,7 @@ func (g *Gateway) listModels(x *exchange) error {
 		x.failureDetail = listing.Providers
 		return failure
 	}
-	hidden, err := catalog.ReadHidden(x.cfg.VisibilityFile)
+	hidden, err := visibility.Read(x.cfg.VisibilityFile)
 	if err != nil {
 		g.log.Warn("no model is hidden", "error", providers.AsError(err).Error())
 	}

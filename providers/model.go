@@ -2,6 +2,7 @@ package providers
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 )
 
@@ -67,7 +68,13 @@ type CatalogQuery struct {
 	Refresh bool
 	// Key is as in Request.
 	Key int
+	// ReadOnly allows asking the upstream, but not changing anything: no file is
+	// written and no refresh token is spent. doctor sets it. See ErrRenewalDue.
+	ReadOnly bool
 }
+
+// ErrRenewalDue is the cause (Error.Err) when a ReadOnly query would need a new token.
+var ErrRenewalDue = errors.New("the token is due for renewal")
 
 // Catalog is the answer to a CatalogQuery. Callers do not modify it.
 type Catalog struct {

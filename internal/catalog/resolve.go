@@ -82,6 +82,17 @@ func (s *Set) exactly(ctx context.Context, id string) (Route, error) {
 	return Route{Provider: r.entry}, s.notFound(id)
 }
 
+// ProviderOf returns the ID of the provider whose prefix a model ID has, or "" if
+// there is none. It fails if that provider cannot list its models now.
+func (s *Set) ProviderOf(ctx context.Context, modelID string) (string, error) {
+	r := s.realmOf(modelID)
+	if r == nil {
+		return "", nil
+	}
+	_, err := r.models(ctx, anyAge)
+	return r.entry.ID, err
+}
+
 func (r *realm) route(model providers.Model) Route {
 	return Route{ID: r.entry.ID + "-" + model.ID, Model: model, Provider: r.entry, realm: r}
 }

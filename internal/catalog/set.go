@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/httpclient"
 	"github.com/xadapter/x-adapter/internal/keypool"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -64,7 +65,7 @@ type Entry struct {
 
 // Open opens the providers of cfg. Calls must not overlap.
 func (h *Host) Open(cfg *config.Config) (*Set, error) {
-	client, err := NewHTTPClient(cfg)
+	client, err := httpclient.New(cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/visibility"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -70,7 +71,7 @@ func setHidden(ctx context.Context, set *catalog.Set, entry *catalog.Entry, id s
 	if !hide {
 		add, remove, outcome = remove, add, " is no longer hidden"
 	}
-	if _, err := catalog.UpdateHidden(ctx, set.Config.VisibilityFile, func(h *catalog.Hidden) { h.Models.Change(add, remove) }); err != nil {
+	if _, err := visibility.Update(ctx, set.Config.VisibilityFile, func(h *visibility.Hidden) { h.Models.Change(add, remove) }); err != nil {
 		return nil, err
 	}
 	return reportOf(entry, jobs.Result{Outcome: jobs.OK, Message: id + outcome}), nil

@@ -9,6 +9,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/keypool"
 	"github.com/xadapter/x-adapter/internal/modellist"
 	"github.com/xadapter/x-adapter/internal/version"
+	"github.com/xadapter/x-adapter/internal/visibility"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -66,7 +67,7 @@ func (p *Page) State(set *catalog.Set) State {
 		state.Warnings = append(state.Warnings, "The configuration was refused, and the last good settings stay in force: "+config.Error.Message)
 	}
 	state.Warnings = append(state.Warnings, config.Pending...)
-	hidden, err := catalog.ReadHidden(set.Config.VisibilityFile)
+	hidden, err := visibility.Read(set.Config.VisibilityFile)
 	if err != nil {
 		state.Warnings = append(state.Warnings, "No model is hidden: "+providers.AsError(err).Error())
 	}

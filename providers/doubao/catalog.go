@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/passive"
 	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/doubaoaccount"
@@ -49,16 +48,16 @@ type catalogFile struct {
 	Models    []catalogRow `json:"models"`
 }
 
-func (c *catalog) models(ctx context.Context, client *doubaoaccount.Client, refresh bool) (providers.Catalog, error) {
+func (c *catalog) models(ctx context.Context, client *doubaoaccount.Client, query providers.CatalogQuery) (providers.Catalog, error) {
 	identity := client.Identity()
-	if refresh {
+	if query.Refresh {
 		c.asking.Forget(identity)
 	} else if held := c.load(identity); held != nil {
 		return providers.Catalog{Models: held.models, FromCache: true, Warning: held.warning}, nil
 	}
 	// Requests share one lookup, so it outlives the one that began it. The client's timeout bounds it.
 	answer := c.asking.DoChan(identity, func() (any, error) {
-		return c.fetch(context.WithoutCancel(ctx), client, refresh)
+		return c.fetch(context.WithoutCancel(ctx), client, query)
 	})
 	select {
 	case result := <-answer:
@@ -70,7 +69,7 @@ func (c *catalog) models(ctx context.Context, client *doubaoaccount.Client, refr
 }
 
 // fetch changes no file unless it has read a menu.
-func (c *catalog) fetch(ctx context.Context, client *doubaoaccount.Client, refresh bool) (providers.Catalog, error) {
+func (c *catalog) fetch(ctx context.Context, client *doubaoaccount.Client, query providers.CatalogQuery) (providers.Catalog, error) {
 	recorder := client.NewShape()
 	rows, err := fetchMenu(ctx, client, recorder)
 	held := &heldCatalog{identity: client.Identity(), updated: time.Now().Round(0)}
@@ -86,10 +85,10 @@ func (c *catalog) fetch(ctx context.Context, client *doubaoaccount.Client, refre
 		return providers.Catalog{Models: held.models, Shape: failure.Shape, Warning: failure}, nil
 	}
 
-	if refresh {
+	if query.Refresh {
 		c.removeFiles()
 	}
-	if !passive.Is(ctx) {
+	if !query.ReadOnly {
 		file := catalogFile{Version: catalogVersion, UpdatedAt: held.updated.UnixMilli(), Models: rows}
 		_ = privatefile.Write(c.path(held.identity), jsonx.Indent(file)) // without the file, another process asks again
 	}

@@ -87,7 +87,7 @@ func (s *menuSite) ask(ctx context.Context, refresh bool) (providers.Catalog, er
 	if err != nil {
 		return providers.Catalog{}, err
 	}
-	return s.cache.models(ctx, client, refresh)
+	return s.cache.models(ctx, client, providers.CatalogQuery{Refresh: refresh})
 }
 
 // list wants these IDs, which it takes without "work-", from the cache or not.

@@ -117,7 +117,7 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 	if err != nil {
 		return providers.Catalog{}, err
 	}
-	return p.catalog.models(ctx, client, query.Refresh)
+	return p.catalog.models(ctx, client, query)
 }
 
 func (p *provider) Validate(ctx context.Context, _ int) error {

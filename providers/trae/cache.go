@@ -2,7 +2,6 @@ package trae
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/passive"
 	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
@@ -99,7 +97,7 @@ func (c *catalogCache) load(key string) []providers.Model {
 }
 
 // store returns the models even when the error says that the file was not written.
-func (c *catalogCache) store(ctx context.Context, key string, listed []metadata) ([]providers.Model, error) {
+func (c *catalogCache) store(key string, listed []metadata, readOnly bool) ([]providers.Model, error) {
 	now := time.Now()
 	file := cacheFile{UpdatedAt: traeaccount.Millis(now.UnixMilli())}
 	var models []providers.Model
@@ -108,7 +106,7 @@ func (c *catalogCache) store(ctx context.Context, key string, listed []metadata)
 		file.Models, models = append(file.Models, row), append(models, model.model(row.Metadata))
 	}
 	c.remember(key, file, models)
-	if passive.Is(ctx) {
+	if readOnly {
 		return models, nil
 	}
 	return models, privatefile.Write(c.path(key), jsonx.Indent(file))

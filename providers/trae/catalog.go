@@ -47,6 +47,9 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 		}
 	}
 
+	if query.ReadOnly {
+		c.account = c.account.ReadOnly()
+	}
 	var listed []metadata
 	if err := c.authorized(ctx, func() (err error) {
 		listed, err = c.catalog(ctx, p.settings.ModelTimeout)
@@ -54,7 +57,7 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 	}); err != nil {
 		return providers.Catalog{}, c.shape.Attach(err)
 	}
-	models, err := r.cache.store(ctx, cacheKey(c.realm, c.access), listed)
+	models, err := r.cache.store(cacheKey(c.realm, c.access), listed, query.ReadOnly)
 	if err != nil {
 		p.env.Log.Warn("cannot write the model cache", "realm", c.realm, "error", err)
 	}

@@ -72,7 +72,7 @@ func (c *client) authorized(ctx context.Context, attempt func() error) error {
 		err = attempt()
 	}
 	if c.replayed && isAuthRejected(err) {
-		c.account.PauseRenewals(ctx)
+		c.account.PauseRenewals()
 		return duringPause(err)
 	}
 	return err

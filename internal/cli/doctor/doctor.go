@@ -18,8 +18,8 @@ import (
 	"github.com/xadapter/x-adapter/internal/cli/install"
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/control"
-	"github.com/xadapter/x-adapter/internal/passive"
 	"github.com/xadapter/x-adapter/internal/version"
+	"github.com/xadapter/x-adapter/internal/visibility"
 )
 
 // timeLimit bounds all the waiting together, and leaves room to end within 10 s.
@@ -55,7 +55,7 @@ type Options struct {
 
 // Run examines the set-up that a shell with these sources finds.
 func Run(ctx context.Context, shell config.Sources, options Options) Report {
-	ctx, cancel := context.WithTimeout(passive.With(ctx), timeLimit)
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	e := &checker{shell: shell, Options: options, clients: connect.Connections(shell.Getenv)}
 	report := Report{Version: version.Number, Platform: runtime.GOOS + "/" + runtime.GOARCH, factories: shell.Factories}
@@ -180,7 +180,7 @@ func (e *checker) checkConfig(configErr error) (checks []Check) {
 	} else {
 		checks = append(checks, OK.of(name, "%s is valid", e.cfg.File))
 	}
-	if _, err := catalog.ReadHidden(e.cfg.VisibilityFile); err != nil {
+	if _, err := visibility.Read(e.cfg.VisibilityFile); err != nil {
 		checks = append(checks, configError(err))
 	}
 	if e.gateway != nil {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/cli/install"
-	"github.com/xadapter/x-adapter/internal/passive"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -160,7 +159,7 @@ func (e *checker) checkSource(ctx context.Context, s *source) {
 	var failedKeys []Check
 	var trying sync.WaitGroup
 	trying.Go(func() { failedKeys = s.tryCredentials(ctx) })
-	models, err := s.entry.Models(ctx, providers.CatalogQuery{Realm: s.realm})
+	models, err := s.entry.Models(ctx, providers.CatalogQuery{Realm: s.realm, ReadOnly: true})
 	trying.Wait()
 	if err != nil {
 		s.checks = []Check{s.failed(ctx, err)}
@@ -233,7 +232,7 @@ func (s *source) tryCredentials(ctx context.Context) (checks []Check) {
 func (s *source) failed(ctx context.Context, err error) Check {
 	name := s.name("provider")
 	switch {
-	case errors.Is(err, passive.ErrRenewalDue):
+	case errors.Is(err, providers.ErrRenewalDue):
 		return s.withCommand(Note.of(name, "not checked: its token is due for renewal, which the next request does"), "refresh")
 	case ctx.Err() != nil && providers.AsError(err).Kind != providers.KindAuth:
 		err = &providers.Error{

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/httpclient"
 	"github.com/xadapter/x-adapter/internal/redact"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -51,7 +51,7 @@ func openRegistry(cfg *config.Config) (*registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := catalog.NewHTTPClient(cfg)
+	client, err := httpclient.New(cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -62,6 +62,8 @@ type Account struct {
 	overrides Overrides
 	machine   machine
 	options   Options
+	// readOnly is set in the view that ReadOnly returns.
+	readOnly bool
 }
 
 // New checks the overrides, and returns the account kept in <dataDir>/<realm>.

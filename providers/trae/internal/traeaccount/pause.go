@@ -1,13 +1,11 @@
 package traeaccount
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/internal/passive"
 	"github.com/xadapter/x-adapter/internal/privatefile"
 )
 
@@ -24,10 +22,10 @@ type pauseFile struct {
 func (a *Account) pausePath() string { return filepath.Join(a.dir, "renewal-pause.json") }
 
 // PauseRenewals notes that Trae has just refused a token that replaced a refused one.
-func (a *Account) PauseRenewals(ctx context.Context) {
+func (a *Account) PauseRenewals() {
 	now := Millis(time.Now().UnixMilli())
 	a.withMemo(func(m *memo) { m.refusedAt = now })
-	if passive.Is(ctx) {
+	if a.readOnly {
 		return
 	}
 	if err := privatefile.Write(a.pausePath(), jsonx.Indent(pauseFile{Version: 1, RefusedAt: now})); err != nil {

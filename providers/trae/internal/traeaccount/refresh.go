@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/passive"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -67,6 +66,13 @@ func (a *Account) Renew(ctx context.Context, stale Access) (Access, error) {
 	return a.accessOf(next), nil
 }
 
+// ReadOnly returns a view of the account that renews no token and writes no file.
+func (a *Account) ReadOnly() *Account {
+	view := *a
+	view.readOnly = true
+	return &view
+}
+
 // Refresh renews the tokens now.
 func (a *Account) Refresh(ctx context.Context) (Credentials, error) {
 	stored, err := a.Load()
@@ -81,8 +87,8 @@ func (a *Account) rotate(ctx context.Context, held Tokens, heldSince time.Time) 
 	if current, err := a.Load(); err == nil && current.Tokens.AccessToken != stale {
 		return current, nil // a late caller must not replace the rotation of a newer token
 	}
-	if passive.Is(ctx) {
-		return Credentials{}, a.refreshFailed(&providers.Error{Message: "this command changes nothing", Err: passive.ErrRenewalDue})
+	if a.readOnly {
+		return Credentials{}, a.refreshFailed(&providers.Error{Message: "this command changes nothing", Err: providers.ErrRenewalDue})
 	}
 	r := a.joinOrStartRotation(held, heldSince)
 	if r == nil {

@@ -1,4 +1,5 @@
-package catalog
+// Package httpclient makes the HTTP client for upstreams, with the user's proxy and CA.
+package httpclient
 
 import (
 	"cmp"
@@ -15,8 +16,8 @@ import (
 	"github.com/xadapter/x-adapter/internal/textfile"
 )
 
-// NewHTTPClient makes a client that goes by [network]. All providers share one.
-func NewHTTPClient(cfg *config.Config) (*http.Client, error) {
+// New makes a client from the [network] settings.
+func New(cfg *config.Config) (*http.Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 16
 	transport.DisableCompression = true // a compressing server holds deltas back
