@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/passive"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -39,7 +38,7 @@ func commandWithFlags(name string, flagNames ...string) []providers.Command {
 
 func TestAdviceNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	const hint = "renew the key on the website"
-	renewalDue := passive.ErrRenewalDue
+	renewalDue := providers.ErrRenewalDue
 	for name, c := range map[string]struct {
 		commands   []providers.Command
 		realms     []string
