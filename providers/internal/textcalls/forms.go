@@ -16,6 +16,10 @@ type form struct {
 	call element
 	// argument is zero if a call holds its arguments as one JSON object.
 	argument element
+	// untyped, if set, opens an argument whose type attribute the model has left out.
+	untyped pattern
+	// severalObjects says that a block may hold one JSON call after another.
+	severalObjects bool
 	// padded says that a value stands between two line breaks, which are not part of it.
 	padded bool
 	// wholeReply says that nothing but white space may come before the markup.
@@ -55,9 +59,11 @@ var (
 	dsmlParameter = element{`<｜DSML｜~parameter name="$name" string="$type">`, "</｜DSML｜~parameter>"}
 )
 
+const dsmlUntyped = `<｜DSML｜~parameter name="$name">`
+
 // leakedForms are the markups of model families. The first that reads all of a reply's markup wins.
 var leakedForms = []form{
-	{name: "Hermes", block: toolCall},
+	{name: "Hermes", block: toolCall, severalObjects: true},
 	{name: "Qwen3-Coder", block: toolCall, call: function, argument: functionParameter, padded: true},
 	{name: "Qwen3-Coder", call: function, argument: functionParameter, padded: true},
 	{
@@ -79,9 +85,9 @@ var leakedForms = []form{
 		call:  element{"<｜tool▁call▁begin｜>function<｜tool▁sep｜>$name~```json", "```~<｜tool▁call▁end｜>"},
 	},
 	{name: "DeepSeek V3.1", block: deepSeekCalls, call: element{"<｜tool▁call▁begin｜>$name<｜tool▁sep｜>", "<｜tool▁call▁end｜>"}},
-	{name: "DeepSeek V3.2", block: element{"<｜DSML｜function_calls>", "</｜DSML｜function_calls>"}, call: dsmlInvoke, argument: dsmlParameter},
-	{name: "DeepSeek V4", block: element{"<｜DSML｜tool_calls>", "</｜DSML｜tool_calls>"}, call: dsmlInvoke, argument: dsmlParameter},
-	{name: "DeepSeek V4.1", block: element{"<｜DSML｜ calls>", "</｜DSML｜ calls>"}, call: dsmlInvoke, argument: dsmlParameter},
+	{name: "DeepSeek V3.2", block: element{"<｜DSML｜function_calls>", "</｜DSML｜function_calls>"}, call: dsmlInvoke, argument: dsmlParameter, untyped: dsmlUntyped},
+	{name: "DeepSeek V4", block: element{"<｜DSML｜tool_calls>", "</｜DSML｜tool_calls>"}, call: dsmlInvoke, argument: dsmlParameter, untyped: dsmlUntyped},
+	{name: "DeepSeek V4.1", block: element{"<｜DSML｜ calls>", "</｜DSML｜ calls>"}, call: dsmlInvoke, argument: dsmlParameter, untyped: dsmlUntyped},
 	{name: "function_calls", block: element{"<function_calls>", "</function_calls>"}, call: invoke, argument: invokeParameter},
 	{name: "MiniMax M2", block: element{"<minimax:tool_call>", "</minimax:tool_call>"}, call: invoke, argument: invokeParameter},
 	{
@@ -92,8 +98,8 @@ var leakedForms = []form{
 		argument: element{"]<]minimax[>[<$name>", "]<]minimax[>[</$name>"},
 	},
 	{name: "Seed-OSS", block: element{"<seed:tool_call>", "</seed:tool_call>"}, call: function, argument: functionParameter, padded: true},
-	{name: "Doubao Seed 2", block: element{"<seed:tool_call>", "</seed:tool_call>"}, call: seedFunction, argument: seedParameter},
-	{name: "Doubao Seed 2", block: element{"seed:tool_call", "</seed:tool_call>"}, call: seedFunction, argument: seedParameter},
+	{name: "Doubao Seed 2", block: element{"<seed:tool_call>", "</seed:tool_call>"}, call: seedFunction, argument: seedParameter, untyped: invokeParameter.open},
+	{name: "Doubao Seed 2", block: element{"seed:tool_call", "</seed:tool_call>"}, call: seedFunction, argument: seedParameter, untyped: invokeParameter.open},
 	{name: "Doubao", block: element{"<|FunctionCallBegin|>", "<|FunctionCallEnd|>"}},
 }
 

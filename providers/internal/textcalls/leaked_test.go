@@ -53,33 +53,36 @@ const glm = "<tool_call>read<arg_key>path</arg_key><arg_value>a.go</arg_value></
 
 func TestMarkupThatBreaksARuleStaysText(t *testing.T) {
 	for name, answer := range map[string]string{
-		"in a fence":                     "```\n" + glm + "\n```",
-		"in an unclosed fence":           "~~~xml\n" + glm,
-		"after a shorter fence":          "````\n```\n" + glm,
-		"in an indented fence":           "1. Like this:\n    ```\n" + glm,
-		"in a code span":                 "`" + glm + "`",
-		"in an unclosed code span":       "Write ``a ` b\n" + glm,
-		"in a quotation":                 "> " + glm,
-		"indented":                       " " + glm,
-		"in the middle of a line":        "Sure. " + glm,
-		"after a misplaced call":         "Sure. " + glm + "\n" + glm,
-		"followed by text":               glm + "\nThat is how.",
-		"followed by a cut call":         glm + "\n<tool_call>read<arg_key>pa",
-		"cut":                            strings.TrimSuffix(glm, ">"),
-		"only the start of a tag":        "See:\n<tool_c",
-		"inside an unfinished argument":  "<tool_call>set<arg_key>text</arg_key><arg_value>\n" + glm,
-		"inside another form's argument": "<function=set><parameter=text>\n" + glm,
-		"a tool that was not offered":    glm + "<tool_call>erase</tool_call>",
-		"a missing argument":             "<tool_call>read</tool_call>",
-		"a repeated argument":            "<function=read><parameter=path>a</parameter><parameter=path>b</parameter></function>",
-		"a lost closer":                  "<function=set><parameter=text>a<parameter=any>b</parameter></function>",
-		"a repeated key":                 `<tool_call>{"name":"read","arguments":{"path":"a","path":"b"}}</tool_call>`,
-		"a repeated name":                `<tool_call>{"name":"list","name":"set"}</tool_call>`,
-		"arguments under another name":   `<tool_call>{"name":"list","input":{"a":1}}</tool_call>`,
-		"arguments that are no object":   `<tool_call>{"name":"list","arguments":"{}"}</tool_call>`,
-		"an empty list":                  `<|FunctionCallBegin|>[]<|FunctionCallEnd|>`,
-		"nested elements":                `]<]minimax[>[<tool_call>]<]minimax[>[<invoke name="set">]<]minimax[>[<any>]<]minimax[>[<item>1]<]minimax[>[</item>]<]minimax[>[</any>]<]minimax[>[</invoke>]<]minimax[>[</tool_call>`,
-		"too long":                       "<function=read><parameter=path>" + strings.Repeat("a", 4<<20) + "</parameter></function>",
+		"in a fence":                      "```\n" + glm + "\n```",
+		"in an unclosed fence":            "~~~xml\n" + glm,
+		"after a shorter fence":           "````\n```\n" + glm,
+		"in an indented fence":            "1. Like this:\n    ```\n" + glm,
+		"in a list item's fence":          "1. - ```xml\n\n" + glm,
+		"after an indented fence in code": "```md\n    ```\n" + glm,
+		"after a tab and a fence in code": "```md\n\t```\n" + glm,
+		"in a code span":                  "`" + glm + "`",
+		"in an unclosed code span":        "Write ``a ` b\n" + glm,
+		"in a quotation":                  "> " + glm,
+		"indented":                        " " + glm,
+		"in the middle of a line":         "Sure. " + glm,
+		"after a misplaced call":          "Sure. " + glm + "\n" + glm,
+		"followed by text":                glm + "\nThat is how.",
+		"followed by a cut call":          glm + "\n<tool_call>read<arg_key>pa",
+		"cut":                             strings.TrimSuffix(glm, ">"),
+		"only the start of a tag":         "See:\n<tool_c",
+		"inside an unfinished argument":   "<tool_call>set<arg_key>text</arg_key><arg_value>\n" + glm,
+		"inside another form's argument":  "<function=set><parameter=text>\n" + glm,
+		"a tool that was not offered":     glm + "<tool_call>erase</tool_call>",
+		"a missing argument":              "<tool_call>read</tool_call>",
+		"a repeated argument":             "<function=read><parameter=path>a</parameter><parameter=path>b</parameter></function>",
+		"a lost closer":                   "<function=set><parameter=text>a<parameter=any>b</parameter></function>",
+		"a repeated key":                  `<tool_call>{"name":"read","arguments":{"path":"a","path":"b"}}</tool_call>`,
+		"a repeated name":                 `<tool_call>{"name":"list","name":"set"}</tool_call>`,
+		"arguments under another name":    `<tool_call>{"name":"list","input":{"a":1}}</tool_call>`,
+		"arguments that are no object":    `<tool_call>{"name":"list","arguments":"{}"}</tool_call>`,
+		"an empty list":                   `<|FunctionCallBegin|>[]<|FunctionCallEnd|>`,
+		"nested elements":                 `]<]minimax[>[<tool_call>]<]minimax[>[<invoke name="set">]<]minimax[>[<any>]<]minimax[>[<item>1]<]minimax[>[</item>]<]minimax[>[</any>]<]minimax[>[</invoke>]<]minimax[>[</tool_call>`,
+		"too long":                        "<function=read><parameter=path>" + strings.Repeat("a", 4<<20) + "</parameter></function>",
 	} {
 		if got := leaked(request(), text(cut(answer, 6, 200)...)); got != (outcome{Text: answer, Reason: providers.Stop}) {
 			t.Errorf("%s: got %.300v", name, got)
@@ -92,6 +95,29 @@ func TestAQuotedExampleDoesNotVoidTheCallAfterIt(t *testing.T) {
 	want := outcome{Text: before, Calls: calledReadA, Reason: providers.ToolCalls}
 	if got := leaked(request(), text(before+glm)); got != want {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestACallMayFollowAFenceInAList(t *testing.T) {
+	for _, before := range []string{"10. ```go\n\n    x\n    ```\n", "- Like this:\n    ```\n    x\n    ```\n", "```\nx\n   ```\n"} {
+		want := outcome{Text: before, Calls: calledReadA, Reason: providers.ToolCalls}
+		if got := leaked(request(), text(before+glm)); got != want {
+			t.Errorf("%q: got %+v", before, got)
+		}
+	}
+}
+
+func TestVariantsOfTheForms(t *testing.T) {
+	const typed = `set {"text":"5","count":5}`
+	for _, c := range []struct{ markup, want string }{
+		{`<seed:tool_call><function name="set"><parameter name="text">5</parameter><parameter name="count" string="false">5</parameter></function></seed:tool_call>`, typed},
+		{`<｜DSML｜ calls><｜DSML｜ invoke name="set"><｜DSML｜ parameter name="text" string="true">5</｜DSML｜ parameter>` +
+			`<｜DSML｜ parameter name="count">5</｜DSML｜ parameter></｜DSML｜ invoke></｜DSML｜ calls>`, typed},
+		{"<tool_call>{\"name\":\"list\"}\n{\"name\":\"set\",\"arguments\":{\"count\":5}}</tool_call>", "list {}\n" + `set {"count":5}`},
+	} {
+		if got := leaked(request(), text(cut(c.markup, 0)...)); got != (outcome{Calls: c.want, Reason: providers.ToolCalls}) {
+			t.Errorf("%s: got %+v", c.markup, got)
+		}
 	}
 }
 

@@ -2,12 +2,19 @@ package textcalls
 
 import "strings"
 
-const shortestFence = 3
+const (
+	shortestFence = 3
+	// maxCloserIndent is how much further than its opener a fence's closer may be indented. A deeper one is code.
+	maxCloserIndent = 3
+	tabWidth        = 4
+)
 
 // markdown follows the code fences and code spans of a text, line by line.
 type markdown struct {
 	// fence is the run of backticks or tildes that opened the current fence.
 	fence string
+	// fenceColumn is where that run starts in its line.
+	fenceColumn int
 	// span is the number of backticks that opened the current code span.
 	span int
 }
@@ -17,15 +24,17 @@ func (m *markdown) inCode() bool { return m.fence != "" || m.span > 0 }
 // readLine takes the next line, and returns the parts of it that are not code.
 func (m *markdown) readLine(line string) (prose string) {
 	trimmed := strings.Trim(line, whiteSpace)
-	run := fenceRun(trimmed)
+	content := afterListMarkers(trimmed)
+	run := fenceRun(content)
 	switch {
 	case m.fence != "":
-		if run == trimmed && strings.HasPrefix(run, m.fence) {
+		if run == trimmed && strings.HasPrefix(run, m.fence) && indent(line) <= m.fenceColumn+maxCloserIndent {
 			m.fence = ""
 		}
 		return ""
 	case run != "":
 		m.fence = run
+		m.fenceColumn = indent(line) + len(trimmed) - len(content)
 		m.span = 0
 		return ""
 	case trimmed == "":
@@ -33,6 +42,27 @@ func (m *markdown) readLine(line string) (prose string) {
 		return ""
 	default:
 		return m.withoutSpans(line)
+	}
+}
+
+// indent is the width of the white space that starts a line.
+func indent(line string) int {
+	space := line[:len(line)-len(trimSpace(line))]
+	return strings.Count(space, " ") + tabWidth*strings.Count(space, "\t")
+}
+
+// afterListMarkers skips the "- " or "1. " of list items, since a fence can open right after them.
+func afterListMarkers(line string) string {
+	for {
+		rest := strings.TrimLeft(line, "0123456789")
+		signs := "-*+"
+		if len(rest) < len(line) {
+			signs = ".)"
+		}
+		if len(rest) < 2 || strings.IndexByte(signs, rest[0]) < 0 || rest[1] != ' ' {
+			return line
+		}
+		line = trimSpace(rest[1:])
 	}
 }
 

@@ -84,17 +84,28 @@ func (p *parser) readBlock() error {
 }
 
 func (p *parser) readCalls() error {
-	if !p.call.exists() {
-		return p.readJSONCalls()
-	}
 	for {
-		if err := p.readCall(); err != nil {
+		if err := p.readNext(); err != nil {
 			return err
 		}
-		if !p.sees(p.call.open) {
+		if !p.seesAnotherCall() {
 			return nil
 		}
 	}
+}
+
+func (p *parser) readNext() error {
+	if p.call.exists() {
+		return p.readCall()
+	}
+	return p.readJSONCalls()
+}
+
+func (p *parser) seesAnotherCall() bool {
+	if p.call.exists() {
+		return p.sees(p.call.open)
+	}
+	return p.severalObjects && p.sees("{")
 }
 
 func (p *parser) readCall() error {
@@ -121,7 +132,7 @@ func (p *parser) readArguments(tool *tool) (jsonx.Value, error) {
 		return p.readJSON()
 	}
 	var members []jsonx.Member
-	for p.sees(p.argument.open) {
+	for p.sees(p.argumentOpener()) {
 		member, err := p.readArgument(tool)
 		if err != nil {
 			return nil, err
@@ -131,9 +142,17 @@ func (p *parser) readArguments(tool *tool) (jsonx.Value, error) {
 	return jsonx.Object(members), nil
 }
 
+// argumentOpener returns the pattern with which the next argument would start.
+func (p *parser) argumentOpener() pattern {
+	if p.untyped != "" && p.sees(p.untyped) {
+		return p.untyped
+	}
+	return p.argument.open
+}
+
 // readArgument reads a raw value. These forms have no escapes, so a value ends at the first closer.
 func (p *parser) readArgument(tool *tool) (jsonx.Member, error) {
-	head, err := p.read(p.argument.open)
+	head, err := p.read(p.argumentOpener())
 	if err != nil {
 		return jsonx.Member{}, err
 	}
