@@ -141,8 +141,7 @@ func (r *rotation) answers(heldSince time.Time) bool {
 	if heldSince.Before(r.ended) {
 		return true
 	}
-	wasRefused := r.err != nil && providers.AsError(r.err).Code == codeExpired
-	return wasRefused && time.Since(r.ended) < refusedTokenPause
+	return isRefusal(r.err) && time.Since(r.ended) < refusedTokenPause
 }
 
 // replace does the work of a rotation, under the lock that other processes take too.

@@ -132,6 +132,7 @@ func TestAFailureIsSharedAndARefusalIsRemembered(t *testing.T) {
 		{403, string(refreshVector(t).RefusedReply), codeExpired, 0},
 		{500, `{"Error":{"Message":"FAKE-refresh-token-1"}}`, "trae_refresh_failed", 1},
 		{200, `{"Result":{"RefreshToken":"half"}}`, "trae_refresh_failed", 1},
+		{200, `{"ResponseMetadata":{"Error":{"Code":"20101"}}}`, "trae_refresh_failed", 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			account, host := renewable(t, func([]byte) (int, string) { time.Sleep(time.Second); return c.status, c.reply })

@@ -11,6 +11,20 @@ import (
 // errWebPage marks a reply of an account host that is a web page.
 var errWebPage = errors.New("a web page came")
 
+// isRefusal reports whether a renewal failed in a way that sending the same refresh token again cannot fix.
+func isRefusal(err error) bool {
+	if err == nil {
+		return false
+	}
+	failure := providers.AsError(err)
+	switch failure.UpstreamCode {
+	case "10101", "20101", "20403", "20405": // with any HTTP status
+		return true
+	default:
+		return failure.Code == codeExpired
+	}
+}
+
 // renewalFailure is the error for an exchange of the stored refresh token that failed with this HTTP status.
 func (a *Account) renewalFailure(stored Credentials, status int, failure *providers.Error) *providers.Error {
 	meaning, remedy := a.explainRefusal(stored, failure)
