@@ -82,9 +82,11 @@ type Catalog struct {
 	// FromCache says that the upstream was not asked.
 	FromCache bool
 	// ValidFor lets the gateway reuse this answer. A provider whose catalog
-	// follows a login leaves it zero and keeps its own cache, since it is then
-	// asked on every request.
+	// follows a login leaves it zero, and is then asked on every request unless
+	// it is Cacheable.
 	ValidFor time.Duration
+	// Encoded is the content of a Cacheable's file: Models, and the time of the fetch.
+	Encoded []byte
 	// Shape describes the upstream's answer, under the rules of Error.Shape. It may be empty.
 	Shape string
 	// Warning is why the upstream's list could not be had, when Models is an older or a built-in one.

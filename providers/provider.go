@@ -39,6 +39,29 @@ type Account interface {
 	Login(realm string) (Login, error)
 }
 
+// Cacheable is implemented by a provider whose catalog follows a login, to have the
+// gateway cache it in memory and on disk. Its Models then always asks the upstream,
+// sets Catalog.Encoded, and leaves Catalog.ValidFor zero.
+type Cacheable interface {
+	// CachePolicy is called for every request. It does not call the upstream.
+	CachePolicy(realm string) CachePolicy
+}
+
+// CachePolicy says how the catalog of a realm's current login is cached.
+type CachePolicy struct {
+	// Dir is for this realm alone. A list is in its file <Identity>.models.json.
+	Dir string
+	// Identity is a digest of all that the list depends on, or empty without a login.
+	Identity string
+	// TTL is how long a list is reused.
+	TTL time.Duration
+	// Fallback lets an expired list replace the models of a Catalog that has a Warning.
+	// Without it, a Refresh discards the cache before the upstream is asked.
+	Fallback bool
+	// Decode reads what Catalog.Encoded held, and returns no models if it cannot.
+	Decode func(encoded []byte) (models []Model, fetched time.Time)
+}
+
 // Login describes a stored credential.
 type Login struct {
 	Configured bool

@@ -27,18 +27,16 @@ type fetchLog struct {
 // fetchLine is what tells one line from another. The error's text is left out, since it can hold a port or a time.
 type fetchLine struct{ message, code, shape string }
 
-func (h *Host) newFetchLog(provider, realm string) *fetchLog {
-	log := h.Log.With("provider", provider)
-	if realm != "" {
-		log = log.With("realm", realm)
-	}
-	// A first success that has no shape says nothing.
-	return &fetchLog{log: log, transient: h.Transient, last: fetchLine{message: logfile.CatalogFetched}}
+func newFetchLog(log *slog.Logger, transient bool) *fetchLog {
+	// Start as if after a success, so that a first success without a shape is not logged.
+	return &fetchLog{log: log, transient: transient, last: fetchLine{message: logfile.CatalogFetched}}
 }
 
-func (f *fetchLog) record(catalog providers.Catalog, failure *providers.Error) {
+func (f *fetchLog) note(catalog providers.Catalog, failure *providers.Error) {
+	if failure != nil && f.transient {
+		return
+	}
 	switch {
-	case failure != nil && f.transient:
 	case failure != nil:
 		f.write(fetchLine{logfile.CatalogFailed, failure.Code, failure.Shape}, failure)
 	case catalog.Warning != nil:

@@ -9,7 +9,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// loadTimeout is a backstop. Providers set limits of their own.
+// loadTimeout is a last resort; providers set shorter limits of their own.
 const loadTimeout = 3 * time.Minute
 
 // realm is one catalog: that of a provider, or of one realm of a provider.
@@ -20,14 +20,17 @@ type realm struct {
 	observer Observer
 	fetches  *fetchLog
 
+	// These two outlive a reload.
+	cache  *Cache
+	latest *latest
+
 	mu      sync.Mutex
-	last    *lookup // the latest that has finished
 	running *lookup
-	// failedAt is when the last generation failed to reach or use the upstream, or zero if it did not.
+	// failedAt is when the last generation failed because of the upstream, or zero if it did not.
 	failedAt time.Time
 }
 
-// lookup is one call of Provider.Models, shared by all who want it meanwhile.
+// lookup is one call of Provider.Models, shared by all who ask while it runs.
 // Its result may be read once done is closed.
 type lookup struct {
 	started time.Time
@@ -45,7 +48,7 @@ func (r *realm) look(maxAge time.Duration, refresh bool) (l *lookup, reused bool
 	defer r.mu.Unlock()
 	if !refresh {
 		r.entry.used.Store(true)
-		if last := r.last; last != nil && last.err == nil && time.Since(last.started) < min(maxAge, last.catalog.ValidFor) {
+		if last := r.known(); last.isReusable(maxAge) {
 			return last, true
 		}
 		if r.running != nil {
@@ -58,35 +61,45 @@ func (r *realm) look(maxAge time.Duration, refresh bool) (l *lookup, reused bool
 	return l, false
 }
 
+func (l *lookup) isReusable(maxAge time.Duration) bool {
+	return l != nil && l.err == nil && time.Since(l.started) < min(maxAge, l.catalog.ValidFor)
+}
+
 // run belongs to no request, so a client that hangs up does not fail the others.
 func (r *realm) run(l *lookup, refresh bool) {
 	defer close(l.done)
 	catalog, err := r.ask(refresh)
+	l.catalog = catalog
+	l.ended = time.Now()
 	signedOut := false
 	if err != nil {
 		l.err = providers.AsError(err)
 		_, loginErr := r.login()
 		signedOut = loginErr != nil
 	}
-	l.catalog, l.ended = catalog, time.Now()
 	if r.observer != nil && !catalog.FromCache && !signedOut {
 		r.observer.CatalogRefreshed(r.entry.ID, r.name, err)
 	}
-	if !signedOut && r.alive.Err() == nil { // closing the provider fails its fetch
-		r.fetches.record(catalog, l.err)
+	if err != nil && r.alive.Err() != nil {
+		return // closing the provider ended the fetch, which says nothing about the upstream
+	}
+	if !signedOut {
+		r.fetches.note(catalog, l.err)
 	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.running != l {
-		return // a refresh has overtaken it
+		return // a refresh began after it, and replaces it
 	}
-	if err != nil && r.last != nil && r.last.catalog.ValidFor > 0 {
-		l.catalog = r.last.catalog // a failing list need not stop a model that still answers
+	r.running = nil
+	if last := r.known(); err != nil && last != nil && last.catalog.ValidFor > 0 {
+		l.catalog = last.catalog // the models may still answer, although their list fails
 	}
-	r.running, r.last = nil, l
 	if signedOut {
-		r.last = nil // the next login must not inherit this failure
+		r.latest.clear() // the next login must not inherit this failure
+	} else {
+		r.latest.set(l)
 	}
 }
 
@@ -116,11 +129,7 @@ func (r *realm) models(ctx context.Context, maxAge time.Duration) ([]providers.M
 }
 
 // known returns the latest finished lookup, or nil.
-func (r *realm) known() *lookup {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.last
-}
+func (r *realm) known() *lookup { return r.latest.get() }
 
 func (r *realm) login() (providers.Login, *providers.Error) {
 	account, ok := r.entry.Provider.(providers.Account)

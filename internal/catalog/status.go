@@ -119,15 +119,23 @@ type Health struct {
 	Expires time.Time
 }
 
+// hasFailed reports whether the last model list or the last generation failed with this login.
+func (r *realm) hasFailed(login providers.Login) bool {
+	if last := r.known(); last.concerns(login) && last.err != nil {
+		return true
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.failedAt.After(login.Stored)
+}
+
 // Health reports on every catalog, and calls no upstream.
 func (s *Set) Health() []Health {
 	var all []Health
 	for _, entry := range s.Entries {
 		for _, r := range entry.realms {
 			login, failure := r.login()
-			r.mu.Lock()
-			up := failure == nil && !r.failedAt.After(login.Stored) && (!r.last.concerns(login) || r.last.err == nil)
-			r.mu.Unlock()
+			up := failure == nil && !r.hasFailed(login)
 			all = append(all, Health{Provider: entry.ID, Realm: r.name, Configured: login.Configured, Up: up, Expires: login.Expires})
 		}
 	}

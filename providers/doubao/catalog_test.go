@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,12 +12,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
@@ -32,22 +32,24 @@ const (
 
 // menuSite answers in memory, after a second of synctest's clock.
 type menuSite struct {
-	t       *testing.T
-	account *doubaoaccount.Account
-	cache   *catalog
-	menu    string
-	lookups atomic.Int32
+	t        *testing.T
+	account  *doubaoaccount.Account
+	provider *provider
+	cache    *catalog.Cache
+	menu     string
 }
 
 // withMenuSite runs test with the sample login, at the time of the sample cache file.
 func withMenuSite(t *testing.T, test func(*testing.T, *menuSite)) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.UnixMilli(1767323045678)))
-		s := &menuSite{t: t, cache: &catalog{dir: t.TempDir(), ttl: time.Minute}}
+		s := &menuSite{t: t}
+		s.restart()
 		s.menu = s.read("testdata/catalog.response.json")
 		var err error
 		s.account, err = doubaoaccount.New(doubaoaccount.Defaults(), t.TempDir(), &http.Client{Transport: s})
 		s.check(err)
+		s.provider = &provider{account: s.account, settings: settings{CacheDir: t.TempDir(), ModelCacheTTL: time.Minute}}
 		s.check(privatefile.Write(s.account.Path(), []byte(s.read("testdata/config.json"))))
 		test(t, s)
 	})
@@ -66,16 +68,17 @@ func (s *menuSite) read(path string) string {
 	return string(data)
 }
 
-func (s *menuSite) file() string { return filepath.Join(s.cache.dir, sampleCatalogFile) }
+func (s *menuSite) file() string {
+	return filepath.Join(s.provider.settings.CacheDir, sampleCatalogFile)
+}
 
 // restart leaves the files only.
-func (s *menuSite) restart() { s.cache = &catalog{dir: s.cache.dir, ttl: s.cache.ttl} }
+func (s *menuSite) restart() { s.cache = &catalog.Cache{Log: slog.New(slog.DiscardHandler)} }
 
 func (s *menuSite) RoundTrip(r *http.Request) (*http.Response, error) {
 	if body, _ := io.ReadAll(r.Body); string(body) != `{"language_code":"zh","bot_id":"7338286299411103781"}` {
 		s.t.Errorf("%s is asked with %s", r.URL.Path, body)
 	}
-	s.lookups.Add(1)
 	time.Sleep(time.Second)
 	reply := httptest.NewRecorder()
 	reply.Body.WriteString(s.menu)
@@ -83,11 +86,7 @@ func (s *menuSite) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (s *menuSite) ask(ctx context.Context, refresh bool) (providers.Catalog, error) {
-	client, err := s.account.Client()
-	if err != nil {
-		return providers.Catalog{}, err
-	}
-	return s.cache.models(ctx, client, providers.CatalogQuery{Refresh: refresh})
+	return s.cache.Models(ctx, s.provider, providers.CatalogQuery{Refresh: refresh})
 }
 
 // list wants these IDs, which it takes without "work-", from the cache or not.
@@ -200,7 +199,7 @@ func TestAnUnreadableMenuGivesTheBuiltInListAndAWarning(t *testing.T) {
 				t.Errorf("got %+v", auto)
 			}
 			s.list(builtInIDs, true)
-			if files, _ := os.ReadDir(s.cache.dir); len(files) > 0 {
+			if files, _ := os.ReadDir(s.provider.settings.CacheDir); len(files) > 0 {
 				t.Errorf("it has written %v", files)
 			}
 		})
@@ -220,7 +219,7 @@ func TestTheLastMenuOutlastsAFailure(t *testing.T) {
 			}
 		}
 		s.menu = menuOf("", entryOf("9", "Auto"))
-		time.Sleep(s.cache.ttl)
+		time.Sleep(s.provider.settings.ModelCacheTTL)
 		if got := s.list("auto", false); got.Warning != nil {
 			t.Error(got.Warning)
 		}
@@ -270,9 +269,9 @@ func TestCatalogIgnoresADamagedFile(t *testing.T) {
 func TestCatalogFollowsTheClockAndTheLogin(t *testing.T) {
 	withMenuSite(t, func(t *testing.T, s *menuSite) {
 		s.list(sampleMenuIDs, false)
-		s.check(os.RemoveAll(s.cache.dir))
+		s.check(os.RemoveAll(s.provider.settings.CacheDir))
 		s.list(sampleMenuIDs, true)
-		time.Sleep(s.cache.ttl)
+		time.Sleep(s.provider.settings.ModelCacheTTL)
 		s.list(sampleMenuIDs, false)
 
 		s.check(s.account.Save(doubaoaccount.Credential{Cookie: "sessionid=another"}))
@@ -288,23 +287,13 @@ func TestCatalogFollowsTheClockAndTheLogin(t *testing.T) {
 	})
 }
 
-func TestCatalogLookupIsSharedAndSurvivesAHangUp(t *testing.T) {
+func TestAHangUpIsNotCachedAsAFailureOfTheMenu(t *testing.T) {
 	withMenuSite(t, func(t *testing.T, s *menuSite) {
 		impatient, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
 		if _, err := s.ask(impatient, false); err == nil {
-			t.Error("the first request outlived its context")
+			t.Error("the request outlived its context")
 		}
-		var requests sync.WaitGroup
-		for range 20 {
-			requests.Go(func() {
-				if _, err := s.ask(t.Context(), false); err != nil {
-					t.Error(err)
-				}
-			})
-		}
-		if requests.Wait(); s.lookups.Load() != 1 {
-			t.Errorf("Doubao was asked %d times", s.lookups.Load())
-		}
+		s.list(sampleMenuIDs, false)
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"path/filepath"
 	"time"
 
 	"github.com/xadapter/x-adapter/providers"
@@ -79,7 +78,6 @@ type provider struct {
 	env      providers.Env
 	settings settings
 	account  *doubaoaccount.Account
-	catalog  *catalog
 	state    *state
 }
 
@@ -95,7 +93,6 @@ func open(env providers.Env, s settings) (providers.Provider, error) {
 	}
 	return &provider{
 		env: env, settings: s.bounded(), account: account, state: providers.Keep(env.State, newState),
-		catalog: &catalog{dir: cmp.Or(s.CacheDir, filepath.Join(env.DataDir, "cache", "doubao")), ttl: s.ModelCacheTTL},
 	}, nil
 }
 
@@ -110,14 +107,6 @@ func (p *provider) Describe() providers.Description {
 		SerialCalls:    p.settings.ToolRoute == routeBridge,
 		Timeouts:       providers.Timeouts{FirstEvent: idle, Idle: idle},
 	}
-}
-
-func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
-	client, err := p.account.Client()
-	if err != nil {
-		return providers.Catalog{}, err
-	}
-	return p.catalog.models(ctx, client, query)
 }
 
 func (p *provider) Validate(ctx context.Context, _ int) error {

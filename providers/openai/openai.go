@@ -13,7 +13,7 @@ import (
 
 type settings struct {
 	endpoint.Settings `setting:",squash"`
-	chatapi.Dialect   `setting:",squash"`
+	chatapi.Dialect   `setting:",squash" catalog:"ignore"`
 }
 
 // Factory makes the providers declared with type = "openai".

@@ -29,39 +29,30 @@ func functions() []string {
 	return []string{"chat_v3", "solo_work_lite", "solo_agent", "solo_agent_lite"}
 }
 
+// Models always asks Trae; the gateway caches the answer as CachePolicy says.
 func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
 	r, err := p.realm(query.Realm)
 	if err != nil {
 		return providers.Catalog{}, err
 	}
-	if query.Refresh {
-		r.cache.clear()
-	}
 	c, err := p.connect(r)
 	if err != nil {
 		return providers.Catalog{}, err
 	}
-	if !query.Refresh { // a list from the cache needs no token, so it renews none
-		if models := r.cache.load(cacheKey(c.realm, c.access)); models != nil {
-			return providers.Catalog{Models: models, FromCache: true}, nil
-		}
-	}
-
 	if query.ReadOnly {
 		c.account = c.account.ReadOnly()
 	}
 	var listed []metadata
-	if err := c.authorized(ctx, func() (err error) {
+	err = c.authorized(ctx, func() (err error) {
 		listed, err = c.catalog(ctx, p.settings.ModelTimeout)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return providers.Catalog{}, c.shape.Attach(err)
 	}
-	models, err := r.cache.store(cacheKey(c.realm, c.access), listed, query.ReadOnly)
-	if err != nil {
-		p.env.Log.Warn("cannot write the model cache", "realm", c.realm, "error", err)
-	}
-	return providers.Catalog{Models: models, Shape: c.shape.String()}, nil
+	catalog := catalogOf(listed)
+	catalog.Shape = c.shape.String()
+	return catalog, nil
 }
 
 // catalog asks Trae for the account's models. There is at least one, or an error.
@@ -131,24 +122,24 @@ func (c *client) singleLists(ctx context.Context, timeout time.Duration) ([]func
 		})
 	}
 	group.Wait()
-	// A caller that gave up cut some lists short, and the rest must not pass for the catalog.
+	// If the caller gave up, some lists are missing, and the rest are not the whole catalog.
 	if ctx.Err() == nil && slices.Contains(failures, nil) {
 		return slices.Concat(lists...), nil
 	}
 	if i := slices.IndexFunc(failures, isAuthRejected); i >= 0 {
-		return nil, failures[i] // the one that the user can put right
+		return nil, failures[i] // the one that the user can fix
 	}
 	return slices.Concat(lists...), cmp.Or(failures...)
 }
 
 // askCatalog makes one catalog call. Unlike a chat it costs nothing, so a
-// passing failure is retried for as long as the timeout allows.
+// temporary failure is retried for as long as the timeout allows.
 func (c *client) askCatalog(ctx context.Context, timeout time.Duration, path, body string) (jsonx.Value, error) {
 	deadline := time.Now().Add(timeout)
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	for attempt := 0; ; attempt++ {
-		reply, passing, err := c.tryCatalog(ctx, path, []byte(body))
+		reply, temporary, err := c.tryCatalog(ctx, path, []byte(body))
 		if err == nil {
 			return reply, nil
 		}
@@ -158,7 +149,7 @@ func (c *client) askCatalog(ctx context.Context, timeout time.Duration, path, bo
 			failure.Hint = "try again, or raise model_timeout in [providers.trae]"
 		}
 		wait := cmp.Or(failure.RetryAfter, 500*time.Millisecond<<attempt)
-		if !passing || attempt == catalogRetries || wait >= time.Until(deadline) {
+		if !temporary || attempt == catalogRetries || wait >= time.Until(deadline) {
 			return nil, failure
 		}
 		select {
@@ -169,14 +160,14 @@ func (c *client) askCatalog(ctx context.Context, timeout time.Duration, path, bo
 	}
 }
 
-func (c *client) tryCatalog(ctx context.Context, path string, body []byte) (reply jsonx.Value, passing bool, err error) {
+func (c *client) tryCatalog(ctx context.Context, path string, body []byte) (reply jsonx.Value, temporary bool, err error) {
 	resp, err := c.post(ctx, path, "application/json", body)
 	if err != nil {
 		return nil, true, err
 	}
 	defer resp.Body.Close()
 	if !succeeded(resp) {
-		return nil, isPassing(resp.StatusCode), c.statusFailure(resp)
+		return nil, isTemporary(resp.StatusCode), c.statusFailure(resp)
 	}
 	data, err := c.ReadAll(resp.Body, maxCatalogBytes)
 	if err != nil {
@@ -194,7 +185,7 @@ func (c *client) tryCatalog(ctx context.Context, path string, body []byte) (repl
 	return reply, false, nil
 }
 
-func isPassing(status int) bool {
+func isTemporary(status int) bool {
 	switch status {
 	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests, http.StatusInternalServerError,
 		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:

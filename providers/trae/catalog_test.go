@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	core "github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
@@ -28,13 +30,20 @@ func ids(catalog providers.Catalog) string {
 	return strings.Join(all, " ")
 }
 
+func newCache() *core.Cache { return &core.Cache{Log: slog.New(slog.DiscardHandler)} }
+
+// cachedModels lists as a process does that has just started.
+func cachedModels(t testing.TB, p *provider) (providers.Catalog, error) {
+	return newCache().Models(t.Context(), p, providers.CatalogQuery{Realm: "global"})
+}
+
 func cachePath(p *provider) string {
 	return filepath.Join(p.env.DataDir, "trae/cache/global", sampleCache)
 }
 
 func TestTheSampleCatalogGivesTheSampleCacheFile(t *testing.T) {
 	p := signedIn(t, always(200, sample(t, "catalog.json")))
-	catalog, err := globalModels(t, p)
+	catalog, err := cachedModels(t, p)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,30 +115,31 @@ func TestCacheLife(t *testing.T) {
 			return answer(200, sample(t, "catalog.json"))
 		})
 		p := signedIn(t, network)
-		step := func(name string, p *provider, refresh, fromCache bool) providers.Catalog {
+		cache := newCache()
+		step := func(name string, cache *core.Cache, refresh, fromCache bool) providers.Catalog {
 			t.Helper()
 			before := asked
-			got, err := p.Models(t.Context(), providers.CatalogQuery{Realm: "global", Refresh: refresh})
+			got, err := cache.Models(t.Context(), p, providers.CatalogQuery{Realm: "global", Refresh: refresh})
 			if err != nil || got.FromCache != fromCache || (asked == before) != fromCache {
 				t.Fatalf("%s: FromCache = %v after %d requests, %v", name, got.FromCache, asked-before, err)
 			}
 			return got
 		}
-		fetched := step("cold", p, false, false)
+		fetched := step("cold", cache, false, false)
 		time.Sleep(59 * time.Second)
-		if read := step("another process", openIn(t, p.env.DataDir, p.env.HTTP), false, true); !reflect.DeepEqual(read.Models, fetched.Models) {
+		if read := step("another process", newCache(), false, true); !reflect.DeepEqual(read.Models, fetched.Models) {
 			t.Errorf("the file gives %+v\nwant %+v", read.Models, fetched.Models)
 		}
 		write(t, cachePath(p), "{")
-		step("from memory", p, false, true)
+		step("from memory", cache, false, true)
 		time.Sleep(time.Second)
-		step("expired", p, false, false)
-		step("refresh", p, true, false)
+		step("expired", cache, false, false)
+		step("refresh", cache, true, false)
 		time.Sleep(time.Minute)
-		if _, err := globalModels(t, p); err == nil {
+		if _, err := cache.Models(t.Context(), p, providers.CatalogQuery{Realm: "global"}); err == nil {
 			t.Error("a stale catalog was served in place of a failure")
 		}
-		_, _ = p.Models(t.Context(), providers.CatalogQuery{Realm: "global", Refresh: true})
+		_, _ = cache.Models(t.Context(), p, providers.CatalogQuery{Realm: "global", Refresh: true})
 		if _, err := os.Stat(cachePath(p)); !errors.Is(err, os.ErrNotExist) {
 			t.Errorf("a refresh left the file: %v", err)
 		}
@@ -152,7 +162,7 @@ func TestCacheFilesOfTheNodeTool(t *testing.T) {
 				p := signedIn(t, always(200, live))
 				file := strings.Replace(compact(sample(t, sampleCache)), "1792051200000", fmt.Sprint(time.Now().UnixMilli()), 1)
 				write(t, cachePath(p), strings.Replace(file, c.old, c.with, 1))
-				if catalog, err := globalModels(t, p); ids(catalog) != c.want {
+				if catalog, err := cachedModels(t, p); ids(catalog) != c.want {
 					t.Errorf("models = %q, %v; want %q", ids(catalog), err, c.want)
 				}
 			})
@@ -163,7 +173,7 @@ func TestCacheFilesOfTheNodeTool(t *testing.T) {
 func TestModelsAreServedWhenTheCacheCannotBeWritten(t *testing.T) {
 	p := signedIn(t, always(200, sample(t, "catalog.json")))
 	write(t, filepath.Join(p.env.DataDir, "trae/cache"), "a file in the way")
-	if catalog, err := globalModels(t, p); len(catalog.Models) != 2 {
+	if catalog, err := cachedModels(t, p); len(catalog.Models) != 2 {
 		t.Errorf("models = %q, %v", ids(catalog), err)
 	}
 }
@@ -225,9 +235,10 @@ func TestCatalogFailuresAreNotCached(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var requests atomic.Int32
 			p := signedIn(t, renewing(func(req *http.Request) (*http.Response, error) { requests.Add(1); return c.network(req) }))
+			cache := newCache()
 			for range 2 {
 				time.Sleep(traeaccount.RenewalPause)
-				_, err := globalModels(t, p)
+				_, err := cache.Models(t.Context(), p, providers.CatalogQuery{Realm: "global"})
 				if got, sent := asFailure(t, err).Code, requests.Swap(0); got != c.code || sent != c.requests {
 					t.Errorf("%s after %d requests, want %s after %d", got, sent, c.code, c.requests)
 				}
@@ -238,8 +249,9 @@ func TestCatalogFailuresAreNotCached(t *testing.T) {
 
 func BenchmarkWarmCatalog(b *testing.B) {
 	p := signedIn(b, always(200, sample(b, "catalog.json")))
+	cache := newCache()
 	for b.Loop() {
-		if _, err := globalModels(b, p); err != nil {
+		if _, err := cache.Models(b.Context(), p, providers.CatalogQuery{Realm: "global"}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -91,8 +91,8 @@ var (
 
 // realm shares nothing with the other one, so a problem in either stays there.
 type realm struct {
-	account *traeaccount.Account
-	cache   catalogCache
+	account  *traeaccount.Account
+	cacheDir string
 }
 
 func open(env providers.Env, set settings) (providers.Provider, error) {
@@ -108,8 +108,8 @@ func open(env providers.Env, set settings) (providers.Provider, error) {
 			},
 		})
 		p.realms[name] = &realm{
-			account: account,
-			cache:   catalogCache{realm: name, dir: filepath.Join(dir, "cache", string(name)), ttl: set.ModelCacheTTL},
+			account:  account,
+			cacheDir: filepath.Join(dir, "cache", string(name)),
 		}
 		return err
 	}

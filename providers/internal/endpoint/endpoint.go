@@ -25,26 +25,27 @@ import (
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
-// Settings are the keys of every declared provider.
+// Settings are the keys of every declared provider. A change of a field tagged
+// catalog:"ignore" keeps the model list; the gateway compares API keys by itself.
 type Settings struct {
 	BaseURL    string            `setting:"base_url"`
-	APIKey     string            `setting:"api_key,secret"`
-	APIKeys    []string          `setting:"api_keys,secret"`
-	APIKeyFile string            `setting:"api_key_file,path"`
+	APIKey     string            `setting:"api_key,secret" catalog:"ignore"`
+	APIKeys    []string          `setting:"api_keys,secret" catalog:"ignore"`
+	APIKeyFile string            `setting:"api_key_file,path" catalog:"ignore"`
 	Headers    map[string]string `setting:"headers,secret"`
 
 	Models        []string `setting:"models"`
 	ModelSettings `setting:",squash"`
 	Model         map[string]ModelSettings `setting:"model"`
 
-	Paths `setting:",squash"`
+	Paths `setting:",squash" catalog:"ignore"`
 
-	FirstEventTimeout time.Duration `setting:"first_event_timeout"`
-	IdleTimeout       time.Duration `setting:"idle_timeout"`
-	MaxDuration       time.Duration `setting:"max_duration"`
-	MaxSSEEventBytes  int           `setting:"max_sse_event_bytes"`
+	FirstEventTimeout time.Duration `setting:"first_event_timeout" catalog:"ignore"`
+	IdleTimeout       time.Duration `setting:"idle_timeout" catalog:"ignore"`
+	MaxDuration       time.Duration `setting:"max_duration" catalog:"ignore"`
+	MaxSSEEventBytes  int           `setting:"max_sse_event_bytes" catalog:"ignore"`
 
-	TextCalls bool `setting:"text_calls"`
+	TextCalls bool `setting:"text_calls" catalog:"ignore"`
 }
 
 // Defaults keeps both silences under 300 s, where the coding clients give up
