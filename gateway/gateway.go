@@ -36,12 +36,13 @@ type Gateway struct {
 	// decoding has a place for each large body that may be decoded at once.
 	decoding chan struct{}
 
-	mu      sync.RWMutex
-	current *generation
+	mu sync.RWMutex
+	// current is the one place that holds the providers in force.
+	current *snapshot
 }
 
-// generation is what one configuration serves with: providers, or the reason for having none.
-type generation struct {
+// snapshot is what one configuration serves with: providers, or the reason for having none.
+type snapshot struct {
 	set      *catalog.Set
 	outage   *providers.Error
 	requests sync.WaitGroup
@@ -59,6 +60,7 @@ type protocol struct {
 func New(log *slog.Logger, m *metrics.Metrics, page *statuspage.Page) *Gateway {
 	g := &Gateway{log: log, metrics: m, page: page, router: chi.NewRouter(), decoding: make(chan struct{}, maxDecoding)}
 	g.Refuse(&providers.Error{Code: "starting", Message: "x-adapter is starting"})
+	m.TrackProviders(g.Borrow)
 
 	chatAPI := &protocol{providers.ChatCompletions, "chat", chat.Decode}
 	messagesAPI := &protocol{providers.AnthropicMessages, "messages", messages.Decode}
@@ -90,29 +92,36 @@ func New(log *slog.Logger, m *metrics.Metrics, page *statuspage.Page) *Gateway {
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.router.ServeHTTP(w, r) }
 
-// Use serves new requests from set. The function that it returns waits for the
-// requests that began earlier, after which the earlier set can be closed.
+// Use serves new requests from set. The function that it returns waits for all
+// that still use the earlier set, after which that set can be closed.
 func (g *Gateway) Use(set *catalog.Set) (wait func()) {
-	g.metrics.Track(set)
-	return g.replace(&generation{set: set})
+	g.metrics.Applied(set)
+	return g.replace(&snapshot{set: set})
 }
 
 // Refuse answers new requests with 503 and the reason, and returns as Use does.
 func (g *Gateway) Refuse(reason *providers.Error) (wait func()) {
 	outage := *reason
 	outage.Status = http.StatusServiceUnavailable
-	return g.replace(&generation{outage: &outage})
+	return g.replace(&snapshot{outage: &outage})
 }
 
-func (g *Gateway) replace(next *generation) (wait func()) {
+// Borrow returns the set in use, or nil if there is none. Like a request, the
+// caller is waited for when the set is replaced, until it calls done.
+func (g *Gateway) Borrow() (set *catalog.Set, done func()) {
+	now := g.enter()
+	return now.set, now.requests.Done
+}
+
+func (g *Gateway) replace(next *snapshot) (wait func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	previous := cmp.Or(g.current, &generation{})
+	previous := cmp.Or(g.current, &snapshot{})
 	g.current = next
 	return previous.requests.Wait
 }
 
-func (g *Gateway) enter() *generation {
+func (g *Gateway) enter() *snapshot {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
 	g.current.requests.Add(1)

@@ -15,35 +15,33 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// borrow returns the settings in force, whose providers stay open until done is
-// called. Once the shutdown has begun, it returns no providers.
-func (p *process) borrow() (now settings, done func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if now = p.now; now.set == nil || p.alive.Err() != nil {
+// borrowRunning is borrow, but returns no providers once the shutdown has begun.
+func (p *process) borrowRunning() (now settings, done func()) {
+	now, done = p.borrow()
+	if p.alive.Err() != nil {
 		now.set = nil
-		return now, func() {}
 	}
-	now.commands.Add(1)
-	return now, now.commands.Done
+	return now, done
 }
 
 // Status implements control.Gateway.
 func (p *process) Status() control.Daemon {
-	now, done := p.borrow()
+	now, done := p.borrowRunning()
 	defer done()
-	cfg, address := now.cfg, p.server.address()
+	cfg := now.cfg
+	address := p.server.address()
 	status := control.Daemon{
 		Version: version.Number, PID: os.Getpid(), Host: address.IP.String(), Port: address.Port, URL: p.server.url(),
-		DataDir: cfg.DataDir, RuntimeDir: p.runtimeDir,
-		SocketPath: control.SocketPath(p.runtimeDir), LockPath: daemon.LockPath(p.runtimeDir),
+		DataDir: cfg.DataDir, RuntimeDir: p.initial.RuntimeDir,
+		SocketPath: control.SocketPath(p.initial.RuntimeDir), LockPath: daemon.LockPath(p.initial.RuntimeDir),
 		LogPath: cfg.Log.File, StderrPath: cfg.StderrLog(),
 		CacheDir: filepath.Join(cfg.DataDir, "cache"), StateDir: filepath.Join(cfg.DataDir, "state"),
-		State: control.Refusing, StartedAt: p.began.UTC().Format(time.RFC3339), Config: p.configState(now),
+		State: control.Refusing, StartedAt: p.began.UTC().Format(time.RFC3339), Config: p.describe(now),
 	}
 	status.Executable, _ = os.Executable() // left out if unknown
 	if now.set != nil {
-		status.State, status.Providers = control.Serving, now.set.Statuses()
+		status.State = control.Serving
+		status.Providers = now.set.Statuses()
 	} else if p.alive.Err() != nil {
 		status.State = control.Stopping
 	}
@@ -55,17 +53,18 @@ func (p *process) Shutdown() { p.end(stopReason("control")) }
 
 // withProviders runs a command on the providers in force, under a context that the shutdown ends.
 func withProviders[T any](ctx context.Context, p *process, command func(context.Context, *catalog.Set) (T, error)) (result T, err error) {
-	now, done := p.borrow()
+	now, done := p.borrowRunning()
 	defer done()
 	switch {
-	case now.set == nil && now.fault != nil:
-		return result, now.fault
+	case now.set == nil && now.problem != nil:
+		return result, now.problem
 	case now.set == nil:
 		return result, shuttingDown()
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(p.alive, cancel)()
+	stop := context.AfterFunc(p.alive, cancel)
+	defer stop()
 	return command(ctx, now.set)
 }
 
@@ -103,7 +102,7 @@ func (p *process) Jobs(resume string) (*jobs.Agenda, error) {
 // runJobs returns once the shutdown has interrupted the jobs that were running.
 func (p *process) runJobs() {
 	p.keeper.Run(p.alive, func() (*catalog.Set, func()) {
-		now, done := p.borrow()
+		now, done := p.borrowRunning()
 		return now.set, done
 	})
 }

@@ -19,21 +19,25 @@ func notify(lines ...string) { _, _ = systemd.SdNotify(false, strings.Join(lines
 func (p *process) announce() {
 	notify(systemd.SdNotifyReady)
 	p.notifyStatus()
-	if set := p.settings().set; set != nil {
-		if idle := catalog.Unavailable(set.Statuses()); idle != nil {
-			p.log.Info(idle.Explain())
-		}
+	now, done := p.borrow()
+	defer done()
+	if now.set == nil {
+		return
+	}
+	if reason := catalog.Unavailable(now.set.Statuses()); reason != nil {
+		p.log.Info(reason.Explain())
 	}
 }
 
 // notifyStatus sets the line that `systemctl status` shows.
 func (p *process) notifyStatus() {
-	now, status := p.settings(), "Serving on "+p.server.url()
+	now := p.settings()
+	status := "Serving on " + p.server.url()
 	if now.set == nil {
 		status = "Answering 503 on " + p.server.url()
 	}
-	if now.fault != nil {
-		status += "; the configuration has a fault: " + strings.Join(strings.Fields(now.fault.Explain()), " ")
+	if now.problem != nil {
+		status += "; the configuration has an error: " + strings.Join(strings.Fields(now.problem.Explain()), " ")
 	}
 	notify("STATUS=" + status)
 }
@@ -67,7 +71,7 @@ func (p *process) feedWatchdog() {
 	}
 }
 
-// probe takes any status for an answer: a restart would not mend a configuration.
+// probe accepts any HTTP status, since a restart would not fix a bad configuration.
 func (p *process) probe(limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(p.alive, limit)
 	defer cancel()

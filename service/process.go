@@ -37,23 +37,25 @@ type process struct {
 	end   context.CancelCauseFunc
 
 	// These do not change after Start.
-	began      time.Time
-	runtimeDir string
-	log        *slog.Logger
-	logFile    logfile.Writer
-	metrics    *metrics.Metrics
-	gateway    *gateway.Gateway
-	keeper     *jobs.Keeper
-	server     *server
-	release    []func() // in reverse, once all else has ended
+	began time.Time
+	// initial is the configuration of the start. Its directories stay in use until the end.
+	initial *config.Config
+	log     *slog.Logger
+	logFile logfile.Writer
+	metrics *metrics.Metrics
+	gateway *gateway.Gateway
+	keeper  *jobs.Keeper
+	server  *server
+	release []func() // called in reverse order, once all else has ended
 
 	background sync.WaitGroup
 
 	reloading sync.Mutex // held throughout a reload; guards host
 	host      catalog.Host
 
-	mu  sync.Mutex
-	now settings
+	// mu makes loaded change together with the providers in force, which the gateway holds.
+	mu     sync.Mutex
+	loaded loadResult
 }
 
 // stopReason is an orderly cause of the shutdown, as the log names it.
@@ -72,7 +74,7 @@ func (p *process) Start(kardianos.Service) (err error) {
 	if err != nil {
 		return err
 	}
-	seen := p.stampFile()
+	seen := stampOf(p.sources.Path())
 	cfg, err := p.locate(inherited != nil)
 	if err != nil {
 		return err
@@ -80,14 +82,10 @@ func (p *process) Start(kardianos.Service) (err error) {
 	if err := p.claim(cfg); err != nil {
 		return err
 	}
-	p.began, p.runtimeDir, p.now.cfg = time.Now(), cfg.RuntimeDir, cfg
 	p.openLog(cfg)
-	p.metrics = metrics.New()
-	p.keeper = jobs.New(jobs.Options{DataDir: cfg.DataDir, Log: p.log})
-	p.metrics.TrackJobs(p.keeper)
-	p.gateway = gateway.New(p.log, p.metrics, statuspage.New(p.keeper, func() control.ConfigState { return p.configState(p.settings()) }))
-	p.host = catalog.Host{Log: p.log, Observer: p.metrics}
-	if p.server, err = listen(inherited, cfg.Server.Address(), p.gateway, p.log); err != nil {
+	p.assemble(cfg)
+	p.server, err = listen(inherited, cfg.Server.Address(), p.gateway, p.log)
+	if err != nil {
 		return err
 	}
 	p.release = append(p.release, func() { _ = p.server.listener.Close() }) // for a start that fails; the drain closes it too
@@ -95,15 +93,18 @@ func (p *process) Start(kardianos.Service) (err error) {
 	address := p.server.address()
 	p.log.Info("x-adapter daemon started", "pid", os.Getpid(), "host", address.IP.String(), "port", address.Port, "url", p.server.url(),
 		"status_page", p.server.url()+"/ui")
-	_ = p.apply() // it has logged the fault, and requests get it
-	stopControl, err := control.Listen(p.runtimeDir, p)
+	if err := p.apply(); err != nil {
+		p.logRefusal(err) // the gateway still runs, and gives requests the reason
+	}
+	stopControl, err := control.Listen(cfg.RuntimeDir, p)
 	if err != nil {
 		return errors.Join(fmt.Errorf("open the control socket: %w", err), p.closeProviders())
 	}
 	p.release = append(p.release, stopControl)
 
 	p.background.Go(func() {
-		if err := p.server.Serve(p.server.listener); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+		err := p.server.Serve(p.server.listener)
+		if !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
 			p.end(err)
 		}
 	})
@@ -114,18 +115,30 @@ func (p *process) Start(kardianos.Service) (err error) {
 	return nil
 }
 
+// assemble makes the parts that last as long as the process.
+func (p *process) assemble(cfg *config.Config) {
+	p.began = time.Now()
+	p.initial = cfg
+	p.metrics = metrics.New()
+	p.keeper = jobs.New(jobs.Options{DataDir: cfg.DataDir, Log: p.log})
+	p.metrics.TrackJobs(p.keeper)
+	p.gateway = gateway.New(p.log, p.metrics, statuspage.New(p.keeper, p.configState))
+	p.host = catalog.Host{Log: p.log, Observer: p.metrics}
+}
+
 // claim makes this process the one gateway of the runtime directory.
 func (p *process) claim(cfg *config.Config) error {
 	if err := daemon.PrivateDirs(cfg.DataDir, cfg.RuntimeDir); err != nil {
 		return err
 	}
-	// Without these the gateway still serves, and the log's writer complains for itself.
+	// Without these the gateway still serves, and the log's writer reports its own errors.
 	_ = daemon.PrivateDirs(cfg.LogDir(), filepath.Join(cfg.DataDir, "cache"), filepath.Join(cfg.DataDir, "state"))
 	unlock, err := daemon.Lock(p.alive, cfg.RuntimeDir)
-	if err == nil {
-		p.release = append(p.release, unlock)
+	if err != nil {
+		return err
 	}
-	return err
+	p.release = append(p.release, unlock)
+	return nil
 }
 
 // wait returns when it is time to stop.
@@ -148,7 +161,7 @@ func (p *process) wait() {
 }
 
 // Stop implements kardianos.Interface. The control socket and the lock go last, so
-// that a command can tell a gateway that is stopping from one that is lost.
+// that a command can tell a gateway that is stopping from one that has died.
 func (p *process) Stop(kardianos.Service) (err error) {
 	defer p.releaseAll()
 	cause := context.Cause(p.alive)
@@ -179,16 +192,18 @@ func (p *process) Stop(kardianos.Service) (err error) {
 	return err
 }
 
-// closeProviders waits for all that uses a provider, and then for what providers must finish.
+// closeProviders waits for all users of the providers, and then closes them.
 func (p *process) closeProviders() (err error) {
 	p.end(nil)
-	p.reloading.Lock() // a reload that is under way ends first, and no other follows
-	p.gateway.Refuse(shuttingDown())()
+	p.reloading.Lock() // a running reload ends first, and no other follows
+	last := p.settings().set
+	waitForUsers := p.gateway.Refuse(shuttingDown())
 	p.reloading.Unlock()
+
+	waitForUsers()
 	p.background.Wait()
-	if now := p.settings(); now.set != nil {
-		now.commands.Wait()
-		err = now.set.Close()
+	if last != nil {
+		err = last.Close()
 	}
 	return errors.Join(err, p.host.Close())
 }

@@ -2,10 +2,6 @@ package service
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
-	"sync"
-	"time"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
@@ -13,32 +9,68 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// pollEvery is how often the file is looked at. A watch on it would end for good
-// when an editor renames it away.
-const pollEvery = 400 * time.Millisecond
-
-// settings is the configuration in force.
-type settings struct {
-	cfg *config.Config
-	// set is nil until a sound configuration has been read.
-	set *catalog.Set
-	// commands counts the control commands and jobs that are using set.
-	commands *sync.WaitGroup
-	// fault is why the file was last refused.
-	fault *providers.Error
+// loadResult is what the attempts to apply the configuration have left, besides the providers.
+type loadResult struct {
+	// problem is why the last attempt failed, or nil.
+	problem *providers.Error
+	// named are the files that the failed configuration names, as they were before the attempt.
+	named stamps
+	// pendingDataDir is set while the applied file asks for another data directory.
+	pendingDataDir string
 }
 
-func (p *process) settings() settings {
+// settings is the configuration in force at one moment.
+type settings struct {
+	cfg *config.Config
+	// set is nil until a valid configuration has been read.
+	set *catalog.Set
+	loadResult
+}
+
+// borrow returns the settings in force. Their providers stay open until done is called.
+func (p *process) borrow() (now settings, done func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.now
+	set, done := p.gateway.Borrow()
+	now = settings{cfg: p.initial, set: set, loadResult: p.loaded}
+	if set != nil {
+		now.cfg = set.Config
+	}
+	return now, done
+}
+
+// settings is for a caller that does not use the providers.
+func (p *process) settings() settings {
+	now, done := p.borrow()
+	done()
+	return now
 }
 
 // Reload implements control.Gateway.
 func (p *process) Reload() (control.ConfigState, error) {
 	err := p.apply()
+	if err != nil {
+		p.logRefusal(err)
+	}
+	return p.reportReload(err), err
+}
+
+// retry is a reload that nobody asked for. It does not report the same problem again.
+func (p *process) retry() {
+	before := p.settings().problem
+	err := p.apply()
+	if err != nil && before != nil && providers.AsError(err).Explain() == before.Explain() {
+		return
+	}
+	if err != nil {
+		p.logRefusal(err)
+	}
+	p.reportReload(err)
+}
+
+func (p *process) reportReload(err error) control.ConfigState {
 	p.metrics.Reloaded(err)
-	state := p.configState(p.settings())
+	state := p.configState()
 	if err == nil {
 		p.log.Info("configuration reloaded", "file", state.File)
 		for _, pending := range state.Pending {
@@ -46,10 +78,22 @@ func (p *process) Reload() (control.ConfigState, error) {
 		}
 	}
 	p.notifyStatus()
-	return state, err
+	return state
 }
 
-// apply opens the new providers before it retires the old, so a fault changes
+func (p *process) logRefusal(err error) {
+	if p.alive.Err() != nil {
+		return
+	}
+	message := "configuration refused; the last good settings stay in force"
+	if p.settings().set == nil {
+		message = "configuration refused; requests get 503 until it is fixed"
+	}
+	problem := providers.AsError(err)
+	p.log.Error(message, "error_code", problem.Code, "error", problem.Explain())
+}
+
+// apply opens the new providers before it closes the old ones, so a failure changes
 // nothing, and a running stream ends on the settings that it began with.
 func (p *process) apply() error {
 	p.reloading.Lock()
@@ -57,112 +101,91 @@ func (p *process) apply() error {
 	if p.alive.Err() != nil {
 		return shuttingDown()
 	}
-	set, err := p.open()
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	cfg, pendingDataDir, err := p.load()
 	if err != nil {
-		p.now.fault = providers.AsError(err)
-		outcome := "configuration refused; the last good settings stay in force"
-		if p.now.set == nil {
-			outcome = "configuration refused; requests get 503 until it is mended"
-			p.gateway.Refuse(p.now.fault)
-		}
-		p.log.Error(outcome, "error_code", p.now.fault.Code, "error", p.now.fault.Explain())
+		p.refuse(err, nil)
 		return err
 	}
-
-	previous := p.now
-	p.now = settings{cfg: set.Config, set: set, commands: &sync.WaitGroup{}}
-	p.logFile.Configure(set.Config.Log)
-	earlierRequests := p.gateway.Use(set)
-	p.keeper.Wake()
-	if previous.set != nil {
-		p.background.Go(func() {
-			earlierRequests()
-			previous.commands.Wait()
-			if err := previous.set.Close(); err != nil {
-				p.log.Warn("a replaced provider did not close cleanly", "error", providers.AsError(err).Error())
-			}
-		})
+	named := stampAll(cfg.NamedPaths())
+	set, err := p.host.Open(cfg)
+	if err != nil {
+		p.refuse(err, named)
+		return err
 	}
+	p.use(set, pendingDataDir)
 	return nil
 }
 
-func (p *process) open() (*catalog.Set, error) {
-	cfg, err := config.Load(p.sources)
-	if err != nil {
-		return nil, err
+// load keeps the data directory of the start, since the jobs, the health of
+// keys and the logins in memory belong to it. pendingDataDir is the file's, if it differs.
+func (p *process) load() (cfg *config.Config, pendingDataDir string, err error) {
+	cfg, err = config.Load(p.sources)
+	if err != nil || cfg.DataDir == p.initial.DataDir {
+		return cfg, "", err
 	}
-	return p.host.Open(cfg)
+	pendingDataDir = cfg.DataDir
+	pinned := p.sources
+	pinned.DataDir = p.initial.DataDir
+	cfg, err = config.Load(pinned)
+	return cfg, pendingDataDir, err
 }
 
-func (p *process) configState(now settings) control.ConfigState {
+// refuse leaves the providers in force, if there are any. The caller holds p.reloading.
+func (p *process) refuse(err error, named stamps) {
+	serving := p.settings().set != nil
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.loaded.problem = providers.AsError(err)
+	p.loaded.named = named
+	if !serving {
+		p.gateway.Refuse(p.loaded.problem)
+	}
+}
+
+// use replaces the providers in force. The caller holds p.reloading.
+func (p *process) use(set *catalog.Set, pendingDataDir string) {
+	previous := p.settings().set
+	p.logFile.Configure(set.Config.Log)
+
+	p.mu.Lock()
+	p.loaded = loadResult{pendingDataDir: pendingDataDir}
+	waitForUsers := p.gateway.Use(set)
+	p.mu.Unlock()
+
+	p.keeper.Wake()
+	if previous == nil {
+		return
+	}
+	p.background.Go(func() {
+		waitForUsers()
+		if err := previous.Close(); err != nil {
+			p.log.Warn("a replaced provider did not close cleanly", "error", providers.AsError(err).Error())
+		}
+	})
+}
+
+func (p *process) configState() control.ConfigState { return p.describe(p.settings()) }
+
+// describe says why the file was refused, and which of its settings wait for a restart.
+func (p *process) describe(now settings) control.ConfigState {
 	state := control.ConfigState{File: now.cfg.File}
-	if now.fault != nil {
-		state.Error = &catalog.Fault{Code: now.fault.Code, Message: now.fault.Explain()}
+	if now.problem != nil {
+		state.Error = &catalog.Fault{Code: now.problem.Code, Message: now.problem.Explain()}
 	}
 	remedy := "it takes effect at the next start"
 	if p.server.activated {
 		remedy = "run `x-adapter install-service` to apply it"
 	}
-	if wanted, bound := now.cfg.Server.Address(), p.server.address().String(); wanted != bound && now.set != nil {
+	wanted := now.cfg.Server.Address()
+	bound := p.server.address().String()
+	if now.set != nil && wanted != bound {
 		state.Pending = append(state.Pending, fmt.Sprintf("server.host and server.port say %s, but the gateway listens on %s: %s", wanted, bound, remedy))
 	}
-	if now.cfg.RuntimeDir != p.runtimeDir {
-		state.Pending = append(state.Pending, fmt.Sprintf("runtime_dir says %s, but the gateway uses %s: %s", now.cfg.RuntimeDir, p.runtimeDir, remedy))
+	if now.pendingDataDir != "" {
+		state.Pending = append(state.Pending, fmt.Sprintf("data_dir says %s, but the gateway uses %s: %s", now.pendingDataDir, p.initial.DataDir, remedy))
+	}
+	if now.cfg.RuntimeDir != p.initial.RuntimeDir {
+		state.Pending = append(state.Pending, fmt.Sprintf("runtime_dir says %s, but the gateway uses %s: %s", now.cfg.RuntimeDir, p.initial.RuntimeDir, remedy))
 	}
 	return state
-}
-
-// stamp tells one save of the file from the next.
-type stamp struct{ info fs.FileInfo }
-
-func (p *process) stampFile() stamp {
-	info, _ := os.Stat(p.sources.Path()) // nil for a file that is not there
-	return stamp{info}
-}
-
-func (s stamp) same(other stamp) bool {
-	a, b := s.info, other.info
-	if a == nil || b == nil {
-		return a == b
-	}
-	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && a.Mode() == b.Mode()
-}
-
-// watchFile reloads once the file has changed and then kept still.
-func (p *process) watchFile(applied stamp) {
-	ticker := time.NewTicker(pollEvery)
-	defer ticker.Stop()
-	for last := applied; ; {
-		select {
-		case <-p.alive.Done():
-			return
-		case <-ticker.C:
-		}
-		current := p.stampFile()
-		if current.same(last) && p.isDue(applied, current) {
-			applied = current
-			_, _ = p.Reload() // it has logged the outcome
-		}
-		last = current
-	}
-}
-
-func (p *process) isDue(applied, current stamp) bool {
-	serving := p.settings().set != nil
-	if !current.same(applied) {
-		// A missing or empty file is an editor at work, or a mistake. To apply it
-		// unasked would drop the client token and every declared provider.
-		return !serving || current.info != nil && current.info.Size() > 0
-	}
-	if serving {
-		return false
-	}
-	// The fault may be in a file that the configuration names, such as a key on a disk that mounts late.
-	p.reloading.Lock()
-	defer p.reloading.Unlock()
-	set, err := p.open()
-	return err == nil && set.Close() == nil
 }

@@ -31,6 +31,8 @@ type Sources struct {
 	Port      int
 	Getenv    func(string) string
 	Factories []providers.Factory
+	// DataDir replaces data_dir, unless it is empty. It does not move the file.
+	DataDir string
 }
 
 // layer is the checked values of one source.
@@ -101,7 +103,7 @@ func load(from Sources, file table) (*Config, error) {
 	if err := errors.Join(faults...); err != nil {
 		return nil, summarize(err)
 	}
-	if err := l.decode(); err != nil {
+	if err := l.decode(from.DataDir); err != nil {
 		return nil, err
 	}
 	return cfg, nil
@@ -247,7 +249,7 @@ func (l *loader) checkProvider(c checker, id string, given any) (table, error) {
 }
 
 // decode fills the settings structs, and checks what no single key shows.
-func (l *loader) decode() error {
+func (l *loader) decode(fixedDataDir string) error {
 	cfg, conf := l.cfg, koanf.UnmarshalConf{Tag: "setting"}
 	dataDir := cfg.DataDir
 	if err := l.merged.UnmarshalWithConf("", cfg, conf); err != nil {
@@ -260,7 +262,7 @@ func (l *loader) decode() error {
 			}
 		}
 	}
-	cfg.DataDir = cmp.Or(cfg.DataDir, dataDir)
+	cfg.DataDir = cmp.Or(fixedDataDir, cfg.DataDir, dataDir)
 	cfg.RuntimeDir = cmp.Or(cfg.RuntimeDir, filepath.Join(cfg.DataDir, "runtime"))
 	cfg.VisibilityFile = cmp.Or(cfg.VisibilityFile, filepath.Join(cfg.DataDir, "config.json"))
 	cfg.Log.File = cmp.Or(cfg.Log.File, filepath.Join(cfg.LogDir(), "x-adapter.jsonl"))

@@ -4,21 +4,21 @@ import (
 	"math"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/keypool"
 )
 
 // TrackJobs reports on the jobs of keeper from now on.
-func (m *Metrics) TrackJobs(keeper *jobs.Keeper) { m.jobs.keeper.Store(keeper) }
+func (m *Metrics) TrackJobs(keeper *jobs.Keeper) { m.keeper.Store(keeper) }
 
 // jobsCollector reads keys and jobs at each scrape, so that a series ends with its key or job.
 type jobsCollector struct {
-	set    atomic.Pointer[catalog.Set]
-	keeper atomic.Pointer[jobs.Keeper]
+	borrow jobs.Borrow
+	keeper *atomic.Pointer[jobs.Keeper]
 
 	all                            []*prometheus.Desc
 	state, failures                *prometheus.Desc
@@ -26,8 +26,8 @@ type jobsCollector struct {
 	runs, paused, lastRun          *prometheus.Desc
 }
 
-func newJobsCollector() *jobsCollector {
-	c := &jobsCollector{}
+func newJobsCollector(borrow jobs.Borrow, keeper *atomic.Pointer[jobs.Keeper]) *jobsCollector {
+	c := &jobsCollector{borrow: borrow, keeper: keeper}
 	describe := func(name, help string, labels ...string) *prometheus.Desc {
 		desc := prometheus.NewDesc("x_adapter_"+name, help, append([]string{"provider"}, labels...), nil)
 		c.all = append(c.all, desc)
@@ -53,7 +53,8 @@ func (c *jobsCollector) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (c *jobsCollector) Collect(out chan<- prometheus.Metric) {
-	set, keeper := c.set.Load(), c.keeper.Load()
+	set, done := c.borrow()
+	defer done()
 	if set == nil {
 		return
 	}
@@ -64,6 +65,7 @@ func (c *jobsCollector) Collect(out chan<- prometheus.Metric) {
 			}
 		}
 	}
+	keeper := c.keeper.Load()
 	if keeper == nil {
 		return
 	}
@@ -71,7 +73,7 @@ func (c *jobsCollector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(c.runs, prometheus.CounterValue, float64(job.Runs-job.Failures), job.Provider, job.Job, result(true))
 		out <- prometheus.MustNewConstMetric(c.runs, prometheus.CounterValue, float64(job.Failures), job.Provider, job.Job, result(false))
 		out <- gauge(c.paused, oneIf(job.Paused), job.Provider, job.Job)
-		out <- gauge(c.lastRun, float64(max(job.LastRun.Unix(), 0)), job.Provider, job.Job)
+		out <- gauge(c.lastRun, timestamp(job.LastRun), job.Provider, job.Job)
 	}
 }
 
@@ -97,6 +99,14 @@ func (c *jobsCollector) collectKey(out chan<- prometheus.Metric, provider string
 
 func gauge(desc *prometheus.Desc, value float64, labels ...string) prometheus.Metric {
 	return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+// timestamp is 0 for an unknown time.
+func timestamp(t time.Time) float64 {
+	if t.IsZero() {
+		return 0
+	}
+	return float64(t.Unix())
 }
 
 func oneIf(on bool) float64 {

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/version"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -39,8 +40,10 @@ type Metrics struct {
 	duration, firstToken                        *prometheus.HistogramVec
 	toolTurns                                   *prometheus.GaugeVec
 	configValid                                 prometheus.Gauge
-	health                                      healthCollector
-	jobs                                        *jobsCollector
+
+	registry *prometheus.Registry
+	// keeper is nil until TrackJobs is called.
+	keeper atomic.Pointer[jobs.Keeper]
 }
 
 // New registers every series.
@@ -55,6 +58,7 @@ func New() *Metrics {
 		return auto.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{"provider"})
 	}
 	m := &Metrics{
+		registry:      registry,
 		Handler:       promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}),
 		ActiveStreams: auto.NewGauge(prometheus.GaugeOpts{Name: "active_streams", Help: "Generations in progress."}),
 
@@ -73,7 +77,6 @@ func New() *Metrics {
 		duration:    seconds("request_duration_seconds", "Time from a generation request to the end of its reply."),
 		firstToken:  seconds("time_to_first_token_seconds", "Time from a generation request to its first content."),
 		toolTurns:   auto.NewGaugeVec(prometheus.GaugeOpts{Name: "tool_turns_active", Help: "Turns held open for a client's tool result."}, []string{"provider"}),
-		jobs:        newJobsCollector(),
 		configValid: auto.NewGauge(prometheus.GaugeOpts{Name: "config_valid", Help: "Whether the configuration was sound when it was last read."}),
 	}
 	auto.NewGauge(prometheus.GaugeOpts{
@@ -82,8 +85,7 @@ func New() *Metrics {
 	}).Set(1)
 	m.reloads.WithLabelValues(result(true))
 	m.reloads.WithLabelValues(result(false))
-	m.health.describe()
-	registry.MustRegister(&m.health, m.jobs, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -94,11 +96,14 @@ func result(ok bool) string {
 	return "error"
 }
 
-// Track reports on the providers of set from now on, and starts their series at
-// zero, so that a first failure shows as an increase.
-func (m *Metrics) Track(set *catalog.Set) {
-	m.health.set.Store(set)
-	m.jobs.set.Store(set)
+// TrackProviders makes each scrape report on the providers that borrow returns. Call it once.
+func (m *Metrics) TrackProviders(borrow jobs.Borrow) {
+	m.registry.MustRegister(newHealthCollector(borrow), newJobsCollector(borrow, &m.keeper))
+}
+
+// Applied notes that the configuration of set is in force. It starts the series of
+// its providers at zero, so that a first failure shows as an increase.
+func (m *Metrics) Applied(set *catalog.Set) {
 	m.configValid.Set(1)
 	for _, entry := range set.Entries {
 		id := entry.ID
@@ -153,7 +158,7 @@ func (m *Metrics) CatalogRefreshed(provider, realm string, err error) {
 	m.catalogRefreshes.WithLabelValues(provider, realm, result(err == nil)).Inc()
 }
 
-// Generation is how one generation request ended. Fields that it did not get as far as are zero.
+// Generation is how one generation request ended. Fields of steps that it did not reach are zero.
 type Generation struct {
 	Protocol             providers.Protocol
 	Provider, Model      string
@@ -168,7 +173,8 @@ type Generation struct {
 func (m *Metrics) Count(g Generation) {
 	model := strings.ToValidUTF8(g.Model, "\uFFFD") // client_golang panics otherwise
 	m.requests.WithLabelValues(string(g.Protocol), g.Provider, model, strconv.Itoa(g.Status)).Inc()
-	if ok := g.Status == http.StatusOK; g.Provider != "" && (ok || blamesProvider(g.Status)) {
+	ok := g.Status == http.StatusOK
+	if g.Provider != "" && (ok || blamesProvider(g.Status)) {
 		m.generations.WithLabelValues(g.Provider, result(ok)).Inc()
 	}
 	if model == "" {
@@ -188,49 +194,12 @@ func (m *Metrics) Count(g Generation) {
 	}
 }
 
-// blamesProvider reports whether a better request would have failed too.
+// blamesProvider reports whether a status is the provider's failure, and not the client's mistake.
 func blamesProvider(status int) bool {
 	switch status {
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return true
 	default:
 		return status >= http.StatusInternalServerError
-	}
-}
-
-// healthCollector reads the providers' state at each scrape, which calls no upstream.
-type healthCollector struct {
-	set                    atomic.Pointer[catalog.Set]
-	up, configured, expiry *prometheus.Desc
-}
-
-func (c *healthCollector) describe() {
-	labels := []string{"provider", "realm"}
-	c.up = prometheus.NewDesc("x_adapter_provider_up", "Whether the login, the last model list and the last generation were all sound.", labels, nil)
-	c.configured = prometheus.NewDesc("x_adapter_provider_configured", "Whether the user has set the provider up.", labels, nil)
-	c.expiry = prometheus.NewDesc("x_adapter_credential_expiry_timestamp_seconds", "When the user must sign in again; 0 if unknown.", labels, nil)
-}
-
-func (c *healthCollector) Describe(out chan<- *prometheus.Desc) {
-	out <- c.up
-	out <- c.configured
-	out <- c.expiry
-}
-
-func (c *healthCollector) Collect(out chan<- prometheus.Metric) {
-	set := c.set.Load()
-	if set == nil {
-		return
-	}
-	for _, health := range set.Health() {
-		gauge := func(desc *prometheus.Desc, known bool, value float64) {
-			if !known {
-				value = 0
-			}
-			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, health.Provider, health.Realm)
-		}
-		gauge(c.up, health.Up, 1)
-		gauge(c.configured, health.Configured, 1)
-		gauge(c.expiry, !health.Expires.IsZero(), float64(health.Expires.Unix()))
 	}
 }

@@ -1,0 +1,160 @@
+package service
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// fixture is a process without sockets, for synctest's clock. Its provider type
+// "test" opens only if its key file exists and the test has not blocked it.
+type fixture struct {
+	*process
+	t   *testing.T
+	dir string
+
+	opens   atomic.Int32
+	blocked atomic.Bool
+	dataDir atomic.Value // that of the last open
+}
+
+type testSettings struct {
+	KeyFile string `setting:"key_file,path"`
+}
+
+type idleProvider struct{ providers.Provider }
+
+func (idleProvider) Close() error { return nil }
+
+func (idleProvider) Describe() providers.Description {
+	return providers.Description{Name: "Test", Off: providers.OffBut("it does nothing")}
+}
+
+const declaration = "[providers.p]\ntype = 'test'\nkey_file = 'key'\n"
+
+func newFixture(t *testing.T, toml string) *fixture {
+	f := &fixture{t: t, dir: t.TempDir()}
+	f.write("config.toml", toml)
+	factory := providers.NewFactory("test", func() testSettings { return testSettings{} }, f.open)
+	t.Setenv("HOME", f.dir)
+	f.process = &process{
+		log: slog.New(slog.DiscardHandler),
+		sources: config.Sources{
+			File: filepath.Join(f.dir, "config.toml"), Getenv: func(string) string { return "" }, Factories: []providers.Factory{factory},
+		},
+	}
+	f.alive, f.end = context.WithCancelCause(t.Context())
+	cfg, err := f.locate(false)
+	f.check(err)
+	f.assemble(cfg)
+	f.server, err = listen(make(pipeListener), "", http.NotFoundHandler(), f.log)
+	f.check(err)
+	t.Cleanup(func() {
+		f.check(f.closeProviders())
+		f.logFile.Close()
+	})
+	return f
+}
+
+func (f *fixture) open(env providers.Env, s testSettings) (providers.Provider, error) {
+	f.opens.Add(1)
+	f.dataDir.Store(env.DataDir)
+	if f.blocked.Load() {
+		return nil, os.ErrPermission
+	}
+	_, err := os.Stat(s.KeyFile)
+	return idleProvider{}, err
+}
+
+func (f *fixture) check(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f *fixture) write(name, content string) {
+	f.check(os.WriteFile(filepath.Join(f.dir, name), []byte(content), 0o600))
+}
+
+func (f *fixture) startRefused() {
+	if f.apply() == nil {
+		f.t.Fatal("the configuration was accepted")
+	}
+	seen := stampOf(f.sources.Path())
+	f.background.Go(func() { f.watchFile(seen) })
+}
+
+// wantAfter waits, and then checks the state and the number of opens so far.
+func (f *fixture) wantAfter(wait time.Duration, state string, opens int32) {
+	f.t.Helper()
+	time.Sleep(wait)
+	synctest.Wait()
+	if got := string(f.Status().State); got != state || f.opens.Load() != opens {
+		f.t.Errorf("%s after %d opens, want %s after %d", got, f.opens.Load(), state, opens)
+	}
+}
+
+func TestABadStartReopensProvidersWhenANamedFileChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, declaration)
+		f.startRefused()
+		f.wantAfter(30*time.Second, string(control.Refusing), 1)
+		f.write("key", "k")
+		f.wantAfter(time.Second, string(control.Serving), 2)
+		f.wantAfter(10*time.Minute, string(control.Serving), 2)
+	})
+}
+
+func TestABadStartIsRetriedOnceAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, declaration)
+		f.write("key", "k")
+		f.blocked.Store(true)
+		f.startRefused()
+		f.wantAfter(3*time.Minute+time.Second, string(control.Refusing), 4)
+		f.blocked.Store(false)
+		f.wantAfter(time.Minute, string(control.Serving), 5)
+	})
+}
+
+func TestANewDataDirWaitsForTheNextStart(t *testing.T) {
+	f := newFixture(t, "data_dir = 'old'\n"+declaration)
+	f.write("key", "k")
+	f.check(f.apply())
+	before := f.Status()
+	old := filepath.Join(f.dir, "old")
+
+	f.write("config.toml", "data_dir = 'new'\ndefault_model = 'p-m'\n"+declaration)
+	_, err := f.Reload()
+	f.check(err)
+	after := f.Status()
+	if f.dataDir.Load() != old || after.DataDir != old || after.LogPath != before.LogPath || after.StateDir != before.StateDir {
+		t.Errorf("the provider has %v, and the status is %+v", f.dataDir.Load(), after)
+	}
+	if cfg := f.settings().cfg; cfg.DefaultModel != "p-m" || cfg.VisibilityFile != filepath.Join(old, "config.json") {
+		t.Errorf("the settings in force are %+v", cfg)
+	}
+	want := "data_dir says " + filepath.Join(f.dir, "new") + ", but the gateway uses " + old
+	if pending := strings.Join(after.Config.Pending, "\n"); !strings.Contains(pending, want) {
+		t.Errorf("pending = %q, want %q", pending, want)
+	}
+
+	f.write("config.toml", "data_dir = 'old'\n"+declaration)
+	state, err := f.Reload()
+	f.check(err)
+	if pending := strings.Join(state.Pending, "\n"); strings.Contains(pending, "data_dir") {
+		t.Errorf("pending = %q after the change was undone", pending)
+	}
+}
