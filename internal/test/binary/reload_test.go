@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -226,4 +227,34 @@ func TestAnUnwritableLogAndALongPathStopNothing(t *testing.T) {
 	if got := strings.Count(h.read(t, ".x-adapter/logs/x-adapter.stderr.log"), "cannot write the log file"); got != 1 {
 		t.Errorf("%d complaints, want one", got)
 	}
+}
+
+func TestAReloadKeepsTheModelList(t *testing.T) {
+	t.Parallel()
+	h := daemonHome(t)
+	var listed atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			fmt.Fprint(w, "data: {\"choices\":[{\"delta\":{\"content\":\"hello\"},\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n")
+			return
+		}
+		if listed.Swap(true) {
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
+		fmt.Fprint(w, `{"data":[{"id":"m"}]}`)
+	}))
+	t.Cleanup(server.Close)
+	toml := "[providers.slow]\ntype = 'openai'\nbase_url = '" + server.URL + "'\n"
+	h.write(t, tomlFile, toml)
+	running := h.start(t)
+	wantText(t, beginStream(t, running.URL+"/v1/chat/completions")(), "hello")
+
+	h.write(t, tomlFile, "hosted_tools = 'refuse'\n"+toml+"idle_timeout = '2m'\n")
+	h.ok(t, "reload")
+	wantText(t, beginStream(t, running.URL+"/v1/chat/completions")(), "hello")
+
+	h.write(t, tomlFile, strings.Replace(toml, server.URL, server.URL+"/other", 1))
+	h.ok(t, "reload")
+	wantText(t, getText(running.URL+"/v1/models/slow-m"), "502")
 }
