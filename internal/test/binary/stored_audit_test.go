@@ -16,7 +16,7 @@ func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
 	t.Parallel()
 	recorded := []string{
 		"internal/catalog", "internal/cli/connect", "internal/daemon", "providers/doubao/internal/doubaoaccount", "internal/cli/install", "internal/keypool",
-		"internal/logfile", "providers/trae/internal/traeaccount", "internal/jobs", "providers/doubao", "providers/trae",
+		"internal/logfile", "providers/trae/internal/traeaccount", "internal/jobs", "providers/doubao", "internal/visibility",
 	}
 	neverReadBack := []string{
 		"internal/privatefile", "internal/statefile", // for the others
