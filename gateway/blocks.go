@@ -27,14 +27,16 @@ type assembler struct {
 	reply    *wire.Reply
 	listener blockListener
 	provider string
-	// clientNames and usedCallIDs come from the request.
+	// clientNames and history come from the adapted request.
 	clientNames map[string]string
-	usedCallIDs func() map[string]bool
+	history     []providers.Message
 	limit       int
 
 	queue []*slot // the first is open, and the rest wait for it
 	calls map[int]*slot
-	size  int
+	// usedCallIDs holds those of the history and of this reply. It is filled at the first call.
+	usedCallIDs map[string]bool
+	size        int
 }
 
 // slot is a block, with the text that it has not been given yet.
@@ -101,16 +103,28 @@ func (a *assembler) openCall(event *providers.Event) {
 	if original, changed := a.clientNames[event.Name]; changed {
 		block.Name = original
 	}
-	used := a.usedCallIDs()
-	if block.CallID == "" || used[block.CallID] {
-		block.CallID = ids.NewCall()
-	}
-	used[block.CallID] = true
 	if a.calls == nil {
 		a.calls = map[int]*slot{}
+		a.usedCallIDs = callIDs(a.history)
 	}
+	if block.CallID == "" || a.usedCallIDs[block.CallID] {
+		block.CallID = ids.NewCall()
+	}
+	a.usedCallIDs[block.CallID] = true
 	a.size += len(event.Name) + len(event.CallID)
 	a.calls[event.Index] = a.enqueue(block)
+}
+
+func callIDs(messages []providers.Message) map[string]bool {
+	found := map[string]bool{}
+	for _, message := range messages {
+		for i := range message.Parts {
+			if part := &message.Parts[i]; part.Kind == providers.CallPart {
+				found[part.CallID] = true
+			}
+		}
+	}
+	return found
 }
 
 func (a *assembler) enqueue(block *wire.Block) *slot {
@@ -180,9 +194,9 @@ func (a *assembler) finish(event *providers.Event) {
 	}
 }
 
-// silence is the listener of a reply that is not streamed.
-type silence struct{}
+// noListener is the listener of a reply that is not streamed.
+type noListener struct{}
 
-func (silence) Open(*wire.Block)  {}
-func (silence) Delta(string)      {}
-func (silence) Close(*wire.Block) {}
+func (noListener) Open(*wire.Block)  {}
+func (noListener) Delta(string)      {}
+func (noListener) Close(*wire.Block) {}

@@ -51,7 +51,7 @@ func (g *Gateway) listModels(x *exchange) error {
 	x.stage = "route"
 	listing := x.set.List(x.r.Context(), catalog.ListOptions{})
 	if failure := catalog.Unavailable(listing.Providers); failure != nil {
-		x.failureDetail = listing.Providers
+		x.errorBody = errorBodyWith(listing.Providers)
 		return failure
 	}
 	hidden, err := visibility.Read(x.cfg.VisibilityFile)
@@ -70,6 +70,16 @@ func (g *Gateway) listModels(x *exchange) error {
 		return x.sendJSON(list.Anthropic())
 	default:
 		return x.sendJSON(list.OpenAI())
+	}
+}
+
+// errorBodyWith puts each provider's status beside the error of a model list.
+func errorBodyWith(statuses []catalog.Status) func(*providers.Error) []byte {
+	return func(failure *providers.Error) []byte {
+		return jsonx.Marshal(struct {
+			Envelope  wire.OpenAIEnvelope `json:",embed"`
+			Providers []catalog.Status    `json:"providers,omitzero"`
+		}{wire.NewOpenAIEnvelope(failure), statuses})
 	}
 }
 

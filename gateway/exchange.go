@@ -13,8 +13,6 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
-	"github.com/xadapter/x-adapter/gateway/internal/wire/messages"
-	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/jsonx"
@@ -24,30 +22,20 @@ import (
 // statusClientClosed is nginx's status for a client that hung up. It is logged, never sent.
 const statusClientClosed = 499
 
-// exchange is one HTTP request, and what has become of it so far.
+// exchange is one HTTP request and its reply.
 type exchange struct {
-	w  http.ResponseWriter
-	r  *http.Request
-	id string
+	requestState
+	w http.ResponseWriter
+	r *http.Request
 
-	began, writeDeadline time.Time
+	outage        *providers.Error
+	writeDeadline time.Time
+	// bodyPending says that the request's body has not been read to its end.
+	bodyPending bool
 	// refusedEarly says that a refusal was sent while bodyPending.
-	bodyPending, refusedEarly bool
+	refusedEarly bool
 
-	outage *providers.Error
-	set    *catalog.Set
-	cfg    *config.Config
-	share  share
-
-	// The pipeline fills these in as it goes.
-	protocol *protocol
-	stage    string
-	request  *wire.Request
-	route    catalog.Route
-	turn     *turn
-
-	// failureDetail goes beside the error of a model list.
-	failureDetail []catalog.Status
+	errorBody func(*providers.Error) []byte
 }
 
 // probe serves a route that programs poll. It is not logged, and needs no token
@@ -61,19 +49,21 @@ func (g *Gateway) probe(steps ...func(*exchange) error) http.HandlerFunc {
 	}
 }
 
-// api serves a route behind every guard. p is nil unless the route generates.
-func (g *Gateway) api(p *protocol, handle func(*exchange) error) http.HandlerFunc {
+// api serves a route behind every guard. codec is nil unless the route generates.
+func (g *Gateway) api(codec *wire.Codec, handle func(*exchange) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		x, leave := g.begin(w, r)
 		defer leave()
-		x.protocol = p
-		g.record(x, g.run(x, guardOrigin, guardOutage, guardToken, handle))
+		x.codec = codec
+		failure := g.run(x, guardOrigin, guardOutage, guardToken, handle)
+		g.report(r.Context(), &x.requestState, failure)
 	}
 }
 
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request) (x *exchange, leave func()) {
 	now := g.enter()
-	x = &exchange{w: w, r: r, id: "xa_" + ids.New(), began: time.Now(), outage: now.outage, set: now.set, share: share{of: &g.load}, stage: "guard"}
+	x = &exchange{w: w, r: r, outage: now.outage, errorBody: g.codecAt(r.URL.Path).ErrorBody}
+	x.requestState = requestState{id: "xa_" + ids.New(), began: time.Now(), set: now.set, share: share{of: &g.load}, stage: "guard"}
 	if now.set != nil {
 		x.cfg = now.set.Config
 	} else {
@@ -98,7 +88,7 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request) (x *exchange, le
 func (g *Gateway) run(x *exchange, steps ...func(*exchange) error) (failure *providers.Error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			failure = g.panicked(x, cause)
+			failure = g.panicked(x.id, cause)
 		}
 		if failure != nil {
 			x.fail(failure)
@@ -116,11 +106,11 @@ func (g *Gateway) run(x *exchange, steps ...func(*exchange) error) (failure *pro
 }
 
 // panicked logs the stack but not the value, which might hold a prompt.
-func (g *Gateway) panicked(x *exchange, cause any) *providers.Error {
-	g.log.Error("panic", "request_id", x.id, "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+func (g *Gateway) panicked(requestID string, cause any) *providers.Error {
+	g.log.Error("panic", "request_id", requestID, "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
 	return &providers.Error{
 		Kind: providers.KindUnknown, Status: http.StatusInternalServerError, Code: "internal_error",
-		Message: "x-adapter hit a bug", Hint: "please report it, with the log lines of request " + x.id,
+		Message: "x-adapter hit a bug", Hint: "please report it, with the log lines of request " + requestID,
 	}
 }
 
@@ -146,11 +136,14 @@ func clientGone(message string) *providers.Error {
 }
 
 func (x *exchange) fail(failure *providers.Error) {
-	if x.turn != nil && x.turn.fail(failure) {
+	if x.streamStarted() {
+		x.writer.fail(failure)
 		return
 	}
-	header, status := x.w.Header(), failure.HTTPStatus()
-	if x.refusedEarly = x.bodyPending; x.refusedEarly {
+	x.setDroppedHeader(x.dropped)
+	header := x.w.Header()
+	if x.bodyPending {
+		x.refusedEarly = true
 		header.Set("Connection", "close") // or the server would hold the reply back until it has the body
 	}
 	if wait := failure.RetryAfter; wait > 0 {
@@ -159,14 +152,7 @@ func (x *exchange) fail(failure *providers.Error) {
 	if !worthRetrying(failure) {
 		header.Set("X-Should-Retry", "false")
 	}
-	if strings.HasPrefix(x.r.URL.Path, "/v1/messages") {
-		x.send(status, jsonx.Marshal(messages.NewEnvelope(failure)))
-		return
-	}
-	x.send(status, jsonx.Marshal(struct {
-		Envelope  wire.OpenAIEnvelope `json:",embed"`
-		Providers []catalog.Status    `json:"providers,omitzero"`
-	}{wire.NewOpenAIEnvelope(failure), x.failureDetail}))
+	x.send(failure.HTTPStatus(), x.errorBody(failure))
 }
 
 // worthRetrying is false where the same request will fail again. Claude Code
@@ -198,10 +184,13 @@ func (x *exchange) writeHeader(status int, contentType string) {
 	header := x.w.Header()
 	header["Content-Type"] = []string{contentType}
 	header["X-Content-Type-Options"] = []string{"nosniff"}
-	if x.request != nil && len(x.request.Dropped) > 0 {
-		header["X-Adapter-Dropped"] = []string{strings.Join(x.request.Dropped, ", ")}
-	}
 	x.w.WriteHeader(status)
+}
+
+func (x *exchange) setDroppedHeader(dropped wire.Dropped) {
+	if len(dropped) > 0 {
+		x.w.Header()["X-Adapter-Dropped"] = []string{strings.Join(dropped, ", ")}
+	}
 }
 
 // extendWriteDeadline gives the next write server.write_timeout, less at most a

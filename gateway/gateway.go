@@ -36,6 +36,8 @@ type Gateway struct {
 	// decoding has a place for each large body that may be decoded at once.
 	decoding chan struct{}
 
+	chat, messages, responses *wire.Codec
+
 	mu sync.RWMutex
 	// current is the one place that holds the providers in force.
 	current *snapshot
@@ -48,25 +50,15 @@ type snapshot struct {
 	requests sync.WaitGroup
 }
 
-// protocol is one way in to the pipeline.
-type protocol struct {
-	name providers.Protocol
-	// short starts the message of a log line.
-	short  string
-	decode func(body []byte) (*wire.Request, error)
-}
-
 // New returns a gateway that answers 503 until Use is called.
 func New(log *slog.Logger, m *metrics.Metrics, page *statuspage.Page) *Gateway {
 	g := &Gateway{log: log, metrics: m, page: page, router: chi.NewRouter(), decoding: make(chan struct{}, maxDecoding)}
 	g.Refuse(&providers.Error{Code: "starting", Message: "x-adapter is starting"})
 	m.TrackProviders(g.Borrow)
 
-	chatAPI := &protocol{providers.ChatCompletions, "chat", chat.Decode}
-	messagesAPI := &protocol{providers.AnthropicMessages, "messages", messages.Decode}
-	responsesAPI := &protocol{providers.Responses, "responses", func(body []byte) (*wire.Request, error) {
-		return responses.Decode(body, g.history.item)
-	}}
+	g.chat = chat.Codec()
+	g.messages = messages.Codec()
+	g.responses = responses.Codec()
 
 	r := g.router
 	r.Use(middleware.GetHead, middleware.StripSlashes)
@@ -77,11 +69,11 @@ func New(log *slog.Logger, m *metrics.Metrics, page *statuspage.Page) *Gateway {
 	r.Get("/v1/providers", g.api(nil, listProviders))
 	r.Get("/v1/models", g.api(nil, g.listModels))
 	r.Get("/v1/models/*", g.api(nil, getModel))
-	r.Post("/v1/chat/completions", g.api(chatAPI, g.generate))
-	r.Post("/v1/messages", g.api(messagesAPI, g.generate))
+	r.Post("/v1/chat/completions", g.api(g.chat, g.serveGeneration))
+	r.Post("/v1/messages", g.api(g.messages, g.serveGeneration))
 	r.Post("/v1/messages/count_tokens", g.api(nil, g.countTokens))
 	for _, path := range []string{"/v1/responses", "/responses"} {
-		r.Post(path, g.api(responsesAPI, g.generate))
+		r.Post(path, g.api(g.responses, g.serveGeneration))
 		r.Get(path, g.api(nil, refuseWebSocket))
 	}
 	g.routePage(r)
@@ -126,6 +118,14 @@ func (g *Gateway) enter() *snapshot {
 	defer g.mu.RUnlock()
 	g.current.requests.Add(1)
 	return g.current
+}
+
+// codecAt returns the codec whose form of error is used at a path, even one that has no route.
+func (g *Gateway) codecAt(path string) *wire.Codec {
+	if strings.HasPrefix(path, "/v1/messages") {
+		return g.messages
+	}
+	return g.chat
 }
 
 // refuseWebSocket answers 426, which makes Codex fall back to HTTP at once.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
-	"github.com/xadapter/x-adapter/gateway/internal/wire/responses"
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -54,46 +53,57 @@ func unavailable(reason string) error {
 	}
 }
 
-// resume puts the earlier turns into req, and returns the record that its reply will complete.
-func (h *history) resume(req *wire.Request, id string, limits config.History) (*record, error) {
+// begin returns the record that the reply to req will complete, linked to the previous response.
+func (h *history) begin(req *wire.Request, id string, limits config.History) (*record, error) {
 	next := &record{id: id, rootID: id, session: req.Session}
 	if req.Store {
-		next.messages = cloneMessages(req.Messages[req.Preamble:])
+		next.messages = slices.Clone(req.Messages[req.Preamble:])
 	}
-	if req.PreviousID != "" {
-		if next.parent = h.find(req.PreviousID, limits); next.parent == nil {
-			return nil, unavailable("is not stored: it failed, had store: false, has been evicted, or is from before a restart")
-		}
-		if next.parent.session != req.Session {
-			return nil, unavailable("belongs to another session")
-		}
-		var turns [][]providers.Message
-		size := 0
-		for r := next.parent; r != nil; r = r.parent {
-			turns, size = append(turns, r.messages), size+sizeOf(r.messages).bytes
-		}
-		if limits.ReplayResponses > 0 && len(turns) > limits.ReplayResponses || limits.ReplayChars > 0 && size > limits.ReplayChars {
-			return nil, unavailable("ends a chain longer than history.max_replay_responses or history.max_replay_chars allows")
-		}
-		slices.Reverse(turns)
-		req.Messages = slices.Insert(req.Messages, req.Preamble, cloneMessages(slices.Concat(turns...))...)
-		next.rootID = next.parent.rootID
+	if req.PreviousID == "" {
+		return next, nil
 	}
-	req.FallbackSession = next.rootID
+	parent := h.find(req.PreviousID, limits)
+	switch {
+	case parent == nil:
+		return nil, unavailable("is not stored: it failed, had store: false, has been evicted, or is from before a restart")
+	case parent.session != req.Session:
+		return nil, unavailable("belongs to another session")
+	case parent.tooLongToReplay(limits):
+		return nil, unavailable("ends a chain longer than history.max_replay_responses or history.max_replay_chars allows")
+	}
+	next.parent = parent
+	next.rootID = parent.rootID
 	return next, nil
 }
 
-// continueOn notes the provider of a record, which may be nil.
-func (r *record) continueOn(provider string) error {
-	if r == nil {
+// tooLongToReplay measures the chain that ends with r.
+func (r *record) tooLongToReplay(limits config.History) bool {
+	turns, size := 0, 0
+	for turn := r; turn != nil; turn = turn.parent {
+		turns++
+		size += sizeOf(turn.messages).bytes
+	}
+	return exceeds(turns, limits.ReplayResponses) || exceeds(size, limits.ReplayChars)
+}
+
+// earlierMessages returns the conversation before r, oldest first.
+func (r *record) earlierMessages() []providers.Message {
+	var turns [][]providers.Message
+	for turn := r.parent; turn != nil; turn = turn.parent {
+		turns = append(turns, turn.messages)
+	}
+	slices.Reverse(turns)
+	return slices.Concat(turns...)
+}
+
+// checkProvider refuses to continue another provider's response. r may be nil.
+func (r *record) checkProvider(provider string) error {
+	if r == nil || r.parent == nil || r.parent.provider == provider {
 		return nil
 	}
-	if r.provider = provider; r.parent != nil && r.parent.provider != provider {
-		refusal := wire.Refuse("previous_response_provider_mismatch", "previous_response_id", "is a response of "+r.parent.provider+", not of "+provider)
-		refusal.Hint = "stay with that provider, or send the whole conversation as input"
-		return refusal
-	}
-	return nil
+	refusal := wire.Refuse("previous_response_provider_mismatch", "previous_response_id", "is a response of "+r.parent.provider+", not of "+provider)
+	refusal.Hint = "stay with that provider, or send the whole conversation as input"
+	return refusal
 }
 
 func (h *history) find(id string, limits config.History) *record {
@@ -114,10 +124,11 @@ func (h *history) item(id string) (providers.Part, bool) {
 	return part, ok
 }
 
-func (h *history) save(r *record, reply *wire.Reply, limits config.History) {
+func (h *history) save(r *record, provider string, reply *wire.Reply, names *wire.HistoryIDs, limits config.History) {
+	r.provider = provider
 	output := providers.Message{Role: providers.Assistant}
 	for _, block := range reply.Blocks {
-		output.Parts, r.itemIDs = append(output.Parts, block.Part()), append(r.itemIDs, responses.ItemID(block))
+		output.Parts, r.itemIDs = append(output.Parts, block.Part()), append(r.itemIDs, names.Item(block))
 	}
 	r.messages = append(r.messages, output)
 	r.bytes = sizeOf(r.messages).memory() + len(r.session)
@@ -185,17 +196,4 @@ func (h *history) forgetOldest(s *session) {
 		}
 		h.bytes -= held.bytes
 	}
-}
-
-// cloneMessages copies what fit changes in place. The texts are shared.
-func cloneMessages(messages []providers.Message) []providers.Message {
-	cloned := slices.Clone(messages)
-	for i := range cloned {
-		cloned[i].Parts = slices.Clone(cloned[i].Parts)
-		for j := range cloned[i].Parts {
-			part := &cloned[i].Parts[j]
-			part.Content = slices.Clone(part.Content)
-		}
-	}
-	return cloned
 }

@@ -1,92 +1,138 @@
 package gateway
 
 import (
-	"cmp"
-	"net/http"
-	"strings"
+	"context"
+	"slices"
 	"time"
 
-	"github.com/xadapter/x-adapter/gateway/internal/tokens"
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
-	"github.com/xadapter/x-adapter/gateway/internal/wire/messages"
-	"github.com/xadapter/x-adapter/gateway/internal/wire/responses"
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// generate is the pipeline, for all three protocols and with or without streaming.
-func (g *Gateway) generate(x *exchange) (err error) {
-	if err := g.readRequest(x, x.protocol.decode); err != nil {
-		return err
-	}
-	req := x.request
-	req.Session = cmp.Or(req.Session, sessionHeader(x.r.Header))
-	req.Beta = strings.Join(x.r.Header.Values("Anthropic-Beta"), ",")
+// requestState is one request, and how far it has come. It holds nothing of HTTP.
+// The pipeline fills it in, and the log line is made from it.
+type requestState struct {
+	id    string
+	began time.Time
+	set   *catalog.Set
+	cfg   *config.Config
+	share share
+	// codec is nil unless the request asks for a generation.
+	codec *wire.Codec
+
+	stage   string
+	request *wire.Request
+	writer  *replyWriter
+
+	// These describe the latest attempt. relayed is nil unless it reached the provider.
+	route   catalog.Route
+	dropped wire.Dropped
+	relayed *relayResult
+}
+
+// generate is the pipeline: it takes the decoded s.request, and sends the reply to out.
+// It serves every protocol, with or without streaming. The caller tells the client of an error.
+func (g *Gateway) generate(ctx context.Context, s *requestState, out output) error {
 	reply := &wire.Reply{ID: ids.New(), Created: time.Now()}
+	s.dropped = s.request.Dropped
 
-	x.stage = "validate"
-	var next *record
-	if req.Protocol == providers.Responses {
-		if next, err = g.history.resume(req, responses.ID(reply), x.cfg.History); err != nil {
-			return err
-		}
-	}
-	if req.Session == "" {
-		req.Session, req.SessionImplied = req.FallbackSession, true
-	}
-	size := sizeOf(req.Messages)
-	if err := validate(req, size, x.cfg.Limits); err != nil {
+	s.stage = "validate"
+	next, err := g.addHistory(s, reply)
+	if err != nil {
 		return err
 	}
-	// Replayed history, or a great many small parts, can far outweigh the body.
-	if err := x.share.hold(int64(size.memory()+partOverhead*len(req.Tools)), &x.cfg.Limits); err != nil {
+	if err := s.checkLimits(); err != nil {
 		return err
 	}
 
-	x.stage = "route"
-	if x.route, err = x.set.Resolve(x.r.Context(), req.ModelName); err != nil {
-		return err
-	}
-	if reason := x.route.Model.Unsupported; reason != "" {
-		return &providers.Error{Kind: providers.KindUnsupported, Code: "unsupported_model", Param: "model", Message: x.route.ID + " is unsupported, because " + reason}
-	}
-	if err := next.continueOn(x.route.Provider.ID); err != nil {
-		return err
-	}
-	toolNames, err := fit(req, x.route, x.cfg)
+	s.stage = "route"
+	s.route, err = s.set.Resolve(ctx, s.request.ModelName)
 	if err != nil {
 		return err
 	}
 
-	x.stage = "upstream"
-	reply.Model, reply.SerialCalls = x.route.ID, x.route.Provider.Description.SerialCalls
-	x.turn = g.newTurn(x, reply, toolNames)
-	if err := x.turn.run(); err != nil {
+	s.writer = &replyWriter{out: out, request: s.request, reply: reply}
+	if err := g.attempt(ctx, s, s.route, next); err != nil {
 		return err
 	}
-	if req.Store {
-		g.history.save(next, reply, x.cfg.History) // before the client can learn that the reply is complete
+	if s.request.Store {
+		// Save first: the client may refer to the reply as soon as it sees the end.
+		g.history.save(next, s.route.Provider.ID, reply, s.codec.History, s.cfg.History)
 	}
-	return x.turn.finish()
+	return s.writer.finish(s.dropped)
 }
 
-// sessionHeader returns the conversation that a client's headers name.
-func sessionHeader(header http.Header) string {
-	claude := header.Get("X-Claude-Code-Session-Id")
-	if agent := header.Get("X-Claude-Code-Agent-Id"); claude != "" && agent != "" {
-		claude += "/" + agent // sub-agents run at once under one session
+// addHistory replaces s.request with a copy that has the earlier turns and a session.
+// It returns the record that the reply will complete, or nil if the protocol has no history.
+func (g *Gateway) addHistory(s *requestState, reply *wire.Reply) (*record, error) {
+	req := *s.request
+	var next *record
+	if s.codec.History != nil {
+		var err error
+		next, err = g.history.begin(&req, s.codec.History.Reply(reply), s.cfg.History)
+		if err != nil {
+			return nil, err
+		}
+		if earlier := next.earlierMessages(); len(earlier) > 0 {
+			req.Messages = slices.Concat(req.Messages[:req.Preamble], earlier, req.Messages[req.Preamble:])
+		}
+		req.FallbackSession = next.rootID
 	}
-	// Codex shares session-id with its sub-agents, but not thread-id.
-	return cmp.Or(header.Get("X-Session-Id"), claude, header.Get("Thread-Id"), header.Get("Session-Id"), header.Get("X-Session-Affinity"))
+	if req.Session == "" {
+		req.Session = req.FallbackSession
+		req.SessionImplied = true
+	}
+	s.request = &req
+	return next, nil
 }
 
-// countTokens answers locally, whatever the model: Claude Code asks in bursts.
-func (g *Gateway) countTokens(x *exchange) error {
-	if err := g.readRequest(x, messages.Decode); err != nil {
+// checkLimits validates the request, and reserves the memory that it holds.
+func (s *requestState) checkLimits() error {
+	size := sizeOf(s.request.Messages)
+	if err := validate(s.request, size, s.cfg.Limits); err != nil {
 		return err
 	}
-	x.request.Dropped = nil
-	return x.sendJSON(struct {
-		InputTokens int `json:"input_tokens"`
-	}{tokens.Input(&x.request.Request)})
+	// Replayed history, or many small parts, can take much more memory than the body.
+	return s.share.hold(int64(size.memory()+partOverhead*len(s.request.Tools)), &s.cfg.Limits)
 }
+
+// attempt sends the request to one route, and relays the reply up to, but without, its end.
+// It does not change s.request. So if it fails before any content, it can be called
+// again with another route, and the client still sees one reply.
+func (g *Gateway) attempt(ctx context.Context, s *requestState, route catalog.Route, next *record) error {
+	s.stage = "route"
+	s.route = route
+	s.dropped = s.request.Dropped
+	s.relayed = nil
+	if reason := route.Model.Unsupported; reason != "" {
+		return &providers.Error{Kind: providers.KindUnsupported, Code: "unsupported_model", Param: "model", Message: route.ID + " is unsupported, because " + reason}
+	}
+	if err := next.checkProvider(route.Provider.ID); err != nil {
+		return err
+	}
+	adapted, err := adapt(s.request, s.codec, route, s.cfg)
+	s.dropped = adapted.dropped
+	if err != nil {
+		return err
+	}
+
+	s.stage = "upstream"
+	g.metrics.ActiveStreams.Inc()
+	defer g.metrics.ActiveStreams.Dec()
+	s.writer.useRoute(route)
+	requestID := s.id
+	onPanic := func(cause any) *providers.Error { return g.panicked(requestID, cause) }
+	result := newRelay(route.Provider, adapted, s.writer, s.codec, s.cfg, onPanic).run(ctx)
+	s.relayed = &result
+	s.dropped = result.dropped
+	if result.failure != nil {
+		return result.failure
+	}
+	return nil
+}
+
+// streamStarted reports whether the client has been sent the start of a stream.
+func (s *requestState) streamStarted() bool { return s.writer != nil && s.writer.started }

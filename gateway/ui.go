@@ -53,19 +53,19 @@ func (g *Gateway) pressButton(x *exchange) error {
 	return x.sendJSON(report)
 }
 
-func (x *exchange) forPage(outcome metrics.Generation, failure *providers.Error) statuspage.Request {
+func (s *requestState) forPage(outcome metrics.Generation, failure *providers.Error) statuspage.Request {
 	request := statuspage.Request{
-		ID: x.id, Ended: x.began.Add(outcome.Duration), Protocol: string(outcome.Protocol), Model: outcome.Model,
+		ID: s.id, Ended: s.began.Add(outcome.Duration), Protocol: string(outcome.Protocol), Model: outcome.Model,
 		Status: outcome.Status, DurationMS: outcome.Duration.Milliseconds(),
 	}
-	if request.Model == "" && x.request != nil {
-		request.Model = x.request.ModelName // the name that was not found, which the log leaves out
+	if request.Model == "" && s.request != nil {
+		request.Model = s.request.ModelName // the name that was not found, which the log leaves out
 	}
 	if outcome.FirstToken > 0 {
 		request.FirstTokenMS = new(outcome.FirstToken.Milliseconds())
 	}
-	if t := x.turn; t != nil && t.reply.Reason != "" {
-		request.Tokens = &statuspage.Tokens{Input: outcome.Usage.Input, Output: outcome.Usage.Output, Estimated: t.estimated}
+	if s.finished() {
+		request.Tokens = &statuspage.Tokens{Input: outcome.Usage.Input, Output: outcome.Usage.Output, Estimated: s.relayed.usageEstimated}
 	}
 	if failure != nil {
 		request.Failed = outcome.Status != statusClientClosed

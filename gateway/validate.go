@@ -34,7 +34,7 @@ func validate(req *wire.Request, size contentSize, limits config.Limits) error {
 		{req.MetadataBytes, limits.MetadataBytes, "metadata_too_large", "bytes of metadata", "max_metadata_bytes"},
 		{req.MaxOutputTokens, limits.OutputTokens, "max_output_tokens_too_large", "tokens as its output limit", "max_output_tokens"},
 	} {
-		if check.limit > 0 && check.got > check.limit {
+		if exceeds(check.got, check.limit) {
 			refusal := wire.Refuse(check.code, "", fmt.Sprintf("the request has %d %s, and the limit is %d", check.got, check.what, check.limit))
 			refusal.Hint = "send less, or raise limits." + check.key
 			return refusal
@@ -42,6 +42,9 @@ func validate(req *wire.Request, size contentSize, limits config.Limits) error {
 	}
 	return nil
 }
+
+// exceeds reports whether n is over a configured limit, where 0 means no limit.
+func exceeds(n, limit int) bool { return limit > 0 && n > limit }
 
 // checkOrphans looks for the calls of orphaned results in the replayed history.
 func checkOrphans(req *wire.Request) error {

@@ -85,6 +85,18 @@ type tool struct {
 	Unknown  jsonx.Value    `json:",embed"`
 }
 
+// Codec describes the protocol to the pipeline.
+func Codec() *wire.Codec {
+	return &wire.Codec{
+		Protocol:          providers.ChatCompletions,
+		LogName:           "chat",
+		Decode:            func(body []byte, _ wire.Items) (*wire.Request, error) { return Decode(body) },
+		ErrorBody:         wire.OpenAIErrorBody,
+		ConversationField: "messages",
+		Reasoning:         wire.RawReasoning,
+	}
+}
+
 // Decode reads the body of POST /v1/chat/completions.
 func Decode(body []byte) (*wire.Request, error) {
 	var in request

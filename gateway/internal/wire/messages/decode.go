@@ -63,6 +63,20 @@ type tool struct {
 	Unknown  jsonx.Value `json:",embed"`
 }
 
+// Codec describes the protocol to the pipeline.
+func Codec() *wire.Codec {
+	return &wire.Codec{
+		Protocol:          providers.AnthropicMessages,
+		LogName:           "messages",
+		Decode:            func(body []byte, _ wire.Items) (*wire.Request, error) { return Decode(body) },
+		ErrorBody:         func(failure *providers.Error) []byte { return jsonx.Marshal(NewEnvelope(failure)) },
+		ConversationField: "messages",
+		SeparateSystem:    true,
+		Reasoning:         wire.SummaryReasoning,
+		OpensWithUsage:    true,
+	}
+}
+
 // Decode reads the body of POST /v1/messages, or of its count_tokens.
 func Decode(body []byte) (*wire.Request, error) {
 	var in request

@@ -51,18 +51,28 @@ type echoed struct {
 	Metadata        jsonx.Value `json:"metadata"`
 }
 
-// Items finds an output item of a stored response, by what ItemID gave for it.
-type Items func(id string) (providers.Part, bool)
+// Codec describes the protocol to the pipeline.
+func Codec() *wire.Codec {
+	return &wire.Codec{
+		Protocol:          providers.Responses,
+		LogName:           "responses",
+		Decode:            Decode,
+		ErrorBody:         wire.OpenAIErrorBody,
+		ConversationField: "input",
+		Reasoning:         wire.SummaryReasoning,
+		History:           &wire.HistoryIDs{Reply: ID, Item: ItemID},
+	}
+}
 
 // decoder holds one request while it is read.
 type decoder struct {
 	out    *wire.Request
-	stored Items
+	stored wire.Items
 	tools  toolbox
 }
 
 // Decode reads the body of POST /v1/responses.
-func Decode(body []byte, stored Items) (*wire.Request, error) {
+func Decode(body []byte, stored wire.Items) (*wire.Request, error) {
 	var in request
 	if err := wire.Unmarshal(body, &in); err != nil {
 		return nil, err

@@ -1,0 +1,198 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/xadapter/x-adapter/gateway/internal/tokens"
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
+	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/ids"
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// flushBytes limits what waits in the buffer while the upstream has more ready.
+const flushBytes = 32 << 10
+
+// relay carries the events of one attempt from the provider to the reply's writer.
+type relay struct {
+	provider          *catalog.Entry
+	request           *providers.Request
+	codec             *wire.Codec
+	hideReasoning     bool
+	keepAliveInterval time.Duration
+	onPanic           func(cause any) *providers.Error
+	cancel            context.CancelCauseFunc
+
+	// mu guards the rest, which the request's goroutine and the timer's share.
+	mu     sync.Mutex
+	writer *replyWriter
+	blocks assembler
+	clock  clock
+	result relayResult
+	// waitingFor is the last thing that a Progress event said.
+	waitingFor string
+}
+
+// relayResult is how an attempt went. The content is in the writer's reply.
+type relayResult struct {
+	// failure is nil if the provider finished the reply.
+	failure *providers.Error
+	// sent is the adapted request.
+	sent *providers.Request
+	// dropped is what decoding, adapting and the provider left out.
+	dropped wire.Dropped
+
+	events         int
+	usageEstimated bool
+	// expired names the watchdog that ended the attempt, if one did.
+	expired string
+	// Each time but began is zero if that did not happen.
+	began, firstEvent, lastEvent, firstContent time.Time
+}
+
+func newRelay(provider *catalog.Entry, adapted adaptation, writer *replyWriter, codec *wire.Codec, cfg *config.Config, onPanic func(any) *providers.Error) *relay {
+	return &relay{
+		provider:          provider,
+		request:           adapted.request,
+		codec:             codec,
+		hideReasoning:     codec.Reasoning.HiddenBy(cfg.ReasoningProjection),
+		keepAliveInterval: cfg.Server.KeepAliveInterval,
+		onPanic:           onPanic,
+		writer:            writer,
+		result:            relayResult{sent: adapted.request, dropped: adapted.dropped},
+		blocks: assembler{
+			reply:       writer.reply,
+			listener:    writer.listener(),
+			provider:    provider.ID,
+			clientNames: adapted.clientNames,
+			history:     adapted.request.Messages,
+			limit:       cfg.Limits.ReplyBytes,
+		},
+	}
+}
+
+// run relays the provider's events up to its Finish or its error. It tells the client of neither.
+func (r *relay) run(ctx context.Context) relayResult {
+	ctx, r.cancel = context.WithCancelCause(ctx)
+	defer r.cancel(nil)
+	r.startClock()
+	failure := r.readEvents(ctx)
+	r.stopClock()
+	r.result.failure = failure
+	return r.result
+}
+
+func (r *relay) readEvents(ctx context.Context) (failure *providers.Error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			failure = r.onPanic(cause)
+		}
+	}()
+	for event, err := range r.provider.Stream(ctx, r.request) {
+		if err != nil {
+			return failureOf(ctx, err)
+		}
+		if err := r.handle(&event); err != nil {
+			return failureOf(ctx, err)
+		}
+		if event.Kind == providers.Finish {
+			return nil
+		}
+	}
+	return failureOf(ctx, &providers.Error{
+		Kind: providers.KindServer, Code: "upstream_stream_truncated",
+		Message: r.provider.Description.Name + " ended its reply without finishing it", Hint: "try again",
+	})
+}
+
+func (r *relay) handle(event *providers.Event) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch event.Kind {
+	case providers.Dropped:
+		r.result.dropped.Add(ids.Safe(event.Text), "")
+		return nil
+	case providers.Finish:
+		r.clock.stopped = true
+		r.startStream()
+		r.blocks.finish(event)
+		r.setUsage(event.Usage)
+		return nil
+	case providers.Progress:
+		r.waitingFor = cmp.Or(event.Text, r.waitingFor)
+	case providers.Reasoning:
+		r.waitingFor = "" // the wait is over, even if the client is not shown reasoning
+	}
+
+	if r.isContent(event) {
+		if r.result.firstContent.IsZero() {
+			r.result.firstContent = time.Now()
+			r.startStream()
+		}
+		if err := r.blocks.add(event); err != nil {
+			return err
+		}
+	}
+	r.result.events++
+
+	if event.More && r.writer.pending.Len() < flushBytes {
+		// The next event is here already. Write, and read the clock, once for the whole batch.
+		if r.result.firstEvent.IsZero() {
+			r.noteEvent()
+		}
+		return nil
+	}
+	err := r.writer.flush()
+	r.noteEvent() // after the write, so that a slow client does not look like a silent upstream
+	return err
+}
+
+func (r *relay) isContent(event *providers.Event) bool {
+	switch event.Kind {
+	case providers.Reasoning, providers.Signature:
+		return event.Text != "" && !r.hideReasoning
+	case providers.Text, providers.Arguments:
+		return event.Text != ""
+	default:
+		return event.Kind == providers.Call
+	}
+}
+
+// setUsage estimates what the upstream did not count, since clients use these figures to decide when to compact.
+func (r *relay) setUsage(reported *providers.Usage) {
+	reply := r.writer.reply
+	if reported != nil && reported.Input > 0 {
+		reply.Usage = *reported
+		return
+	}
+	r.result.usageEstimated = true
+	if reply.Usage.Input == 0 {
+		reply.Usage.Input = tokens.Input(r.request)
+	}
+	if reported != nil && reported.Output > 0 {
+		reply.Usage.Output = reported.Output
+		return
+	}
+	var output tokens.Tally
+	for _, block := range reply.Blocks {
+		tokens.Add(&output, block.Name)
+		tokens.Add(&output, block.Text.String())
+	}
+	reply.Usage.Output = output.Total()
+}
+
+// startStream sends the status of a streamed reply, if it is still held.
+func (r *relay) startStream() {
+	if !r.writer.holdsStatus() {
+		return
+	}
+	if r.codec.OpensWithUsage {
+		r.writer.reply.Usage.Input = tokens.Input(r.request)
+	}
+	r.writer.start(r.result.dropped)
+	r.resetTimer()
+}
