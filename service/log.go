@@ -16,7 +16,7 @@ import (
 
 // openLog sends each line to the JSONL file, and to the journal or stderr.
 func (p *process) openLog(cfg *config.Config) {
-	signal.Ignore(syscall.SIGPIPE) // or a reader of stderr that leaves would end the gateway
+	signal.Ignore(syscall.SIGPIPE) // otherwise the gateway would die when the reader of stderr exits
 	console := consoleHandler(cfg)
 	p.logFile.Complain = func(err error) { slog.New(console).Error("cannot write the log file", "error", err.Error()) }
 	p.logFile.Configure(cfg.Log)

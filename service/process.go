@@ -172,24 +172,28 @@ func (p *process) Stop(kardianos.Service) (err error) {
 	cfg := p.settings().cfg
 	p.notifyStopping(cfg.StopTimeout())
 
-	grace, hurry := context.WithTimeout(context.Background(), cfg.Server.DrainTimeout)
-	p.background.Go(func() { // a further Ctrl-C ends the grace period
-		for grace.Err() == nil {
-			select {
-			case <-grace.Done():
-			case received := <-p.signals:
-				if received == syscall.SIGINT {
-					hurry()
-				}
-			}
-		}
-	})
+	grace, endGrace := context.WithTimeout(context.Background(), cfg.Server.DrainTimeout)
+	p.background.Go(func() { p.cancelOnInterrupt(grace, endGrace) })
 	p.server.drain(grace)
-	hurry()
+	endGrace()
 
 	err = errors.Join(err, p.closeProviders())
 	p.log.Info("x-adapter daemon stopped", "pid", os.Getpid(), "signal", string(reason))
 	return err
+}
+
+// cancelOnInterrupt lets another Ctrl-C end the grace period.
+func (p *process) cancelOnInterrupt(grace context.Context, cancel func()) {
+	for {
+		select {
+		case <-grace.Done():
+			return
+		case received := <-p.signals:
+			if received == syscall.SIGINT {
+				cancel()
+			}
+		}
+	}
 }
 
 // closeProviders waits for all users of the providers, and then closes them.

@@ -18,8 +18,8 @@ const (
 	headerTimeout = 10 * time.Second
 	// idleTimeout is longer than clients keep an unused connection, so that none is closed under a request.
 	idleTimeout = 15 * time.Minute
-	// lastWords is how long requests get to send their error once the grace period has ended.
-	lastWords = 2 * time.Second
+	// errorWriteTime is how long requests get to send their error once the grace period has ended.
+	errorWriteTime = 2 * time.Second
 )
 
 // server is the HTTP side of the process.
@@ -28,8 +28,8 @@ type server struct {
 	listener  net.Listener
 	activated bool
 	abort     context.CancelCauseFunc
-	// unheard holds the connections that have been accepted and have sent nothing yet.
-	unheard sync.Map
+	// newConns holds the connections that have been accepted and have sent nothing yet.
+	newConns sync.Map
 }
 
 // inheritedListener returns the socket that the service manager holds for us, or nil.
@@ -38,7 +38,8 @@ func inheritedListener() (net.Listener, error) {
 	if err != nil || len(listeners) == 0 {
 		return nil, err
 	}
-	if addr, ok := listeners[0].Addr().(*net.TCPAddr); len(listeners) > 1 || !ok || !addr.IP.IsLoopback() {
+	addr, isTCP := listeners[0].Addr().(*net.TCPAddr)
+	if len(listeners) > 1 || !isTCP || !addr.IP.IsLoopback() {
 		return nil, &providers.Error{
 			Code: "listen_failed", Message: fmt.Sprintf("the service manager must pass one TCP socket on loopback, and passed %d, the first on %s", len(listeners), listeners[0].Addr()),
 			Hint: "run: x-adapter install-service",
@@ -71,9 +72,9 @@ func listen(inherited net.Listener, address string, handler http.Handler, log *s
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			if state == http.StateNew {
-				s.unheard.Store(conn, nil)
+				s.newConns.Store(conn, nil)
 			} else {
-				s.unheard.Delete(conn)
+				s.newConns.Delete(conn)
 			}
 		},
 	}
@@ -88,31 +89,35 @@ func (s *server) url() string { return "http://" + s.address().String() }
 // protocol's error. New connections wait in the service manager's socket, if there is one.
 func (s *server) drain(grace context.Context) {
 	_ = s.listener.Close() // an error means that it is closed already
-	s.hearOut()
+	s.waitForNewConnections()
 
 	limit, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
-	defer context.AfterFunc(grace, func() {
+	stop := context.AfterFunc(grace, func() {
 		s.abort(shuttingDown())
-		time.AfterFunc(lastWords, giveUp)
-	})()
+		time.AfterFunc(errorWriteTime, giveUp)
+	})
+	defer stop()
 	_ = s.Shutdown(limit) // Close ends what this could not
 	_ = s.Close()
 	s.abort(shuttingDown())
 }
 
-// hearOut gives a client that has just connected a moment to send its request,
-// since Shutdown would close on it without a reply.
-func (s *server) hearOut() {
+// waitForNewConnections gives a client that has just connected a moment to send its request,
+// since Shutdown would close its connection without a reply.
+func (s *server) waitForNewConnections() {
 	for range 25 {
 		time.Sleep(10 * time.Millisecond)
 		waiting := false
-		s.unheard.Range(func(_, _ any) bool { waiting = true; return false })
+		s.newConns.Range(func(_, _ any) bool {
+			waiting = true
+			return false
+		})
 		if !waiting {
 			return
 		}
 	}
-	s.unheard.Range(func(conn, _ any) bool { // Shutdown would wait 5 s for each
+	s.newConns.Range(func(conn, _ any) bool { // Shutdown would wait 5 s for each
 		_ = conn.(net.Conn).Close()
 		return true
 	})

@@ -29,10 +29,11 @@ type Options struct {
 // Run serves until ctx is done, SIGINT or SIGTERM arrives, or `x-adapter stop` asks,
 // and returns once running requests have ended. SIGHUP reloads the configuration.
 //
-// A fault in the configuration file does not end it: the last sound settings stay
+// An error in the configuration file does not end it: the last valid settings stay
 // in force, and if there are none, requests get 503 with the reason.
 func Run(ctx context.Context, options Options) error {
-	defer paceCollector()()
+	undoPacing := paceCollector()
+	defer undoPacing()
 
 	p := &process{
 		sources: config.Sources{File: options.ConfigFile, Port: options.Port, Getenv: os.Getenv, Factories: options.Providers},
@@ -43,7 +44,7 @@ func Run(ctx context.Context, options Options) error {
 	signal.Notify(p.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(p.signals)
 
-	// kardianos's own wait knows only signals, and could not end for a dead listener.
+	// kardianos waits only for signals, so it would not notice a listener that has failed.
 	runner, err := kardianos.New(p, &kardianos.Config{Name: "x-adapter", Option: kardianos.KeyValue{"RunWait": p.wait}})
 	if err != nil {
 		return err
@@ -52,13 +53,14 @@ func Run(ctx context.Context, options Options) error {
 }
 
 // locate returns the settings that say where to listen and keep files. It fails
-// only for what no edit of the file could mend.
+// only for what no edit of the file could fix.
 func (p *process) locate(activated bool) (*config.Config, error) {
 	cfg, err := config.Load(p.sources)
 	if err == nil {
 		return cfg, nil
 	}
-	if _, statErr := os.Stat(p.sources.Path()); errors.Is(statErr, fs.ErrNotExist) && !activated {
+	_, statErr := os.Stat(p.sources.Path())
+	if errors.Is(statErr, fs.ErrNotExist) && !activated {
 		return nil, err // most likely a mistyped --config
 	}
 	return config.Salvage(p.sources)

@@ -9,8 +9,8 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// patience is how long a slow catalog may hold up a list that already has models.
-const patience = 3 * time.Second
+// slowListWait is how long a slow catalog may delay a listing that already has models.
+const slowListWait = 3 * time.Second
 
 // Listing is every model that can be called, sorted by provider and ID.
 type Listing struct {
@@ -18,7 +18,7 @@ type Listing struct {
 	Providers []Status
 }
 
-// ListOptions narrows or deepens a listing.
+// ListOptions says which providers a listing asks, and how.
 type ListOptions struct {
 	// Provider is the one provider to ask; empty for all.
 	Provider string
@@ -27,53 +27,39 @@ type ListOptions struct {
 	Complete bool
 }
 
+// pendingLookup is a lookup that a listing waits for.
+type pendingLookup struct {
+	*lookup
+	// reused says that it had finished before the listing began.
+	reused bool
+}
+
 // List asks the providers for their models, all at once.
 func (s *Set) List(ctx context.Context, options ListOptions) Listing {
-	type pending struct {
-		*lookup
-		reused bool
-	}
 	var entries []*Entry
-	lookups := map[*realm]pending{}
+	lookups := map[*realm]pendingLookup{}
 	for _, entry := range s.Entries {
-		if options.Provider == "" || options.Provider == entry.ID {
-			entries = append(entries, entry)
-			for _, r := range entry.realms {
-				l, reused := r.look(anyAge, options.Refresh)
-				lookups[r] = pending{l, reused}
-			}
+		if options.Provider != "" && options.Provider != entry.ID {
+			continue
+		}
+		entries = append(entries, entry)
+		for _, r := range entry.realms {
+			l, reused := r.look(anyAge, options.Refresh)
+			lookups[r] = pendingLookup{lookup: l, reused: reused}
 		}
 	}
-
-	found := false
-	for _, l := range lookups {
-		brief, cancel := context.WithDeadline(ctx, l.started.Add(patience))
-		found = l.await(brief) && len(l.catalog.Models) > 0 || found
-		cancel()
-	}
-	if options.Complete || !found {
-		for _, l := range lookups {
-			l.await(ctx)
-		}
-	}
+	waitForLookups(ctx, lookups, options.Complete)
 
 	var listing Listing
+	results := map[*realm]*lookup{}
 	for _, entry := range entries {
-		listing.Providers = append(listing.Providers, entry.status(func(r *realm) *lookup {
-			l := lookups[r]
-			if !l.finished() {
-				return &lookup{ended: time.Now(), err: &providers.Error{
-					Kind: providers.KindTimeout, Code: "provider_discovery_failed",
-					Message: entry.Description.Name + " has not sent its model list yet", Hint: "try again",
-				}}
-			}
-			for _, model := range l.catalog.Models {
+		for _, r := range entry.realms {
+			results[r] = lookups[r].result(entry)
+			for _, model := range results[r].catalog.Models {
 				listing.Routes = append(listing.Routes, r.route(model))
 			}
-			seen := *l.lookup
-			seen.catalog.FromCache = seen.catalog.FromCache || l.reused
-			return &seen
-		}))
+		}
+		listing.Providers = append(listing.Providers, entry.status(func(r *realm) *lookup { return results[r] }))
 	}
 	slices.SortFunc(listing.Routes, func(a, b Route) int {
 		return cmp.Or(cmp.Compare(a.Provider.ID, b.Provider.ID), cmp.Compare(a.ID, b.ID))
@@ -81,15 +67,52 @@ func (s *Set) List(ctx context.Context, options ListOptions) Listing {
 	return listing
 }
 
+// waitForLookups waits for slow lookups only if complete is set, or no other has found a model.
+func waitForLookups(ctx context.Context, lookups map[*realm]pendingLookup, complete bool) {
+	found := false
+	for _, l := range lookups {
+		brief, cancel := context.WithDeadline(ctx, l.started.Add(slowListWait))
+		l.wait(brief)
+		cancel()
+		if l.finished() && len(l.catalog.Models) > 0 {
+			found = true
+		}
+	}
+	if found && !complete {
+		return
+	}
+	for _, l := range lookups {
+		l.wait(ctx)
+	}
+}
+
+// result is the lookup as the listing shows it. One that is still running is a timeout.
+func (p pendingLookup) result(entry *Entry) *lookup {
+	if !p.finished() {
+		return &lookup{ended: time.Now(), err: &providers.Error{
+			Kind: providers.KindTimeout, Code: "provider_discovery_failed",
+			Message: entry.Description.Name + " has not sent its model list yet", Hint: "try again",
+		}}
+	}
+	result := *p.lookup
+	if p.reused {
+		result.catalog.FromCache = true
+	}
+	return &result
+}
+
 // Known returns the models of the latest lists, sorted by ID, and calls no upstream.
-// listed is false while no list has come, so that none is not taken for an empty one.
+// listed is false until a list has arrived, which differs from an empty list.
 func (e *Entry) Known() (routes []Route, listed bool) {
 	for _, r := range e.realms {
 		l := r.known()
-		if login, _ := r.login(); l == nil || !login.Configured {
+		login, _ := r.login() // a damaged login is still configured
+		if l == nil || !login.Configured {
 			continue
 		}
-		listed = listed || l.err == nil || len(l.catalog.Models) > 0
+		if l.err == nil || len(l.catalog.Models) > 0 {
+			listed = true
+		}
 		for _, model := range l.catalog.Models {
 			routes = append(routes, r.route(model))
 		}
@@ -98,12 +121,11 @@ func (e *Entry) Known() (routes []Route, listed bool) {
 	return routes, listed
 }
 
-func (l *lookup) await(ctx context.Context) bool {
+func (l *lookup) wait(ctx context.Context) {
 	select {
 	case <-l.done:
 	case <-ctx.Done():
 	}
-	return l.finished()
 }
 
 func (l *lookup) finished() bool {

@@ -41,8 +41,8 @@ type lookup struct {
 	err     *providers.Error
 }
 
-// look returns a lookup no older than maxAge and the catalog's own validity.
-// It never blocks: the lookup may still be running.
+// look reuses the last lookup if it is younger than both maxAge and its ValidFor.
+// Otherwise it joins the running lookup, or starts one. It never waits.
 func (r *realm) look(maxAge time.Duration, refresh bool) (l *lookup, reused bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

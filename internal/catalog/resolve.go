@@ -16,7 +16,8 @@ import (
 
 const (
 	anyAge = time.Duration(math.MaxInt64)
-	// A model that is not in the list may have been added since, as by `ollama pull`.
+	// recheckAfter is the age at which a list that lacks a model is fetched again,
+	// since the model may have been added, as by `ollama pull`.
 	recheckAfter = 2 * time.Second
 )
 
@@ -45,24 +46,25 @@ func (route Route) Inputs() []string {
 func (s *Set) Resolve(ctx context.Context, name string) (Route, error) {
 	name = cmp.Or(strings.TrimSpace(name), s.Config.DefaultModel)
 	if target, ok := s.Config.Aliases[name]; ok {
-		return s.exactly(ctx, target)
+		return s.resolveID(ctx, target)
 	}
 	// The Claude dialect of the model list shows "claude-<id>", and "[1m]" for a large window.
 	if inner, ok := strings.CutPrefix(name, "claude-"); ok && s.realmOf(name) == nil && s.realmOf(inner) != nil {
 		name = strings.TrimSuffix(inner, "[1m]")
 	}
-	route, err := s.exactly(ctx, name)
+	route, err := s.resolveID(ctx, name)
 	if err != nil && providers.AsError(err).Code == "model_not_found" {
 		for _, alias := range s.aliases {
 			if alias.pattern.MatchString(name) {
-				return s.exactly(ctx, alias.target)
+				return s.resolveID(ctx, alias.target)
 			}
 		}
 	}
 	return route, err
 }
 
-func (s *Set) exactly(ctx context.Context, id string) (Route, error) {
+// resolveID applies no alias.
+func (s *Set) resolveID(ctx context.Context, id string) (Route, error) {
 	r := s.realmOf(id)
 	if r == nil {
 		return Route{}, s.notFound(id)
@@ -102,8 +104,10 @@ func (s *Set) realmOf(id string) (best *realm) {
 	longest := 0
 	for _, entry := range s.Entries {
 		for _, r := range entry.realms {
-			if prefix := r.prefix(); len(prefix) > longest && strings.HasPrefix(id, prefix) {
-				best, longest = r, len(prefix)
+			prefix := r.prefix()
+			if len(prefix) > longest && strings.HasPrefix(id, prefix) {
+				best = r
+				longest = len(prefix)
 			}
 		}
 	}
@@ -117,7 +121,7 @@ func (r *realm) prefix() string {
 	return r.entry.ID + "-" + r.name + "-"
 }
 
-// notFound suggests from the catalogs at hand, so that it waits for no upstream.
+// notFound suggests from the lists that are already known, so that it waits for no upstream.
 func (s *Set) notFound(id string) *providers.Error {
 	var known, prefixes []string
 	for _, entry := range s.Entries {
@@ -146,14 +150,16 @@ func (s *Set) notFound(id string) *providers.Error {
 	}
 }
 
-// Report records how a generation on this route ended, for Health.
+// Report notes how a generation on this route ended, for Health.
 func (route Route) Report(failure *providers.Error) {
 	failing := failure != nil && slices.Contains(
 		[]providers.ErrorKind{providers.KindAuth, providers.KindNetwork, providers.KindServer, providers.KindTimeout}, failure.Kind)
 	route.realm.mu.Lock()
 	defer route.realm.mu.Unlock()
-	if route.realm.failedAt = (time.Time{}); failing {
+	if failing {
 		route.realm.failedAt = time.Now()
+	} else {
+		route.realm.failedAt = time.Time{}
 	}
 }
 
@@ -169,9 +175,11 @@ func compileGlobs(aliases map[string]string) []glob {
 	for name, target := range aliases {
 		if strings.Contains(name, "*") {
 			pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(name), `\*`, ".*") + "$"
-			globs = append(globs, glob{regexp.MustCompile(pattern), name, target})
+			globs = append(globs, glob{pattern: regexp.MustCompile(pattern), source: name, target: target})
 		}
 	}
-	slices.SortFunc(globs, func(a, b glob) int { return cmp.Or(len(b.source)-len(a.source), cmp.Compare(a.source, b.source)) })
+	slices.SortFunc(globs, func(a, b glob) int {
+		return cmp.Or(cmp.Compare(len(b.source), len(a.source)), cmp.Compare(a.source, b.source))
+	})
 	return globs
 }

@@ -49,15 +49,17 @@ func (s *Set) Statuses() []Status {
 func (e *Entry) status(lookupOf func(*realm) *lookup) Status {
 	status := Status{Provider: e.ID, DisplayName: e.Description.Name}
 	var broken, signedOut *Fault
+	anyFetched := false
 	for _, r := range e.realms {
 		one := r.status(lookupOf(r))
 		if one.Configured {
 			broken = cmp.Or(broken, one.LastError)
 		} else {
-			signedOut, one.LastError = cmp.Or(signedOut, one.LastError), nil
+			signedOut = cmp.Or(signedOut, one.LastError)
+			one.LastError = nil
 		}
-		if one.Available {
-			status.FromCache = one.FromCache && (status.FromCache || !status.Available)
+		if one.Available && !one.FromCache {
+			anyFetched = true
 		}
 		status.Configured = status.Configured || one.Configured
 		status.Available = status.Available || one.Available
@@ -66,7 +68,10 @@ func (e *Entry) status(lookupOf func(*realm) *lookup) Status {
 			status.Realms = append(status.Realms, one)
 		}
 	}
-	if status.LastError = broken; !status.Configured {
+	status.FromCache = status.Available && !anyFetched
+	if status.Configured {
+		status.LastError = broken
+	} else {
 		status.LastError = signedOut
 	}
 	return status
@@ -75,9 +80,10 @@ func (e *Entry) status(lookupOf func(*realm) *lookup) Status {
 func (r *realm) status(l *lookup) RealmStatus {
 	login, failure := r.login()
 	status := RealmStatus{Realm: r.name, Configured: login.Configured, Available: failure == nil}
-	if failure == nil && l.concerns(login) {
+	if failure == nil && l.appliesTo(login) {
 		failure = l.err
-		status.ModelCount, status.FromCache = len(l.catalog.Models), l.catalog.FromCache
+		status.ModelCount = len(l.catalog.Models)
+		status.FromCache = l.catalog.FromCache
 		status.Available = status.ModelCount > 0
 	}
 	if failure != nil {
@@ -86,8 +92,8 @@ func (r *realm) status(l *lookup) RealmStatus {
 	return status
 }
 
-// concerns is false for no lookup, and for one that failed before this login was stored.
-func (l *lookup) concerns(login providers.Login) bool {
+// appliesTo is false for no lookup, and for one that failed before this login was stored.
+func (l *lookup) appliesTo(login providers.Login) bool {
 	return l != nil && (l.err == nil || !l.ended.Before(login.Stored))
 }
 
@@ -121,7 +127,7 @@ type Health struct {
 
 // hasFailed reports whether the last model list or the last generation failed with this login.
 func (r *realm) hasFailed(login providers.Login) bool {
-	if last := r.known(); last.concerns(login) && last.err != nil {
+	if last := r.known(); last.appliesTo(login) && last.err != nil {
 		return true
 	}
 	r.mu.Lock()

@@ -19,11 +19,11 @@ func inheritedFiles() ([]*os.File, error) {
 
 	var fds *int32 // a C array of a few bytes, left to the end of the process
 	var count uintptr
-	switch errno := syscall.Errno(activate("http", &fds, &count)); errno {
-	case 0:
-	case syscall.ESRCH, syscall.ENOENT: // not started by launchd, or by a plist without Sockets
-		return nil, nil
-	default:
+	errno := syscall.Errno(activate("http", &fds, &count))
+	if errno == syscall.ESRCH || errno == syscall.ENOENT {
+		return nil, nil // not started by launchd, or by a plist without Sockets
+	}
+	if errno != 0 {
 		return nil, errno
 	}
 	var files []*os.File

@@ -22,7 +22,7 @@ type handler struct {
 }
 
 // NewHandler returns a handler that gives each attribute as a field, and in the
-// message too, which is all that journalctl shows unasked.
+// message too, which is all that journalctl shows by default.
 func NewHandler(send Send) slog.Handler { return handler{send: send} }
 
 func (h handler) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
@@ -47,7 +47,9 @@ func (h handler) Handle(_ context.Context, record slog.Record) error {
 	add := func(key string, value slog.Value) {
 		text := value.Resolve().String()
 		fields[fieldName(key)] = text
-		if quoted := strconv.Quote(text); len(quoted) > len(text)+2 || strings.Contains(text, " ") {
+		quoted := strconv.Quote(text)
+		hasEscapes := quoted != `"`+text+`"`
+		if hasEscapes || strings.Contains(text, " ") {
 			text = quoted
 		}
 		message.WriteString(" " + key + "=" + text)
@@ -77,7 +79,9 @@ func fieldName(key string) string {
 		}
 		return '_'
 	}, strings.ToUpper(key))
-	if name == "" || name[0] < 'A' || name[0] == '_' || name == "MESSAGE" || name == "PRIORITY" {
+	startsWithLetter := name != "" && name[0] >= 'A' && name[0] <= 'Z'
+	reserved := name == "MESSAGE" || name == "PRIORITY"
+	if !startsWithLetter || reserved {
 		return "X_" + name
 	}
 	return name
