@@ -121,7 +121,7 @@ func describePending(w io.Writer, state control.ConfigState) {
 	}
 }
 
-func readiness(available bool, models int, problem *catalog.Fault) string {
+func readiness(available bool, models int, problem *catalog.Problem) string {
 	switch {
 	case problem != nil:
 		return problem.Code + ": " + problem.Message

@@ -170,7 +170,7 @@ func (p *process) configState() control.ConfigState { return p.describe(p.settin
 func (p *process) describe(now settings) control.ConfigState {
 	state := control.ConfigState{File: now.cfg.File}
 	if now.problem != nil {
-		state.Error = &catalog.Fault{Code: now.problem.Code, Message: now.problem.Explain()}
+		state.Error = &catalog.Problem{Code: now.problem.Code, Message: now.problem.Explain()}
 	}
 	remedy := "it takes effect at the next start"
 	if p.server.activated {

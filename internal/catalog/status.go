@@ -17,21 +17,21 @@ type Status struct {
 	ModelCount  int           `json:"modelCount"`
 	FromCache   bool          `json:"fromCache"`
 	Realms      []RealmStatus `json:"realms,omitempty"`
-	LastError   *Fault        `json:"lastError,omitempty"`
+	LastError   *Problem      `json:"lastError,omitempty"`
 }
 
 // RealmStatus is one realm of a provider.
 type RealmStatus struct {
-	Realm      string `json:"realm"`
-	Configured bool   `json:"configured"`
-	Available  bool   `json:"available"`
-	ModelCount int    `json:"modelCount"`
-	FromCache  bool   `json:"fromCache"`
-	LastError  *Fault `json:"lastError,omitempty"`
+	Realm      string   `json:"realm"`
+	Configured bool     `json:"configured"`
+	Available  bool     `json:"available"`
+	ModelCount int      `json:"modelCount"`
+	FromCache  bool     `json:"fromCache"`
+	LastError  *Problem `json:"lastError,omitempty"`
 }
 
-// Fault is why a provider is not available, with the remedy.
-type Fault struct {
+// Problem is why a provider is not available, with the remedy.
+type Problem struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
 }
@@ -48,7 +48,7 @@ func (s *Set) Statuses() []Status {
 
 func (e *Entry) status(lookupOf func(*realm) *lookup) Status {
 	status := Status{Provider: e.ID, DisplayName: e.Description.Name}
-	var broken, signedOut *Fault
+	var broken, signedOut *Problem
 	anyFetched := false
 	for _, r := range e.realms {
 		one := r.status(lookupOf(r))
@@ -87,7 +87,7 @@ func (r *realm) status(l *lookup) RealmStatus {
 		status.Available = status.ModelCount > 0
 	}
 	if failure != nil {
-		status.LastError = &Fault{Code: failure.Code, Message: failure.Explain()}
+		status.LastError = &Problem{Code: failure.Code, Message: failure.Explain()}
 	}
 	return status
 }

@@ -35,9 +35,9 @@ type request struct {
 }
 
 type reply struct {
-	OK     bool           `json:"ok"`
-	Result jsonx.Value    `json:"result,omitzero"`
-	Error  *catalog.Fault `json:"error,omitzero"`
+	OK     bool             `json:"ok"`
+	Result jsonx.Value      `json:"result,omitzero"`
+	Error  *catalog.Problem `json:"error,omitzero"`
 }
 
 // Daemon describes a running gateway.
@@ -84,7 +84,7 @@ func (d *Daemon) Healthy() bool { return d.State == Serving || d.State == "" }
 type ConfigState struct {
 	File string `json:"file"`
 	// Error is the fault for which the file was last refused.
-	Error *catalog.Fault `json:"error,omitzero"`
+	Error *catalog.Problem `json:"error,omitzero"`
 	// Pending has a sentence for each setting that a reload cannot apply.
 	Pending []string `json:"pending,omitempty"`
 }

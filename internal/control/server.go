@@ -83,7 +83,7 @@ func converse(ctx context.Context, conn net.Conn, gateway Gateway) {
 		answer := reply{OK: true}
 		if result, err := obey(ctx, lines.Bytes(), gateway); err != nil {
 			failure := providers.AsError(err)
-			answer = reply{Error: &catalog.Fault{Code: failure.Code, Message: failure.Explain()}}
+			answer = reply{Error: &catalog.Problem{Code: failure.Code, Message: failure.Explain()}}
 		} else {
 			answer.Result = jsonx.Marshal(result)
 		}

@@ -48,8 +48,8 @@ type Result struct {
 	Key     string  `json:"key"`
 	Outcome Outcome `json:"outcome"`
 	// Message says why the outcome is Unsupported or Skipped.
-	Message string         `json:"message,omitzero"`
-	Error   *catalog.Fault `json:"error,omitzero"`
+	Message string           `json:"message,omitzero"`
+	Error   *catalog.Problem `json:"error,omitzero"`
 
 	Quota  *providers.Quota      `json:"quota,omitzero"`
 	Reward *providers.Reward     `json:"reward,omitzero"`
@@ -68,7 +68,7 @@ func resultOf(err error) Result {
 		return Result{Outcome: Unsupported, Message: unsupported(failure.Explain())}
 	}
 	failure.Hint = cmp.Or(failure.Hint, remedy(failure.Kind))
-	return Result{Outcome: Failed, Error: &catalog.Fault{Code: failure.Code, Message: failure.Explain()}, failure: &failure}
+	return Result{Outcome: Failed, Error: &catalog.Problem{Code: failure.Code, Message: failure.Explain()}, failure: &failure}
 }
 
 // unsupported takes a reason with or without its lead, since a provider's error may have either.

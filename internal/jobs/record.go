@@ -30,9 +30,9 @@ const (
 
 // History is a job's past. It holds none of an upstream's words.
 type History struct {
-	LastRun    time.Time      `json:"lastRun,omitzero"`
-	LastResult RunResult      `json:"lastResult,omitzero"`
-	LastError  *catalog.Fault `json:"lastError,omitzero"`
+	LastRun    time.Time        `json:"lastRun,omitzero"`
+	LastResult RunResult        `json:"lastResult,omitzero"`
+	LastError  *catalog.Problem `json:"lastError,omitzero"`
 	// Runs leaves out the idle ones, and Failures includes the partial ones.
 	Runs     int `json:"runs"`
 	Failures int `json:"failures"`
@@ -122,7 +122,7 @@ func (r *record) finish(j job, results []Result, started, now time.Time) (paused
 		}
 		if failure := result.failure; failure != nil {
 			failed++
-			r.LastError = &catalog.Fault{Code: failure.Code, Message: failure.Error()}
+			r.LastError = &catalog.Problem{Code: failure.Code, Message: failure.Error()}
 			// A laptop often wakes before its network does, and the next run is a day away.
 			if j.name == checkInJob && (neverSent(failure) || failure.Kind == providers.KindRateLimit) {
 				r.RetryAt = now.Add(max(retryDelay, failure.RetryAfter, r.RetryAt.Sub(now)))

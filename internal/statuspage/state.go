@@ -29,7 +29,7 @@ type provider struct {
 	Name         string           `json:"name"`
 	Type         string           `json:"type"`
 	Hidden       bool             `json:"hidden"`
-	Error        *catalog.Fault   `json:"error"`
+	Error        *catalog.Problem `json:"error"`
 	Realms       []realm          `json:"realms"`
 	Keys         []keypool.Key    `json:"keys"`
 	Capabilities []jobs.Support   `json:"capabilities"`

@@ -247,7 +247,7 @@ func (s *source) failed(ctx context.Context, err error) Check {
 }
 
 // gatewayError can differ from what doctor finds, since a gateway has variables of its own.
-func (e *checker) gatewayError(s *source) *catalog.Fault {
+func (e *checker) gatewayError(s *source) *catalog.Problem {
 	if e.gateway == nil {
 		return nil
 	}

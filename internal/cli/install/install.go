@@ -142,7 +142,7 @@ func CheckHealth(ctx context.Context, url string) error {
 		return nil
 	}
 	var reply struct {
-		Error catalog.Fault `json:"error"`
+		Error catalog.Problem `json:"error"`
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
 	if err != nil {
