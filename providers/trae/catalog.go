@@ -59,7 +59,7 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 func (c *client) catalog(ctx context.Context, timeout time.Duration) ([]metadata, error) {
 	c.shape.Set("function", strings.Join(functions(), ","))
 	lists, err := c.batchLists(ctx, timeout)
-	if isAuthRejected(err) || err != nil && ctx.Err() != nil {
+	if isAuthRejected(err) || (err != nil && ctx.Err() != nil) {
 		return nil, err
 	}
 	batch := c.newListing(lists)
