@@ -9,11 +9,12 @@ import (
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/gateway/internal/wire/messages"
 	"github.com/xadapter/x-adapter/internal/sse"
+	"github.com/xadapter/x-adapter/providers"
 )
 
 // serveGeneration runs the pipeline over HTTP.
 func (g *Gateway) serveGeneration(x *exchange) error {
-	stored := g.history.item
+	stored := func(id string) (providers.Part, bool) { return g.history.useItem(id, x.cfg.History) }
 	decode := func(body []byte) (*wire.Request, error) { return x.codec.Decode(body, stored) }
 	if err := g.readRequest(x, decode); err != nil {
 		return err

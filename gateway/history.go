@@ -18,30 +18,46 @@ import (
 type history struct {
 	mu       sync.Mutex
 	records  map[string]*record
-	items    map[string]providers.Part
+	items    map[string]*item
 	sessions map[string]*list.Element
-	byUse    list.List // of *session, the most recent first
+	byUse    list.List // of *session, the most recently used first
 	bytes    int
 }
 
-// session is the records of one client session, oldest first. A chain without a
-// session is a session of its own, so that other clients cannot crowd it out.
+// session is the records of one client session. A chain without a session is
+// a session of its own, so that other clients cannot crowd it out.
 type session struct {
-	key     string
-	records []*record
-	used    time.Time
+	key   string
+	byUse list.List // of *record, the most recently used first
+	used  time.Time
 }
 
-// record is one turn: its input, then its output.
+// record is one stored turn: its input, then its output.
 type record struct {
 	id, rootID        string
 	session, provider string
 	parent            *record
 	messages          []providers.Message
-	itemIDs           []string
 	bytes             int
-	// holders counts the records that follow this one, and the index if it is still there.
+	// references are the IDs of the items that its input refers to, until it is saved.
+	references []string
+	// items are those that it made or referred to, while it is in the index.
+	items []*item
+	// place is its element in its session's byUse.
+	place *list.Element
+	// holders counts the records that follow this one, plus one while it is in the index.
 	holders int
+}
+
+// item is one block of a stored reply. It can be found as long as any record that made
+// it or referred to it can. So a client that refers to every earlier item, on every
+// turn, can go on past the limit on records, as a chain can.
+type item struct {
+	id   string
+	part providers.Part
+	// madeBy and lastHeldBy are IDs of records, which may be gone.
+	madeBy, lastHeldBy string
+	holders            int
 }
 
 func (r *record) sessionKey() string { return cmp.Or(r.session, r.rootID) }
@@ -58,11 +74,12 @@ func (h *history) begin(req *wire.Request, id string, limits config.History) (*r
 	next := &record{id: id, rootID: id, session: req.Session}
 	if req.Store {
 		next.messages = slices.Clone(req.Messages[req.Preamble:])
+		next.references = req.References
 	}
 	if req.PreviousID == "" {
 		return next, nil
 	}
-	parent := h.find(req.PreviousID, limits)
+	parent := h.useRecord(req.PreviousID, limits)
 	switch {
 	case parent == nil:
 		return nil, unavailable("is not stored: it failed, had store: false, has been evicted, or is from before a restart")
@@ -106,56 +123,38 @@ func (r *record) checkProvider(provider string) error {
 	return refusal
 }
 
-func (h *history) find(id string, limits config.History) *record {
+// useRecord returns a record, or nil, and counts that as a use of it.
+func (h *history) useRecord(id string, limits config.History) *record {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.trim(limits)
-	found := h.records[id]
-	if found != nil {
-		h.touch(found.sessionKey())
-	}
-	return found
+	h.markUsed(id)
+	return h.records[id]
 }
 
-func (h *history) item(id string) (providers.Part, bool) {
+// useItem returns an item, and counts that as a use of its records.
+func (h *history) useItem(id string, limits config.History) (providers.Part, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	part, ok := h.items[id]
-	return part, ok
-}
-
-func (h *history) save(r *record, provider string, reply *wire.Reply, names *wire.HistoryIDs, limits config.History) {
-	r.provider = provider
-	output := providers.Message{Role: providers.Assistant}
-	for _, block := range reply.Blocks {
-		output.Parts, r.itemIDs = append(output.Parts, block.Part()), append(r.itemIDs, names.Item(block))
-	}
-	r.messages = append(r.messages, output)
-	r.bytes = sizeOf(r.messages).memory() + len(r.session)
-
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	s := h.touch(r.sessionKey())
-	s.records, h.records[r.id] = append(s.records, r), r
-	for i, id := range r.itemIDs {
-		h.items[id] = output.Parts[i]
-	}
-	for held := r; held != nil; held = held.parent {
-		if held.holders++; held.holders > 1 {
-			break
-		}
-		h.bytes += held.bytes
-	}
-	for limits.RecordsPerSession > 0 && len(s.records) > limits.RecordsPerSession {
-		h.forgetOldest(s)
-	}
 	h.trim(limits)
+	found := h.items[id]
+	if found == nil {
+		return providers.Part{}, false
+	}
+	h.markUsed(found.madeBy)
+	h.markUsed(found.lastHeldBy)
+	return found.part, true
 }
 
-func (h *history) touch(key string) *session {
-	if h.sessions == nil {
-		h.records, h.items, h.sessions = map[string]*record{}, map[string]providers.Part{}, map[string]*list.Element{}
+// markUsed makes a record and its session the last to be evicted, if the record is still in the index.
+func (h *history) markUsed(id string) {
+	if r := h.records[id]; r != nil {
+		h.useSession(r.sessionKey()).byUse.MoveToFront(r.place)
 	}
+}
+
+// useSession returns a session, which may be new, and restarts its time to live.
+func (h *history) useSession(key string) *session {
 	if h.sessions[key] == nil {
 		h.sessions[key] = h.byUse.PushFront(&session{key: key})
 	}
@@ -165,33 +164,91 @@ func (h *history) touch(key string) *session {
 	return s
 }
 
-// trim forgets from the least recently used session until every limit holds.
+// save completes r with the provider's reply, and adds it to the index.
+func (h *history) save(r *record, provider string, reply *wire.Reply, names *wire.HistoryIDs, limits config.History) {
+	output := providers.Message{Role: providers.Assistant}
+	for _, block := range reply.Blocks {
+		output.Parts = append(output.Parts, block.Part())
+	}
+	r.provider = provider
+	r.messages = append(r.messages, output)
+	r.bytes = sizeOf(r.messages).memory() + len(r.session)
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.records == nil {
+		h.records = map[string]*record{}
+		h.items = map[string]*item{}
+		h.sessions = map[string]*list.Element{}
+	}
+	s := h.useSession(r.sessionKey())
+	r.place = s.byUse.PushFront(r)
+	h.records[r.id] = r
+
+	for _, id := range r.references {
+		if referred := h.items[id]; referred != nil {
+			r.hold(referred)
+		}
+	}
+	r.references = nil
+	for i, block := range reply.Blocks {
+		made := &item{id: names.Item(block), part: output.Parts[i], madeBy: r.id}
+		h.items[made.id] = made
+		r.hold(made)
+	}
+	for held := r; held != nil; held = held.parent {
+		held.holders++
+		if held.holders > 1 {
+			break // it and its parents are counted already
+		}
+		h.bytes += held.bytes
+	}
+
+	for exceeds(s.byUse.Len(), limits.RecordsPerSession) {
+		h.evictOne(s)
+	}
+	h.trim(limits)
+}
+
+func (r *record) hold(it *item) {
+	r.items = append(r.items, it)
+	it.lastHeldBy = r.id
+	it.holders++
+}
+
+// trim evicts from the least recently used session until every limit holds.
 func (h *history) trim(limits config.History) {
 	for h.byUse.Len() > 0 {
 		s := h.byUse.Back().Value.(*session)
 		expired := limits.TTL > 0 && time.Since(s.used) > limits.TTL
-		over := limits.Sessions > 0 && h.byUse.Len() > limits.Sessions || limits.TotalBytes > 0 && h.bytes > limits.TotalBytes
+		over := exceeds(h.byUse.Len(), limits.Sessions) || exceeds(h.bytes, limits.TotalBytes)
 		if !expired && !over {
 			return
 		}
-		h.forgetOldest(s)
+		h.evictOne(s)
 	}
 }
 
-// forgetOldest takes a record out of the index. Its turn lives on, and is
-// counted, for as long as a later record needs it.
-func (h *history) forgetOldest(s *session) {
-	oldest := s.records[0]
-	if s.records = slices.Delete(s.records, 0, 1); len(s.records) == 0 {
+// evictOne takes a session's least recently used record out of the index. Its
+// messages stay, and are counted, as long as a later record needs them.
+func (h *history) evictOne(s *session) {
+	evicted := s.byUse.Remove(s.byUse.Back()).(*record)
+	if s.byUse.Len() == 0 {
 		h.byUse.Remove(h.sessions[s.key])
 		delete(h.sessions, s.key)
 	}
-	delete(h.records, oldest.id)
-	for _, id := range oldest.itemIDs {
-		delete(h.items, id)
+	delete(h.records, evicted.id)
+	for _, it := range evicted.items {
+		it.holders--
+		// An upstream may repeat a call ID, and then a newer item has this ID.
+		if it.holders == 0 && h.items[it.id] == it {
+			delete(h.items, it.id)
+		}
 	}
-	for held := oldest; held != nil; held = held.parent {
-		if held.holders--; held.holders > 0 {
+	evicted.items = nil
+	for held := evicted; held != nil; held = held.parent {
+		held.holders--
+		if held.holders > 0 {
 			break
 		}
 		h.bytes -= held.bytes

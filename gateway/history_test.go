@@ -113,11 +113,89 @@ func TestItemReferencesAndStoredCallsAreReplayedUnchanged(t *testing.T) {
 		at(t, first, "output", 0, "id"), at(t, first, "output", 1, "id"), result)).wantOK(t)
 	byReference := transcript(p.last())
 	wantIn(t, byReference, "assistant:looking assistant:a_b_")
-	for range 2 { // fitting a request must not alter what is stored
+	for range 2 { // adapting a request must not alter what is stored
 		r.post(responsesPath, fmt.Sprintf(`{"model":"p-m","previous_response_id":%q,"input":[%s]}`, at(t, first, "id"), result)).wantOK(t)
 		wantIn(t, transcript(p.last()), byReference)
 	}
 	r.post(responsesPath, `{"model":"p-m","input":[{"type":"item_reference","id":"msg_gone"}]}`).wantError(t, 409, "previous_response_unavailable")
+}
+
+// refer sends a turn whose input names these items.
+func (r *rig) refer(items []string, fields ...string) answer {
+	r.t.Helper()
+	var input string
+	for _, id := range items {
+		input += fmt.Sprintf(`{"type":"item_reference","id":%q},`, id)
+	}
+	input = `"input":[` + input + `{"role":"user","content":"next"}]`
+	return r.post(responsesPath, hello(responsesPath, "p-m", append(fields, input)...))
+}
+
+func (a answer) itemID(t *testing.T) string {
+	t.Helper()
+	return at(t, a.wantOK(t).body, "output", 0, "id").(string)
+}
+
+const inSession = `"metadata":{"session_id":"s"}`
+
+func TestWhatIsUsedOnEveryTurnIsKept(t *testing.T) {
+	for name, session := range map[string][]string{"one session": {inSession}, "no session": nil} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, "", newFake("p"))
+			first := r.refer(nil, session...)
+			unused := r.refer(nil, session...).itemID(t)
+			for range 205 { // past both default limits of 200
+				r.refer([]string{first.itemID(t)}, session...).wantOK(t)
+			}
+			r.follow(first.id(t), "x", session...).wantOK(t)
+			r.refer([]string{unused}, session...).wantError(t, 409, "previous_response_unavailable")
+		})
+	}
+	t.Run("a response that is followed", func(t *testing.T) {
+		r := start(t, "[history]\nmax_records_per_session = 2", newFake("p"))
+		first := r.follow("", "x").id(t)
+		for range 5 {
+			r.follow(first, "branch").wantOK(t)
+		}
+	})
+}
+
+func TestAClientThatRefersToEveryItemOutlivesTheLimitOnRecords(t *testing.T) {
+	for _, session := range [][]string{{inSession}, nil} {
+		r := start(t, "[history]\nmax_records_per_session = 2\nmax_sessions = 2", newFake("p"))
+		var items []string
+		for range 8 {
+			items = append(items, r.refer(items, session...).itemID(t))
+		}
+		for range 2 { // these evict the records that hold the items
+			r.refer(nil, session...).wantOK(t)
+		}
+		for _, id := range items {
+			r.refer([]string{id}, session...).wantError(t, 409, "previous_response_unavailable")
+		}
+	}
+}
+
+func TestAnItemExpiresUnlessItIsUsed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startInMemory(t, "[history]\nttl = '1h'", newFake("p"))
+		items := []string{r.refer(nil).itemID(t)}
+		for range 3 {
+			time.Sleep(59 * time.Minute)
+			r.refer(nil).wantOK(t) // saving evicts what has expired
+			r.refer(items, `"store":false`).wantOK(t)
+		}
+		time.Sleep(61 * time.Minute)
+		r.refer(items).wantError(t, 409, "previous_response_unavailable")
+	})
+}
+
+func TestEvictingACallKeepsANewerOneWithItsID(t *testing.T) {
+	p := newFake("p")
+	r := start(t, "[history]\nmax_sessions = 1", p)
+	p.play(says(providers.Event{Kind: providers.Call, CallID: "c1", Name: "f"}, finish))
+	r.refer(nil).wantOK(t)
+	r.refer([]string{r.refer(nil).itemID(t)}).wantOK(t)
 }
 
 func TestSessionComesFromTheBodyThenTheClientsHeaders(t *testing.T) {

@@ -37,6 +37,8 @@ type Request struct {
 	// PreviousID is previous_response_id. Store says that the reply may be one.
 	PreviousID string
 	Store      bool
+	// References are the IDs of the stored items that Messages holds.
+	References []string
 	// FallbackSession is the Session when neither the body nor a header names one.
 	FallbackSession string
 	// Preamble counts the leading Messages that hold for this request only.

@@ -106,7 +106,9 @@ func (d *decoder) readReference(id string) error {
 		refusal.Kind, refusal.Hint = providers.KindConflict, "send whole items, as clients do with store: false"
 		return refusal
 	}
-	if d.extendTurn(stored); stored.Kind == providers.CallPart {
+	d.out.References = append(d.out.References, id)
+	d.extendTurn(stored)
+	if stored.Kind == providers.CallPart {
 		return d.out.NoteCall(len(d.out.Messages)-1, stored.CallID, "id")
 	}
 	return nil
