@@ -13,7 +13,7 @@ import (
 // blockOverhead is what a block counts towards the limit on a reply, besides its text.
 const blockOverhead = 512
 
-// blockListener hears of blocks one after another. A wire.Encoder is one.
+// blockListener is told of each block, one after another. A wire.Encoder is one.
 type blockListener interface {
 	Open(*wire.Block)
 	Delta(text string)
@@ -21,8 +21,8 @@ type blockListener interface {
 }
 
 // assembler turns events, in which calls and text may alternate, into blocks that
-// never overlap, as Messages demands. Everything passes at once, except what
-// arrives behind a call whose arguments are still open.
+// never overlap, as Messages requires. Everything is sent at once, except what
+// arrives after a call whose arguments are still open.
 type assembler struct {
 	reply    *wire.Reply
 	listener blockListener
@@ -50,18 +50,19 @@ func (a *assembler) add(event *providers.Event) error {
 	var target *slot
 	switch event.Kind {
 	case providers.Text:
-		target = a.runOf(providers.TextPart)
+		target = a.slotFor(providers.TextPart)
 	case providers.Reasoning:
-		target = a.runOf(providers.ReasoningPart)
+		target = a.slotFor(providers.ReasoningPart)
 	case providers.Signature:
-		a.runOf(providers.ReasoningPart).block.Signature = event.Text
+		a.slotFor(providers.ReasoningPart).block.Signature = event.Text
 	case providers.Call:
 		if event.Name == "" || a.calls[event.Index] != nil {
 			return a.invalid("a tool call without a name, or the same call twice")
 		}
 		a.openCall(event)
 	case providers.Arguments:
-		if target = a.calls[event.Index]; target == nil || target.block.Closed {
+		target = a.calls[event.Index]
+		if target == nil || target.block.Closed {
 			if strings.TrimSpace(event.Text) == "" {
 				return nil
 			}
@@ -70,7 +71,8 @@ func (a *assembler) add(event *providers.Event) error {
 		target.arguments.Feed(event.Text)
 	}
 
-	if a.size += len(event.Text); a.limit > 0 && a.size > a.limit {
+	a.size += len(event.Text)
+	if exceeds(a.size, a.limit) {
 		return &providers.Error{
 			Kind: providers.KindServer, Code: "upstream_reply_too_large",
 			Message: fmt.Sprintf("the reply grew past %d bytes", a.limit), Hint: "set an output limit, or raise limits.max_reply_bytes",
@@ -89,8 +91,8 @@ func (a *assembler) invalid(what string) error {
 	return &providers.Error{Kind: providers.KindServer, Code: "upstream_invalid_response", Message: a.provider + " sent " + what, Hint: "try again"}
 }
 
-// runOf returns the newest block if it can take more of this kind, or else a new one.
-func (a *assembler) runOf(kind providers.PartKind) *slot {
+// slotFor returns the newest block if it can take more of this kind, or else a new one.
+func (a *assembler) slotFor(kind providers.PartKind) *slot {
 	if n := len(a.queue); n > 0 && a.queue[n-1].block.Kind == kind && a.queue[n-1].block.Signature == "" {
 		return a.queue[n-1]
 	}
@@ -128,16 +130,18 @@ func callIDs(messages []providers.Message) map[string]bool {
 }
 
 func (a *assembler) enqueue(block *wire.Block) *slot {
-	block.ID, a.size = ids.New(), a.size+blockOverhead
+	block.ID = ids.New()
+	a.size += blockOverhead
 	next := &slot{block: block}
-	if a.queue = append(a.queue, next); len(a.queue) == 1 {
+	a.queue = append(a.queue, next)
+	if len(a.queue) == 1 {
 		a.open()
 	}
 	a.advance()
 	return next
 }
 
-// advance closes the blocks that are whole and have a successor.
+// advance closes the blocks that are complete and have another block after them.
 func (a *assembler) advance() {
 	for len(a.queue) > 1 && (a.queue[0].block.Kind != providers.CallPart || a.queue[0].arguments.Closed()) {
 		a.close()
@@ -169,12 +173,13 @@ func (a *assembler) close() {
 	}
 	block.Closed = true
 	a.listener.Close(block)
-	if a.queue = a.queue[1:]; len(a.queue) > 0 {
+	a.queue = a.queue[1:]
+	if len(a.queue) > 0 {
 		a.open()
 	}
 }
 
-// finish closes every block, and settles the reason by whether calls were made.
+// finish closes every block, and sets the finish reason, which depends on whether calls were made.
 func (a *assembler) finish(event *providers.Event) {
 	switch reason := event.Reason; {
 	case reason == providers.Length || reason == providers.ContentFilter:
@@ -182,13 +187,15 @@ func (a *assembler) finish(event *providers.Event) {
 	case len(a.calls) > 0:
 		a.reply.Reason = providers.ToolCalls
 	case reason == providers.StopSequence:
-		a.reply.Reason, a.reply.StopSequence = reason, event.Text
+		a.reply.Reason = reason
+		a.reply.StopSequence = event.Text
 	default:
 		a.reply.Reason = providers.Stop
 	}
 	for len(a.queue) > 0 {
 		first := a.queue[0]
-		unfinished := first.arguments.Open() || len(a.queue) == 1 && !first.arguments.Closed()
+		isLast := len(a.queue) == 1
+		unfinished := first.arguments.Open() || (isLast && !first.arguments.Closed())
 		first.block.Cut = a.reply.CutShort() && unfinished
 		a.close()
 	}

@@ -15,13 +15,13 @@ import (
 const (
 	// Buffers up to this size are used again.
 	pooledBodyBytes = 8 << 20
-	// trustedLength caps the room that is made on the word of Content-Length.
+	// trustedLength limits the memory that is allocated in advance because of Content-Length.
 	trustedLength = 64 << 20
 	// maxSkippedBytes is how much of a refused body is read, only to be thrown away.
 	maxSkippedBytes = 256 << 20
 
 	// Decoding can take 200 times a body's size for a moment, which no share accounts
-	// for. So bodies above smallBodyBytes take turns, maxDecoding at a time.
+	// for. So bodies above smallBodyBytes are decoded at most maxDecoding at a time.
 	smallBodyBytes = 16 << 10
 	maxDecoding    = 4
 )
@@ -38,7 +38,8 @@ func (g *Gateway) readRequest(x *exchange, decode func([]byte) (*wire.Request, e
 		body = &bytes.Buffer{}
 	}
 	defer func() {
-		if body.Reset(); body.Cap() <= pooledBodyBytes {
+		body.Reset()
+		if body.Cap() <= pooledBodyBytes {
 			g.bodies.Put(body)
 		}
 	}()
@@ -55,7 +56,9 @@ func (g *Gateway) readRequest(x *exchange, decode func([]byte) (*wire.Request, e
 }
 
 func (x *exchange) readBody(body *bytes.Buffer) error {
-	source, limit, length := x.r.Body, int64(x.cfg.Limits.BodyBytes), x.r.ContentLength
+	source := x.r.Body
+	length := x.r.ContentLength
+	limit := int64(x.cfg.Limits.BodyBytes)
 	tooLarge := func() error {
 		return refuse(http.StatusRequestEntityTooLarge, "request_body_too_large",
 			fmt.Sprintf("the body is larger than %d bytes", limit), "send less, or raise limits.max_body_bytes")
@@ -91,10 +94,14 @@ func (x *exchange) readBody(body *bytes.Buffer) error {
 	}
 }
 
-// skipBody sends a refusal on its way, and then lets the client finish its upload.
-// Many clients read nothing until they have, and would see a reset in its place.
+// skipBody flushes a refusal, and then lets the client finish its upload.
+// Many clients read nothing until then, and would see a connection reset instead.
 func (x *exchange) skipBody() {
-	if x.refusedEarly && http.NewResponseController(x.w).Flush() == nil {
-		_, _ = io.CopyN(io.Discard, x.r.Body, maxSkippedBytes) // server.read_timeout holds here too
+	if !x.refusedEarly {
+		return
 	}
+	if err := http.NewResponseController(x.w).Flush(); err != nil {
+		return
+	}
+	_, _ = io.CopyN(io.Discard, x.r.Body, maxSkippedBytes) // server.read_timeout applies here too
 }

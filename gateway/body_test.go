@@ -12,7 +12,7 @@ import (
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
 )
 
-// Only a decoder that waits can show the turns, so this test goes round the router.
+// Only a decoder that waits can show the limit, so this test bypasses the router.
 func TestLargeBodiesAreDecodedFourAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := New(nil, nil, nil)

@@ -30,7 +30,8 @@ func (g *Gateway) health(x *exchange) error {
 	body.Port, _ = strconv.Atoi(port)
 	status := http.StatusOK
 	if x.outage != nil {
-		status, body.Error = x.outage.HTTPStatus(), new(wire.NewOpenAIEnvelope(x.outage).Error)
+		status = x.outage.HTTPStatus()
+		body.Error = new(wire.NewOpenAIEnvelope(x.outage).Error)
 	}
 	x.send(status, jsonx.Marshal(body))
 	return nil

@@ -63,7 +63,7 @@ func (g *Gateway) api(codec *wire.Codec, handle func(*exchange) error) http.Hand
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request) (x *exchange, leave func()) {
 	now := g.enter()
 	x = &exchange{w: w, r: r, outage: now.outage, errorBody: g.codecAt(r.URL.Path).ErrorBody}
-	x.requestState = requestState{id: "xa_" + ids.New(), began: time.Now(), set: now.set, share: share{of: &g.load}, stage: "guard"}
+	x.requestState = requestState{id: "xa_" + ids.New(), began: time.Now(), set: now.set, share: share{load: &g.load}, stage: "guard"}
 	if now.set != nil {
 		x.cfg = now.set.Config
 	} else {
@@ -84,7 +84,7 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request) (x *exchange, le
 	}
 }
 
-// run takes the steps until one fails, and tells the client of the failure.
+// run calls the steps until one fails, and tells the client of the failure.
 func (g *Gateway) run(x *exchange, steps ...func(*exchange) error) (failure *providers.Error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -97,7 +97,7 @@ func (g *Gateway) run(x *exchange, steps ...func(*exchange) error) (failure *pro
 	for _, step := range steps {
 		if err := step(x); err != nil {
 			if failure := providers.AsError(err); x.bodyPending && failure.Status == http.StatusRequestTimeout {
-				return failure // the server takes a read that timed out for a client that hung up
+				return failure // the server cancels the context after a read timeout, as if the client had hung up
 			}
 			return failureOf(x.r.Context(), err)
 		}
@@ -114,8 +114,8 @@ func (g *Gateway) panicked(requestID string, cause any) *providers.Error {
 	}
 }
 
-// failureOf prefers the reason why ctx ended to the error that its ending caused.
-// It keeps that error's shape, since only the provider knows what had come by then.
+// failureOf returns the reason why ctx ended, if it has, and otherwise err.
+// It keeps the Shape of err, since only the provider knows what it had received.
 func failureOf(ctx context.Context, err error) *providers.Error {
 	caused := providers.AsError(err)
 	cause := context.Cause(ctx)
@@ -193,10 +193,11 @@ func (x *exchange) setDroppedHeader(dropped wire.Dropped) {
 	}
 }
 
-// extendWriteDeadline gives the next write server.write_timeout, less at most a
-// thirtieth: moving a timer for each delta would wake a thread each time.
+// extendWriteDeadline allows server.write_timeout for the next write. It keeps a deadline that is
+// within 1/30 of that, because moving a timer for each delta would wake a thread each time.
 func (x *exchange) extendWriteDeadline() {
-	limit, now := x.cfg.Server.WriteTimeout, time.Now()
+	limit := x.cfg.Server.WriteTimeout
+	now := time.Now()
 	if limit == 0 || x.writeDeadline.Sub(now) > limit-limit/30 {
 		return
 	}

@@ -131,7 +131,8 @@ func (g *Gateway) codecAt(path string) *wire.Codec {
 // refuseWebSocket answers 426, which makes Codex fall back to HTTP at once.
 func refuseWebSocket(x *exchange) error {
 	refusal := wire.Refuse("method_not_allowed", "", "responses are served over HTTP POST only")
-	if refusal.Status = http.StatusMethodNotAllowed; x.r.Header.Get("Upgrade") != "" {
+	refusal.Status = http.StatusMethodNotAllowed
+	if x.r.Header.Get("Upgrade") != "" {
 		refusal.Status = http.StatusUpgradeRequired
 	}
 	x.w.Header().Set("Allow", http.MethodPost)

@@ -72,7 +72,7 @@ func guardToken(x *exchange) error {
 		return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 	}
 	scheme, bearer, _ := strings.Cut(x.r.Header.Get("Authorization"), " ")
-	if strings.EqualFold(scheme, "Bearer") && matches(bearer) || matches(x.r.Header.Get("X-Api-Key")) {
+	if (strings.EqualFold(scheme, "Bearer") && matches(bearer)) || matches(x.r.Header.Get("X-Api-Key")) {
 		return nil
 	}
 	return refuse(http.StatusUnauthorized, "invalid_api_key", "the API key is missing or wrong",
@@ -82,8 +82,10 @@ func guardToken(x *exchange) error {
 // guardJSON also keeps out HTML forms, which cannot send this type.
 func guardJSON(x *exchange) error {
 	mediaType, _, _ := mime.ParseMediaType(x.r.Header.Get("Content-Type"))
-	isJSON := mediaType == "application/json" || strings.HasPrefix(mediaType, "application/") && strings.HasSuffix(mediaType, "+json")
-	if encoding := x.r.Header.Get("Content-Encoding"); !isJSON || encoding != "" && encoding != "identity" {
+	isJSON := mediaType == "application/json" || (strings.HasPrefix(mediaType, "application/") && strings.HasSuffix(mediaType, "+json"))
+	encoding := x.r.Header.Get("Content-Encoding")
+	compressed := encoding != "" && encoding != "identity"
+	if !isJSON || compressed {
 		return refuse(http.StatusUnsupportedMediaType, "unsupported_content_type", "the body must be uncompressed JSON", "send Content-Type: application/json")
 	}
 	return nil

@@ -22,18 +22,19 @@ type load struct {
 // share is one request's part of the load. A request keeps its decoded body until
 // its reply has ended, so it keeps its share as long.
 type share struct {
-	of       *load
+	load     *load
 	admitted bool
 	bytes    int64
 }
 
-// admit takes a place, and room for a body of this length, which is -1 if it is not known.
+// admit counts the request, and reserves memory for a body of this length, which is -1 if it is not known.
 func (s *share) admit(length int64, limits *config.Limits) error {
-	s.of.mu.Lock()
-	if s.admitted = limits.Streams == 0 || s.of.requests < limits.Streams; s.admitted {
-		s.of.requests++
+	s.load.mu.Lock()
+	s.admitted = limits.Streams == 0 || s.load.requests < limits.Streams
+	if s.admitted {
+		s.load.requests++
 	}
-	s.of.mu.Unlock()
+	s.load.mu.Unlock()
 	if !s.admitted {
 		return overload(fmt.Sprintf("%d requests", limits.Streams), "max_streams")
 	}
@@ -41,20 +42,22 @@ func (s *share) admit(length int64, limits *config.Limits) error {
 }
 
 // hold grows the share to total bytes. A request that is alone always has room.
-// One that is refused gives up its bytes in the same step, so that of several that
-// grow side by side, one is always served.
+// One that is refused gives up its bytes in the same step, so that when several
+// grow at the same time, one is always served.
 func (s *share) hold(total int64, limits *config.Limits) error {
 	if total <= s.bytes {
 		return nil
 	}
-	s.of.mu.Lock()
-	defer s.of.mu.Unlock()
-	others := s.of.bytes - s.bytes
+	s.load.mu.Lock()
+	defer s.load.mu.Unlock()
+	others := s.load.bytes - s.bytes
 	if limit := int64(limits.HeldBytes); limit > 0 && others > 0 && total > limit-others {
-		s.of.bytes, s.bytes = others, 0
+		s.load.bytes = others
+		s.bytes = 0
 		return overload(fmt.Sprintf("%d bytes of requests", limit), "max_held_bytes")
 	}
-	s.of.bytes, s.bytes = others+total, total
+	s.load.bytes = others + total
+	s.bytes = total
 	return nil
 }
 
@@ -62,11 +65,12 @@ func (s *share) release() {
 	if !s.admitted {
 		return
 	}
-	s.of.mu.Lock()
-	defer s.of.mu.Unlock()
-	s.of.requests--
-	s.of.bytes -= s.bytes
-	s.admitted, s.bytes = false, 0
+	s.load.mu.Lock()
+	defer s.load.mu.Unlock()
+	s.load.requests--
+	s.load.bytes -= s.bytes
+	s.admitted = false
+	s.bytes = 0
 }
 
 // meter grows the share as a body of unknown length arrives.

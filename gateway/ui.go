@@ -13,7 +13,7 @@ import (
 )
 
 // routePage serves the status page. Its files hold no data, so they need neither
-// the token nor a sound configuration: the page asks for the one and explains the other.
+// the token nor a valid configuration: the page asks for the token, and shows a configuration error.
 func (g *Gateway) routePage(r chi.Router) {
 	r = r.With(func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {

@@ -31,7 +31,7 @@ func countingFake(id string) (*fake, *atomic.Int32) {
 
 func TestThePagesFilesNeedNoTokenAndCarryThePolicy(t *testing.T) {
 	r := start(t, pageTokenTOML, newFake("a"))
-	r.gateway.Refuse(&providers.Error{Code: "invalid_config", Message: "a fault"})
+	r.gateway.Refuse(&providers.Error{Code: "invalid_config", Message: "a problem"})
 	types := map[string]string{"": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 	reference := regexp.MustCompile(`(?:href=|src=|from )"([^"]+)"`)
 	seen := map[string]bool{}

@@ -32,7 +32,7 @@ var outlines = sync.Pool{New: func() any {
 
 func (o *outline) leaveGap(enc *jsontext.Encoder, text *string) error {
 	if len(*text) < longText {
-		return errors.ErrUnsupported // the library's own way
+		return errors.ErrUnsupported // the library then encodes it as usual
 	}
 	if within, tokens := enc.StackIndex(enc.StackDepth()); within == '{' && tokens%2 == 0 {
 		return errors.ErrUnsupported // a name
@@ -51,9 +51,12 @@ func Body(v any) []byte {
 	for _, g := range o.gaps {
 		size += len(g.text) + len(g.text)/6 // room for escapes
 	}
-	body, from := make([]byte, 0, size), 0
+	body := make([]byte, 0, size)
+	from := 0
 	for _, g := range o.gaps {
-		body, from = AppendString(append(body, o.Bytes()[from:g.at]...), g.text), g.at+1
+		body = append(body, o.Bytes()[from:g.at]...)
+		body = AppendString(body, g.text)
+		from = g.at + len("0")
 	}
 	body = append(body, o.Bytes()[from:]...)
 

@@ -38,7 +38,8 @@ func (n *Nesting) Closed() bool { return n.opened && !n.Open() }
 // deep it nests, and how many objects it has. A null in an array counts as one,
 // since it may stand for one.
 func Measure(text []byte) (deepest, objects int) {
-	depth, afterName := 0, false
+	depth := 0
+	afterName := false
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
@@ -56,7 +57,8 @@ func Measure(text []byte) (deepest, objects int) {
 			fallthrough
 		case '[':
 			depth++
-			deepest, afterName = max(deepest, depth), false
+			deepest = max(deepest, depth)
+			afterName = false
 		case '}', ']':
 			depth--
 		}

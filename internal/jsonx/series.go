@@ -3,7 +3,7 @@ package jsonx
 import "bytes"
 
 // Series decodes the events of one stream. Most servers repeat an event byte for
-// byte but for the one string that carries the delta, and then only that string
+// byte, except for the one string that carries the delta, and then only that string
 // is read. The result is always what Unmarshal would give. The zero value is ready.
 type Series[T any] struct {
 	// Two, since a server may follow each delta with an event of another shape.
@@ -20,44 +20,53 @@ type shape[T any] struct {
 // Decode returns the next event, which is valid until the next call and must not be changed.
 // deltaOf points to the string of an event that is likely to change, or is nil.
 func (s *Series[T]) Decode(data []byte, deltaOf func(*T) *Value) (*T, error) {
-	for _, i := range [...]int{1 - s.older, s.older} {
-		if known := &s.shapes[i]; known.take(data) {
-			s.older = 1 - i
+	for _, i := range [...]int{otherShape(s.older), s.older} {
+		known := &s.shapes[i]
+		if delta, ok := known.match(data); ok {
+			*known.delta = append((*known.delta)[:0], delta...)
+			s.older = otherShape(i)
 			return &known.event, nil
 		}
 	}
 	next := &s.shapes[s.older]
-	s.older = 1 - s.older
+	s.older = otherShape(s.older)
 	if err := next.learn(data, deltaOf); err != nil {
 		return nil, err
 	}
 	return &next.event, nil
 }
 
-func (s *shape[T]) take(data []byte) bool {
+func otherShape(i int) int { return 1 - i }
+
+// match returns the delta of data, if the rest of data is the same as this shape.
+func (s *shape[T]) match(data []byte) (delta []byte, ok bool) {
 	if s.delta == nil {
-		return false
+		return nil, false
 	}
 	rest, starts := bytes.CutPrefix(data, s.before)
 	delta, ends := bytes.CutSuffix(rest, s.after)
-	if !starts || !ends || !isString(delta) {
-		return false
-	}
-	*s.delta = append((*s.delta)[:0], delta...)
-	return true
+	return delta, starts && ends && isString(delta)
 }
 
+// learn decodes data in full, and notes where its delta is.
 func (s *shape[T]) learn(data []byte, deltaOf func(*T) *Value) error {
 	var zero T
-	s.event, s.delta = zero, nil
+	s.event = zero
+	s.delta = nil
 	if err := Unmarshal(data, &s.event); err != nil {
 		return err
 	}
-	if delta := deltaOf(&s.event); delta != nil && isString(*delta) {
-		if at := bytes.Index(data, *delta); at >= 0 && !bytes.Contains(data[at+1:], *delta) { // or its place is in doubt
-			s.delta, s.before, s.after = delta, append(s.before[:0], data[:at]...), append(s.after[:0], data[at+len(*delta):]...)
-		}
+	delta := deltaOf(&s.event)
+	if delta == nil || !isString(*delta) {
+		return nil
 	}
+	at := bytes.Index(data, *delta)
+	if at < 0 || bytes.Contains(data[at+1:], *delta) {
+		return nil // the delta's position is not certain
+	}
+	s.delta = delta
+	s.before = append(s.before[:0], data[:at]...)
+	s.after = append(s.after[:0], data[at+len(*delta):]...)
 	return nil
 }
 

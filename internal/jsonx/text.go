@@ -16,7 +16,7 @@ import (
 // code has an escape every dozen bytes, and the library's loops branch at each.
 // These are quicker on valid text, and leave the rest to the library.
 
-// spellings holds each byte as a JSON string spells it, with the length in the top byte.
+// spellings holds each byte as it is written in a JSON string, with the length in the top byte.
 var spellings = func() (table [256]uint64) {
 	for c := range table {
 		spelling := []byte{byte(c)}
@@ -45,7 +45,8 @@ func AppendString(dst []byte, text string) []byte {
 	for ; text != ""; text = text[min(step, len(text)):] {
 		var n uint64
 		for _, c := range []byte(text[:min(step, len(text))]) {
-			spelling, at := spellings[c], n%room // which spares a bounds check
+			spelling := spellings[c]
+			at := n % room // always n; this lets the compiler drop a bounds check
 			binary.LittleEndian.PutUint64(spelled[at:at+8], spelling)
 			n += spelling >> 56
 		}
@@ -64,8 +65,9 @@ func Text(v Value) string {
 	case '"':
 		buffer := scratch.Get().(*[]byte)
 		defer scratch.Put(buffer)
-		var sound bool
-		if *buffer, sound = unquote((*buffer)[:0], v); !sound {
+		var valid bool
+		*buffer, valid = unquote((*buffer)[:0], v)
+		if !valid {
 			*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], v) // it replaces what is not valid
 		}
 		return string(*buffer)
@@ -78,7 +80,7 @@ func Text(v Value) string {
 
 // unquote appends the content of a string that a decoder has read. It gives up
 // on invalid UTF-8 and on a lone surrogate.
-func unquote(dst, quoted []byte) (_ []byte, sound bool) {
+func unquote(dst, quoted []byte) (_ []byte, valid bool) {
 	if len(quoted) < len(`""`) || quoted[0] != '"' || quoted[len(quoted)-1] != '"' || !utf8.Valid(quoted) {
 		return dst, false
 	}
@@ -88,13 +90,16 @@ func unquote(dst, quoted []byte) (_ []byte, sound bool) {
 		if plain < 0 {
 			return append(dst, rest...), true
 		}
-		dst, rest = append(dst, rest[:plain]...), rest[plain:]
+		dst = append(dst, rest[:plain]...)
+		rest = rest[plain:]
 		switch {
 		case len(rest) > 1 && meaningOf[rest[1]] != 0:
-			dst, rest = append(dst, meaningOf[rest[1]]), rest[2:]
+			dst = append(dst, meaningOf[rest[1]])
+			rest = rest[2:]
 		default:
 			var r rune
-			if r, rest = cutUnit(rest); utf16.IsSurrogate(r) {
+			r, rest = cutUnit(rest)
+			if utf16.IsSurrogate(r) {
 				var low rune
 				low, rest = cutUnit(rest)
 				r = utf16.DecodeRune(r, low)

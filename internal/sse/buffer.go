@@ -35,7 +35,8 @@ func (b *Buffer) Len() int {
 func (b *Buffer) WriteTo(w io.Writer) (int64, error) {
 	out := b.open()
 	n, err := out.WriteTo(w)
-	if out.Reset(); out.Cap() <= maxSpareBytes {
+	out.Reset()
+	if out.Cap() <= maxSpareBytes {
 		spare.Put(out)
 	}
 	b.pending = nil
@@ -69,8 +70,8 @@ func (b *Buffer) Joined(name string, pieces ...[]byte) {
 	out.WriteString("\n\n")
 }
 
-// Delta adds text as a JSON string between two ready-made halves of an event.
-// Nearly every event of a reply is such a delta, and this spares it the encoder.
+// Delta adds an event made of head, text as a JSON string, and tail. Nearly every event
+// of a reply is a delta, so the caller encodes head and tail once for each block.
 func (b *Buffer) Delta(head, text, tail string) {
 	out := b.open()
 	out.Grow(len(head) + len(text) + len(tail) + len("\"\"\n\n"))

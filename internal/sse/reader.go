@@ -20,7 +20,7 @@ type Event struct {
 }
 
 const (
-	// A waiting stream holds a small buffer; one that fills it earns a larger one.
+	// A waiting stream holds a small buffer; one that fills it gets a larger one.
 	firstBuffer = 2 << 10
 	busyBuffer  = 64 << 10
 )
@@ -96,7 +96,9 @@ func (r *reader) makeRoom() {
 		r.buffer = r.buffer[:copy(r.buffer, r.buffer[r.consumed:])]
 		r.consumed = 0
 	}
-	if size := cap(r.buffer); len(r.buffer) == size || r.filled && size < busyBuffer {
+	size := cap(r.buffer)
+	busy := r.filled && size < busyBuffer
+	if len(r.buffer) == size || busy {
 		r.buffer = slices.Grow(r.buffer, 2*size-len(r.buffer))
 	}
 }
@@ -121,7 +123,8 @@ func (r *reader) unifyLineEnds(fresh []byte) int {
 
 func (r *reader) parse(block []byte) {
 	if !r.started {
-		block, r.started = bytes.TrimPrefix(block, []byte("\uFEFF")), true
+		block = bytes.TrimPrefix(block, []byte("\uFEFF"))
+		r.started = true
 	}
 	var event Event
 	hasData := false // a line without a colon has a nil value, and still counts
@@ -135,16 +138,19 @@ func (r *reader) parse(block []byte) {
 			event.Name = value
 		case "id":
 			event.ID = value
-		case "error": // not standard, but some servers report a failure so, and it must not pass for silence
-			event.Name, event.Data, hasData = field, value, true
+		case "error": // not standard, but some servers report a failure this way, and it must not be ignored
+			event.Name = field
+			event.Data = value
+			hasData = true
 		case "data":
 			if hasData {
 				value = append(append(event.Data, '\n'), value...)
 			}
-			event.Data, hasData = value, true
+			event.Data = value
+			hasData = true
 		}
 	}
-	if len(event.Data)+len(event.Name) > 0 {
+	if len(event.Data) > 0 || len(event.Name) > 0 {
 		r.events = append(r.events, event)
 	}
 }

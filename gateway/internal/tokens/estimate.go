@@ -46,7 +46,8 @@ func (t *Tally) Total() int { return t.tokens + int(math.Ceil(float64(t.ascii)/a
 func Input(req *providers.Request) int {
 	var t Tally
 	for _, message := range req.Messages {
-		if t.addParts(message.Parts); message.Role != providers.System {
+		t.addParts(message.Parts)
+		if message.Role != providers.System {
 			t.tokens += perMessage
 		}
 	}

@@ -16,7 +16,7 @@ const (
 // sent. An entry is "kind" or "kind:name".
 type Dropped []string
 
-// Add notes one thing. kind is a constant, and so is fit for a metric's label.
+// Add notes one thing. kind is a constant, so it is safe as a metric's label.
 // name may be the client's, and is cut down to what is safe in a header.
 func (d *Dropped) Add(kind, name string) {
 	if name != "" {
@@ -31,7 +31,8 @@ func (d *Dropped) Add(kind, name string) {
 func (d Dropped) Kinds() []string {
 	var kinds []string
 	for _, entry := range d {
-		if kind, _, _ := strings.Cut(entry, ":"); !slices.Contains(kinds, kind) {
+		kind, _, _ := strings.Cut(entry, ":")
+		if !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
 		}
 	}

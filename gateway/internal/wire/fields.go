@@ -16,7 +16,7 @@ type Content[T any] struct {
 	IsText bool
 	Text   string
 	Items  []T
-	// Other is a value of any other type. Whether that is a fault depends on fields that may come later.
+	// Other is a value of any other type. Whether that is an error depends on fields that may come later.
 	Other jsonx.Value
 }
 
@@ -28,7 +28,8 @@ func (c *Content[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		return dec.SkipValue()
 	case '"':
 		quoted, err := dec.ReadValue()
-		c.IsText, c.Text = true, jsonx.Text(quoted)
+		c.IsText = true
+		c.Text = jsonx.Text(quoted)
 		return err
 	case '[':
 		return json.UnmarshalDecode(dec, &c.Items)

@@ -82,7 +82,7 @@ func NewOpenAIEnvelope(failure *providers.Error) OpenAIEnvelope {
 	if status := failure.HTTPStatus(); status == http.StatusTooManyRequests {
 		typ = "rate_limit_error"
 	} else if status >= http.StatusInternalServerError || failure.Kind == providers.KindAuth {
-		typ = "api_error" // an upstream's login is no fault of the request
+		typ = "api_error" // a refused upstream login is not a problem with the request
 	}
 	return OpenAIEnvelope{OpenAIError{Message: failure.Explain(), Type: typ, Code: failure.Code, Param: failure.Param}}
 }

@@ -1,5 +1,5 @@
 // Package wire is what the three client protocols share: a decoded request, a
-// reply in blocks, and the pieces of JSON that they spell alike.
+// reply in blocks, and the pieces of JSON that are the same in each.
 package wire
 
 import (
@@ -68,16 +68,16 @@ func Unmarshal(body []byte, into any) error {
 		return refusal
 	}
 	if err := jsonx.Unmarshal(body, into); err != nil {
-		fault := jsonx.Explain(err)
-		if fault.Field == "" {
-			return Refuse("invalid_json", "", fault.Problem)
+		explained := jsonx.Explain(err)
+		if explained.Field == "" {
+			return Refuse("invalid_json", "", explained.Problem)
 		}
-		return Invalid(fault.Field, fault.Problem)
+		return Invalid(explained.Field, explained.Problem)
 	}
 	return nil
 }
 
-// hasTooManyValues reads only a body that has the punctuation for so many: each
+// hasTooManyValues parses the body only if it has enough commas and brackets: each
 // value but the outermost follows a comma, or is the first of its array or object.
 func hasTooManyValues(body []byte) bool {
 	count := func(mark string) int { return bytes.Count(body, []byte(mark)) }
@@ -88,10 +88,11 @@ func hasTooManyValues(body []byte) bool {
 	for values := 0; values <= MaxValues; {
 		token, err := dec.ReadToken()
 		if err != nil {
-			return false // the end, or a fault that decoding will name
+			return false // the end, or an error that decoding will report
 		}
 		within, tokens := dec.StackIndex(dec.StackDepth())
-		if isName := within == '{' && tokens%2 == 1; !isName && token.Kind() != '{' && token.Kind() != '[' {
+		isName := within == '{' && tokens%2 == 1 // names and values alternate
+		if !isName && token.Kind() != '{' && token.Kind() != '[' {
 			values++
 		}
 	}
@@ -108,19 +109,21 @@ func Refuse(code, field, problem string) *providers.Error {
 func Invalid(field, problem string) *providers.Error { return Refuse("invalid_input", field, problem) }
 
 // Within prefixes the field of a refusal with its place in an array, such as
-// messages[3]. Paths are built on the way out, so good requests do not pay for them.
+// messages[3]. The path is built as the error returns, so valid requests do not pay for it.
 func Within(err error, array string, index int) error {
 	refusal := *providers.AsError(err)
 	prefix := fmt.Sprintf("%s[%d]", array, index)
 	if refusal.Param == "" {
-		refusal.Param, refusal.Message = prefix, prefix+" "+refusal.Message
+		refusal.Param = prefix
+		refusal.Message = prefix + " " + refusal.Message
 	} else {
-		refusal.Param, refusal.Message = prefix+"."+refusal.Param, prefix+"."+refusal.Message
+		refusal.Param = prefix + "." + refusal.Param
+		refusal.Message = prefix + "." + refusal.Message
 	}
 	return &refusal
 }
 
-// NoteCall records a call of the message with this index in Messages. field holds its ID.
+// NoteCall notes a call of the message with this index in Messages. field holds its ID.
 func (r *Request) NoteCall(message int, id, field string) error {
 	if id == "" {
 		return Invalid(field, "is required")
@@ -135,7 +138,7 @@ func (r *Request) NoteCall(message int, id, field string) error {
 	return nil
 }
 
-// NoteResult records a result. The format and its indexes name the field that holds id.
+// NoteResult notes a result. The format and its indexes name the field that holds id.
 func (r *Request) NoteResult(id, format string, indexes ...int) {
 	if _, known := r.calls[id]; !known {
 		args := make([]any, len(indexes))
@@ -166,7 +169,7 @@ func (r *Request) AllowOnly(mode string, names []string) (err error) {
 	return err
 }
 
-// SetOutputLimit takes one spelling of the limit on output tokens. A later call wins.
+// SetOutputLimit reads one of the fields that give the limit on output tokens. A later call wins.
 func (r *Request) SetOutputLimit(field string, limit *float64) error {
 	if limit == nil {
 		return nil
@@ -198,15 +201,16 @@ func (r *Request) SetMetadata(metadata jsonx.Value) error {
 		Session      jsonx.Value `json:"session_id"`
 		Conversation jsonx.Value `json:"conversation_id"`
 	}
-	if jsonx.Unmarshal(metadata, &ids) != nil {
+	if err := jsonx.Unmarshal(metadata, &ids); err != nil {
 		return Invalid("metadata", "must be an object")
 	}
-	r.Session, r.ConversationID = strings.TrimSpace(jsonx.Text(ids.Session)), strings.TrimSpace(jsonx.Text(ids.Conversation))
+	r.Session = strings.TrimSpace(jsonx.Text(ids.Session))
+	r.ConversationID = strings.TrimSpace(jsonx.Text(ids.Conversation))
 	r.MetadataBytes = len(metadata)
 	return nil
 }
 
-// SetExtra keeps the request's unknown fields, but for those that identify the
+// SetExtra keeps the request's unknown fields, except those that identify the
 // client and those named in unserved, whose effect would not reach the client.
 func (r *Request) SetExtra(unknown jsonx.Value, unserved ...string) {
 	unserved = append(unserved, "user", "safety_identifier", "client_metadata", "safeguards")

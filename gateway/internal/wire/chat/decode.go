@@ -105,7 +105,13 @@ func Decode(body []byte) (*wire.Request, error) {
 	}
 	out := &wire.Request{ModelName: in.Model, Stream: in.Stream}
 	out.Protocol = providers.ChatCompletions
-	if err := cmp.Or(in.readMessages(out), in.readTools(out), in.readOptions(out)); err != nil {
+	if err := in.readMessages(out); err != nil {
+		return nil, err
+	}
+	if err := in.readTools(out); err != nil {
+		return nil, err
+	}
+	if err := in.readOptions(out); err != nil {
 		return nil, err
 	}
 	usageChunk := in.StreamOptions.IncludeUsage
@@ -120,7 +126,8 @@ func (in *request) readOptions(out *wire.Request) error {
 	if in.Stop.Other != nil {
 		return wire.Invalid("stop", "must be a string or an array")
 	}
-	if out.Stop = in.Stop.Items; in.Stop.Text != "" {
+	out.Stop = in.Stop.Items
+	if in.Stop.Text != "" {
 		out.Stop = []string{in.Stop.Text}
 	}
 	out.Temperature, out.TopP, out.TopK = in.Temperature, in.TopP, in.TopK
@@ -144,10 +151,11 @@ func (in *request) readMessages(out *wire.Request) error {
 	}
 	out.Messages = make([]providers.Message, len(in.Messages))
 	for i := range in.Messages {
-		var err error
-		if out.Messages[i], err = in.Messages[i].read(out, i); err != nil {
+		read, err := in.Messages[i].read(out, i)
+		if err != nil {
 			return wire.Within(err, "messages", i)
 		}
+		out.Messages[i] = read
 	}
 	return nil
 }
@@ -222,7 +230,8 @@ func readPart(_ int, p *part) (out providers.Part, err error) {
 		}
 		out = providers.Part{Kind: providers.OpaquePart, Name: p.Type}
 	}
-	out.Cache, out.Extra = jsonx.Present(p.Cache), wire.Extra(p.Unknown)
+	out.Cache = jsonx.Present(p.Cache)
+	out.Extra = wire.Extra(p.Unknown)
 	return out, err
 }
 
@@ -267,8 +276,9 @@ func readToolChoice(choice jsonx.Value, out *wire.Request) (err error) {
 			Tools []tool `json:"tools"`
 		} `json:"allowed_tools"`
 	}
+	err = jsonx.Unmarshal(choice, &object)
 	switch {
-	case choice.Kind() != '{' || jsonx.Unmarshal(choice, &object) != nil:
+	case err != nil: // a word, such as auto
 		out.ToolChoice.Mode, err = wire.ToolMode(jsonx.Text(choice))
 	case object.Named.Type == "allowed_tools":
 		var names []string

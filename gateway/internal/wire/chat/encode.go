@@ -85,7 +85,8 @@ func (e *encoder) Open(block *wire.Block) {
 		e.head, e.tail = head+`"reasoning_content":`, tail
 	case providers.CallPart:
 		made := callOf(block)
-		made.Index, made.Function.Arguments = new(e.calls), ""
+		made.Index = new(e.calls)
+		made.Function.Arguments = ""
 		e.out.Event("", e.chunk(choice{Delta: &output{Calls: []madeCall{made}}}))
 		e.head, e.tail = head+`"tool_calls":[{"index":`+strconv.Itoa(e.calls)+`,"function":{"arguments":`, `}}]`+tail
 		e.calls++
@@ -131,7 +132,8 @@ func (e *encoder) Whole() ([]byte, error) {
 			text.WriteString(block.Text.String())
 		}
 	}
-	if message.Reasoning = reasoning.String(); text.Len() > 0 || message.Calls == nil {
+	message.Reasoning = reasoning.String()
+	if text.Len() > 0 || message.Calls == nil {
 		message.Content = jsonx.AppendString(nil, text.String())
 	}
 	whole := e.completion("chat.completion", choice{Message: message, Finish: e.finishReason()})

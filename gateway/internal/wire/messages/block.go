@@ -43,7 +43,8 @@ type source struct {
 }
 
 func (b *block) annotate(part providers.Part) providers.Part {
-	part.Cache, part.Extra = jsonx.Present(b.Cache), wire.Extra(b.Unknown)
+	part.Cache = jsonx.Present(b.Cache)
+	part.Extra = wire.Extra(b.Unknown)
 	return part
 }
 
@@ -96,7 +97,7 @@ func (b *block) content() (providers.Part, error) {
 
 func (b *block) media(kind providers.PartKind) (providers.Part, error) {
 	var from source
-	if jsonx.Unmarshal(b.Source, &from) != nil {
+	if err := jsonx.Unmarshal(b.Source, &from); err != nil {
 		return providers.Part{}, wire.Invalid("source", "must be an object whose type, media_type, data and url are strings")
 	}
 	media := &providers.Media{Type: from.MediaType, Base64: from.Data}
@@ -117,10 +118,11 @@ func (b *block) media(kind providers.PartKind) (providers.Part, error) {
 	return b.annotate(providers.Part{Kind: kind, Media: media}), nil
 }
 
-// opaque keeps the block whole, with the lines that stand in for it elsewhere.
+// opaque keeps the block whole, with the lines that replace it for an upstream of another protocol.
 func (b *block) opaque(lines ...string) providers.Part {
 	rest := *b
-	rest.Type, rest.Cache = "", nil
+	rest.Type = ""
+	rest.Cache = nil
 	return providers.Part{
 		Kind: providers.OpaquePart, Name: b.Type, Cache: jsonx.Present(b.Cache), Extra: jsonx.Marshal(&rest),
 		Text: strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"),

@@ -85,7 +85,16 @@ func Decode(body []byte) (*wire.Request, error) {
 	}
 	out := &wire.Request{ModelName: in.Model, Stream: in.Stream, NewEncoder: newEncoder}
 	out.Protocol = providers.AnthropicMessages
-	if err := cmp.Or(in.readSystem(out), in.readMessages(out), in.readTools(out), in.readOptions(out)); err != nil {
+	if err := in.readSystem(out); err != nil {
+		return nil, err
+	}
+	if err := in.readMessages(out); err != nil {
+		return nil, err
+	}
+	if err := in.readTools(out); err != nil {
+		return nil, err
+	}
+	if err := in.readOptions(out); err != nil {
 		return nil, err
 	}
 	return out, nil
@@ -137,7 +146,8 @@ func (m *message) read(out *wire.Request, index int) error {
 	// To Anthropic, consecutive assistant messages are one turn, and some clients send a block in each.
 	last := len(out.Messages) - 1
 	if role != providers.Assistant || last < 0 || out.Messages[last].Role != role {
-		out.Messages, last = append(out.Messages, providers.Message{Role: role}), last+1
+		out.Messages = append(out.Messages, providers.Message{Role: role})
+		last++
 	}
 	parts, err := m.Content.Parts("content", func(i int, b *block) (providers.Part, error) {
 		switch {
@@ -169,7 +179,8 @@ func (in *request) readTools(out *wire.Request) error {
 			Cache: jsonx.Present(t.Cache), Extra: wire.Extra(t.Unknown),
 		}
 		if t.Type != "" && t.Type != "custom" && schema == nil {
-			declared.Hosted, declared.Name = t.Type, cmp.Or(t.Name, t.Type)
+			declared.Hosted = t.Type
+			declared.Name = cmp.Or(t.Name, t.Type)
 		}
 		if declared.Name == "" {
 			err = wire.Invalid("name", "is required")
@@ -201,7 +212,8 @@ func (in *request) readTools(out *wire.Request) error {
 }
 
 func (in *request) readOptions(out *wire.Request) error {
-	out.Temperature, out.TopP, out.TopK, out.Stop = in.Temperature, in.TopP, in.TopK, in.Stop
+	out.Temperature, out.TopP, out.TopK = in.Temperature, in.TopP, in.TopK
+	out.Stop = in.Stop
 	out.SetExtra(in.Unknown)
 
 	out.Thinking = jsonx.Present(in.Thinking)
@@ -223,7 +235,10 @@ func impliedEffort(raw []byte) (string, error) {
 		Type   string  `json:"type"`
 		Budget float64 `json:"budget_tokens"`
 	}
-	if raw != nil && jsonx.Unmarshal(raw, &thinking) != nil {
+	if raw == nil {
+		return "", nil
+	}
+	if err := jsonx.Unmarshal(raw, &thinking); err != nil {
 		return "", wire.Invalid("thinking", "must be an object with a type, and a number as budget_tokens")
 	}
 	switch {

@@ -80,11 +80,22 @@ func Decode(body []byte, stored wire.Items) (*wire.Request, error) {
 	out := &wire.Request{ModelName: in.Model, Stream: in.Stream}
 	out.Protocol = providers.Responses
 	d := &decoder{out: out, stored: stored}
-	if err := cmp.Or(in.readOptions(out), d.declare("tools", in.Echoed.Tools, false), d.readInput(&in), d.readToolChoice(in.Echoed.ToolChoice)); err != nil {
+	if err := in.readOptions(out); err != nil {
+		return nil, err
+	}
+	if err := d.declare("tools", in.Echoed.Tools, false); err != nil {
+		return nil, err
+	}
+	if err := d.readInput(&in); err != nil {
+		return nil, err
+	}
+	if err := d.readToolChoice(in.Echoed.ToolChoice); err != nil {
 		return nil, err
 	}
 
-	echo, tools, sealed := in.Echoed, d.tools, slices.Contains(in.Include, "reasoning.encrypted_content")
+	echo := in.Echoed
+	tools := d.tools
+	sealed := slices.Contains(in.Include, "reasoning.encrypted_content")
 	echo.Store = &out.Store
 	out.NewEncoder = func(reply *wire.Reply, events *sse.Buffer) wire.Encoder {
 		return &encoder{reply: reply, out: events, echo: echo.members(reply), tools: tools, sealed: sealed}
@@ -102,7 +113,9 @@ func (in *request) readOptions(out *wire.Request) error {
 		return wire.Invalid("prompt", "names a template that only OpenAI holds; send its text as instructions")
 	}
 	echo := &in.Echoed
-	out.Temperature, out.TopP, out.ParallelCalls = echo.Temperature, echo.TopP, echo.ParallelCalls
+	out.Temperature = echo.Temperature
+	out.TopP = echo.TopP
+	out.ParallelCalls = echo.ParallelCalls
 	out.Store = echo.Store == nil || *echo.Store
 	if echo.PreviousID != nil {
 		out.PreviousID = *echo.PreviousID

@@ -42,8 +42,8 @@ type encoder struct {
 	wrapped  bool   // it is a custom call, whose input is known only at the end
 }
 
-// families returns the prefix of an item's part events, if it has parts, and that of its deltas.
-func families(it *outputItem) (part, value string) {
+// eventPrefixes returns the prefix of an item's part events, if it has parts, and that of its deltas.
+func eventPrefixes(it *outputItem) (part, value string) {
 	switch it.Type {
 	case "message":
 		return "response.content_part", "response.output_text"
@@ -69,8 +69,8 @@ func (e *encoder) sendResponse(typ string, r *response) {
 	e.sequence++
 }
 
-// about starts an event about the inside of an item.
-func (e *encoder) about(it *outputItem, typ string) event {
+// itemEvent starts an event about the content of an item.
+func (e *encoder) itemEvent(it *outputItem, typ string) event {
 	ev := event{Type: typ, ItemID: it.ID, OutputIndex: &e.index}
 	if it.Content != nil {
 		ev.ContentIndex = new(0)
@@ -98,16 +98,17 @@ func (e *encoder) Start() {
 func (e *encoder) Open(block *wire.Block) {
 	it := e.item(block)
 	bare := it
-	bare.Content, bare.Summary = bare.Content[:0], bare.Summary[:0]
+	bare.Content = bare.Content[:0]
+	bare.Summary = bare.Summary[:0]
 	e.send(event{Type: "response.output_item.added", OutputIndex: &e.index, Item: &bare})
 
-	part, value := families(&it)
+	part, value := eventPrefixes(&it)
 	if part != "" {
-		added := e.about(&it, part+".added")
+		added := e.itemEvent(&it, part+".added")
 		added.Part = it.part()
 		e.send(added)
 	}
-	delta := e.about(&it, value+".delta")
+	delta := e.itemEvent(&it, value+".delta")
 	e.head = "event: " + delta.Type + "\ndata: " + string(unclosed(&delta)) + `,"delta":`
 	e.wrapped = it.Input != nil
 }
@@ -125,15 +126,15 @@ func (e *encoder) Close(block *wire.Block) {
 		e.wrapped = false
 		e.Delta(*it.Input)
 	}
-	part, value := families(&it)
-	done := e.about(&it, value+".done")
+	part, value := eventPrefixes(&it)
+	done := e.itemEvent(&it, value+".done")
 	if part == "" {
 		done.Name, done.Arguments, done.Input = it.Name, it.Arguments, it.Input
 		e.send(done)
 	} else {
 		done.Text = &it.part().Text
 		e.send(done)
-		done = e.about(&it, part+".done")
+		done = e.itemEvent(&it, part+".done")
 		done.Part = it.part()
 		e.send(done)
 	}
@@ -151,7 +152,8 @@ func (e *encoder) Finish() {
 
 func (e *encoder) Fail(failure *providers.Error) {
 	final := e.response()
-	final.Status, final.Error = "failed", new(wire.NewOpenAIEnvelope(failure).Error)
+	final.Status = "failed"
+	final.Error = new(wire.NewOpenAIEnvelope(failure).Error)
 	e.sendResponse("response.failed", final)
 	e.out.Done()
 }

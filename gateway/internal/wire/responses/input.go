@@ -103,7 +103,8 @@ func (d *decoder) readReference(id string) error {
 	stored, ok := d.stored(id)
 	if !ok {
 		refusal := wire.Refuse("previous_response_unavailable", "id", "names an item that is not stored, or no longer")
-		refusal.Kind, refusal.Hint = providers.KindConflict, "send whole items, as clients do with store: false"
+		refusal.Kind = providers.KindConflict
+		refusal.Hint = "send whole items, as clients do with store: false"
 		return refusal
 	}
 	d.out.References = append(d.out.References, id)

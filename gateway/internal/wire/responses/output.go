@@ -2,7 +2,6 @@ package responses
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"strings"
 
@@ -78,7 +77,8 @@ func ItemID(block *wire.Block) string {
 
 // item returns a block as it stands.
 func (e *encoder) item(block *wire.Block) outputItem {
-	it, text := outputItem{ID: ItemID(block), Status: "in_progress"}, block.Text.String()
+	it := outputItem{ID: ItemID(block), Status: "in_progress"}
+	text := block.Text.String()
 	if block.Cut {
 		it.Status = "incomplete"
 	} else if block.Closed {
@@ -86,21 +86,32 @@ func (e *encoder) item(block *wire.Block) outputItem {
 	}
 	switch block.Kind {
 	case providers.ReasoningPart:
-		it.Type, it.Status, it.Summary = "reasoning", "", []outputPart{{Type: "summary_text", Text: text}}
+		it.Type = "reasoning"
+		it.Status = ""
+		it.Summary = []outputPart{{Type: "summary_text", Text: text}}
 		if e.sealed {
 			it.Encrypted = block.Signature
 		}
 	case providers.CallPart:
 		called := e.tools.lookUp(block.Name)
-		it.Type, it.CallID, it.Name, it.Namespace, it.Arguments = "function_call", block.CallID, called.name, called.namespace, &text
+		it.Type = "function_call"
+		it.CallID = block.CallID
+		it.Name = called.name
+		it.Namespace = called.namespace
+		it.Arguments = &text
 		if called.custom {
-			it.ID, it.Type, it.Arguments, it.Input = "cc_"+block.CallID, "custom_tool_call", nil, new("")
+			it.ID = "cc_" + block.CallID
+			it.Type = "custom_tool_call"
+			it.Arguments = nil
+			it.Input = new("")
 			if block.Closed && !block.Cut { // half an input is unsafe to run, and is still in its wrapper
 				*it.Input = unwrap(text)
 			}
 		}
 	default:
-		it.Type, it.Role, it.Content = "message", "assistant", []outputPart{{Type: "output_text", Text: text, Annotations: []struct{}{}}}
+		it.Type = "message"
+		it.Role = "assistant"
+		it.Content = []outputPart{{Type: "output_text", Text: text, Annotations: []struct{}{}}}
 	}
 	return it
 }
@@ -114,7 +125,8 @@ func (e *encoder) response() *response {
 	}
 	var texts []string
 	for _, block := range e.reply.Blocks {
-		if out.Output = append(out.Output, e.item(block)); block.Kind == providers.TextPart {
+		out.Output = append(out.Output, e.item(block))
+		if block.Kind == providers.TextPart {
 			texts = append(texts, block.Text.String())
 		}
 	}
@@ -123,12 +135,15 @@ func (e *encoder) response() *response {
 }
 
 func (e *encoder) finished() *response {
-	out, counted := e.response(), e.reply.Usage
+	out := e.response()
+	counted := e.reply.Usage
 	switch e.reply.Reason {
 	case providers.Length:
-		out.Status, out.Incomplete = "incomplete", &incomplete{"max_output_tokens"}
+		out.Status = "incomplete"
+		out.Incomplete = &incomplete{"max_output_tokens"}
 	case providers.ContentFilter:
-		out.Status, out.Incomplete = "incomplete", &incomplete{"content_filter"}
+		out.Status = "incomplete"
+		out.Incomplete = &incomplete{"content_filter"}
 	default:
 		out.Status = "completed"
 	}
@@ -143,7 +158,8 @@ func (e *encoder) Whole() ([]byte, error) {
 
 // members encodes the echo to follow the other members of a response.
 func (echo echoed) members(reply *wire.Reply) []byte {
-	echo.ParallelCalls = new(!reply.SerialCalls && *cmp.Or(echo.ParallelCalls, new(true)))
+	allowed := echo.ParallelCalls == nil || *echo.ParallelCalls
+	echo.ParallelCalls = new(allowed && !reply.SerialCalls)
 	if jsonx.Present(echo.ToolChoice) == nil {
 		echo.ToolChoice = jsonx.Value(`"auto"`)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// maxNamespace bounds a name that is copied into that of each of its tools.
+// maxNamespace limits a namespace's name, which is copied into the name of each of its tools.
 const maxNamespace = 256
 
 // tool is a declaration of any type, or the tool that a choice names. It encodes
@@ -60,7 +60,8 @@ func (t *toolbox) flatName(namespace, name string) string {
 		return flat
 	}
 	if t.flatNames == nil {
-		t.flatNames, t.byFlatName = map[qualified]string{}, map[string]origin{}
+		t.flatNames = map[qualified]string{}
+		t.byFlatName = map[string]origin{}
 	}
 	flat := name
 	if namespace != "" {
@@ -69,7 +70,8 @@ func (t *toolbox) flatName(namespace, name string) string {
 	for t.byFlatName[flat].name != "" {
 		flat += "_" + strconv.Itoa(len(t.flatNames))
 	}
-	t.flatNames[key], t.byFlatName[flat] = flat, origin{qualified: key}
+	t.flatNames[key] = flat
+	t.byFlatName[flat] = origin{qualified: key}
 	return flat
 }
 
@@ -118,7 +120,8 @@ func (d *decoder) declareFunction(namespace, t *tool, mayRepeat bool) error {
 	if known.declared && mayRepeat {
 		return nil
 	}
-	known.declared, known.custom = true, t.Type == "custom"
+	known.declared = true
+	known.custom = t.Type == "custom"
 	d.tools.byFlatName[declared.Name] = known
 
 	if known.custom {
@@ -142,8 +145,9 @@ func (d *decoder) readToolChoice(choice jsonx.Value) (err error) {
 		Named tool   `json:",embed"`
 		Mode  string `json:"mode"`
 	}
+	err = jsonx.Unmarshal(choice, &object)
 	switch {
-	case choice.Kind() != '{' || jsonx.Unmarshal(choice, &object) != nil:
+	case err != nil: // a word, such as auto
 		d.out.ToolChoice.Mode, err = wire.ToolMode(jsonx.Text(choice))
 	case object.Named.Type == "allowed_tools":
 		var names []string

@@ -72,8 +72,8 @@ func takeReply(t *testing.T, req *wire.Request) string {
 	_, _ = events.WriteTo(&reply) // a Builder takes it all
 	for line := range strings.Lines(reply.String()) {
 		data, isData := strings.CutPrefix(line, "data: ")
-		sound := isData && (data == "[DONE]\n" || isJSON([]byte(data))) || line == "\n" || strings.HasPrefix(line, "event: ")
-		if !sound {
+		validData := isData && (data == "[DONE]\n" || isJSON([]byte(data)))
+		if !validData && line != "\n" && !strings.HasPrefix(line, "event: ") {
 			t.Fatalf("the reply has the line %q", line)
 		}
 	}
@@ -82,7 +82,7 @@ func takeReply(t *testing.T, req *wire.Request) string {
 
 func isJSON(text []byte) bool { return json.Valid(text) && utf8.Valid(text) }
 
-// checkRequest holds a request to the documentation of its fields.
+// checkRequest checks a request against the documentation of its fields.
 func checkRequest(t *testing.T, req *wire.Request) {
 	checkObjects(t, req.Extra, req.Thinking, req.Format.Schema)
 	if req.MaxOutputTokens < 0 {
@@ -96,7 +96,8 @@ func checkRequest(t *testing.T, req *wire.Request) {
 	chosen := req.ToolChoice.Name == ""
 	for _, tool := range req.Tools {
 		checkObjects(t, tool.Schema, tool.Extra)
-		if chosen = chosen || tool.Name == req.ToolChoice.Name; tool.Name == "" {
+		chosen = chosen || tool.Name == req.ToolChoice.Name
+		if tool.Name == "" {
 			t.Fatal("a tool has no name")
 		}
 	}
@@ -130,7 +131,7 @@ func checkParts(t *testing.T, parts []providers.Part) {
 		checkParts(t, part.Content)
 		isMedia := part.Kind == providers.ImagePart || part.Kind == providers.DocumentPart
 		if part.Kind == 0 || isMedia != (part.Media != nil) {
-			t.Fatalf("the part %+v does not fit its kind", part)
+			t.Fatalf("the part %+v does not match its kind", part)
 		}
 		if isMedia {
 			if scheme, _, _ := strings.Cut(part.Media.Location(), ":"); !slices.Contains([]string{"http", "https", "data"}, strings.ToLower(scheme)) {

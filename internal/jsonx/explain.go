@@ -12,18 +12,18 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Fault is a decoding error in words for the sender. It quotes none of the values.
-type Fault struct {
+// DecodeError is a decoding error in words for the sender. It quotes none of the values.
+type DecodeError struct {
 	// Field is a path such as messages[2].content, or empty for the whole text.
 	Field   string
 	Problem string
 }
 
-func (f Fault) Error() string {
-	if f.Field == "" {
-		return f.Problem
+func (e DecodeError) Error() string {
+	if e.Field == "" {
+		return e.Problem
 	}
-	return f.Field + " " + f.Problem
+	return e.Field + " " + e.Problem
 }
 
 // Want is an error for UnmarshalJSONFrom methods. It completes "must be …".
@@ -35,25 +35,25 @@ func (w Want) Error() string { return "must be " + string(w) }
 func EndsEarly(err error) bool { return errors.Is(err, io.ErrUnexpectedEOF) }
 
 // Explain rewords an error of Unmarshal.
-func Explain(err error) Fault {
+func Explain(err error) DecodeError {
 	if EndsEarly(err) {
-		return Fault{Problem: "the JSON ends too early"}
+		return DecodeError{Problem: "the JSON ends too early"}
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return Fault{Problem: fmt.Sprintf("the JSON is malformed at byte %d", syntax.ByteOffset)}
+		return DecodeError{Problem: fmt.Sprintf("the JSON is malformed at byte %d", syntax.ByteOffset)}
 	}
 	semantic, ok := errors.AsType[*json.SemanticError](err)
 	if !ok {
-		return Fault{Problem: err.Error()}
+		return DecodeError{Problem: err.Error()}
 	}
 	want, ok := errors.AsType[Want](err)
 	if !ok {
 		want = describe(semantic.GoType)
 	}
 	if semantic.JSONPointer == "" {
-		return Fault{Problem: "the JSON " + want.Error()}
+		return DecodeError{Problem: "the JSON " + want.Error()}
 	}
-	return Fault{Field: fieldPath(semantic.JSONPointer), Problem: want.Error()}
+	return DecodeError{Field: fieldPath(semantic.JSONPointer), Problem: want.Error()}
 }
 
 func describe(typ reflect.Type) Want {

@@ -25,7 +25,7 @@ func (l *lenient) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (l *lenient) body() string { return string(last(l.Requests("")).Body) }
 
 // No part of a request that holds the word PRIVATE may reach the upstream.
-func TestRequestsAreFittedAndTheChangesNamed(t *testing.T) {
+func TestRequestsAreAdaptedAndTheChangesNamed(t *testing.T) {
 	upstream := &lenient{}
 	g := before(t, upstream, "models = ['"+openaisim.Model+"']\nimages = false")
 	const (
