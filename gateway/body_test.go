@@ -10,12 +10,13 @@ import (
 	"testing/synctest"
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
+	"github.com/xadapter/x-adapter/internal/metrics"
 )
 
 // Only a decoder that waits can show the limit, so this test bypasses the router.
 func TestLargeBodiesAreDecodedFourAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := New(nil, nil, nil)
+		g := New(nil, metrics.New(), nil)
 		var begun atomic.Int32
 		proceed := make(chan struct{})
 		defer close(proceed)
