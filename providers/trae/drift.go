@@ -11,7 +11,6 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/shape"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
-	"github.com/xadapter/x-adapter/providers/trae/internal/traeaccount"
 )
 
 // drift is what a stream held that we could not read. It tells a model that had
@@ -125,7 +124,7 @@ func (r *reply) emptyReply(reason providers.FinishReason) error {
 	}
 	seen := "none"
 	if r.drift.seen != nil {
-		seen = traeaccount.FieldsOf(r.drift.seen)
+		seen = r.drift.seen.Fields()
 	}
 	return r.client.unreadable(fmt.Sprintf("%s (events: %s; fields of output: %s)", what, r.client.shape.Events(), seen))
 }

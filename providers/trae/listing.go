@@ -130,7 +130,7 @@ func (c *client) emptyCatalog(found listing) error {
 		}
 		facts = append(facts, fact)
 	}
-	if unknown := traeaccount.FieldsOf(c.shape); unknown != "none" {
+	if unknown := c.shape.Fields(); unknown != "none" {
 		facts = append(facts, "fields not understood: "+unknown)
 	}
 	return &providers.Error{

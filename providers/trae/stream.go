@@ -140,7 +140,7 @@ func (c *client) openStream(resp *http.Response) (io.Reader, error) {
 			return nil, c.replyFailure(document)
 		}
 		c.shape.Unknown("body", document)
-		failure := c.unreadable("a JSON document in place of a stream (fields: " + traeaccount.FieldsOf(c.shape) + ")")
+		failure := c.unreadable("a JSON document in place of a stream (fields: " + c.shape.Fields() + ")")
 		if jsonx.IsObject(document) {
 			failure.Detail = c.Quote(upstream.ParseComplaint(document).Message)
 		}

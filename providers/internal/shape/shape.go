@@ -203,6 +203,17 @@ func (r *Recorder) Events() string {
 	return strings.Join(entries, ",")
 }
 
+// Fields lists the noted fields for an error message, as in "body.a:string, body.b:number".
+// It returns "none" if there are none.
+func (r *Recorder) Fields() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.unknown) == 0 {
+		return "none"
+	}
+	return strings.Join(r.unknown, ", ")
+}
+
 // String returns the shape so far.
 func (r *Recorder) String() string {
 	events := r.Events()

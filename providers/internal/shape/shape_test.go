@@ -69,3 +69,14 @@ func TestAttachLeavesTheOriginalErrorAlone(t *testing.T) {
 		t.Errorf("Attach gave %+v, and left %+v", got, original)
 	}
 }
+
+func TestFieldsListsNamesAndTypes(t *testing.T) {
+	recorder := shape.New()
+	if got := recorder.Fields(); got != "none" {
+		t.Errorf("before any field: %q", got)
+	}
+	recorder.Unknown("body", []byte(`{"a":"x","known":1,"b":2}`), "known")
+	if got, want := recorder.Fields(), "body.a:string, body.b:number"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/providers/internal/shape"
 )
 
 // Decode fills v from a document of Trae's, and reports whether that is a JSON
@@ -39,17 +38,6 @@ func IsWebPage(header http.Header, body []byte) bool {
 		return false
 	}
 	return bytes.HasPrefix(body, []byte("<")) || strings.Contains(strings.ToLower(header.Get("Content-Type")), "html")
-}
-
-// FieldsOf lists the names and types of the fields that a recorder has noted, for an
-// error message. It returns "none" if there are none.
-func FieldsOf(recorder *shape.Recorder) string {
-	for part := range strings.FieldsSeq(recorder.String()) {
-		if list, ok := strings.CutPrefix(part, "unknown="); ok {
-			return strings.ReplaceAll(list, ",", ", ")
-		}
-	}
-	return "none"
 }
 
 // First returns the first value that is not blank, trimmed.

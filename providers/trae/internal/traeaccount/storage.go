@@ -189,7 +189,7 @@ func parseStorage(data []byte) (*storage, error) {
 	Decode(login, &found.login)
 	names := shape.New(found.login.Token, found.login.AccessToken, found.login.RefreshToken)
 	names.Unknown("login", login)
-	found.loginFields = FieldsOf(names)
+	found.loginFields = names.Fields()
 
 	for key := range values {
 		if id, ok := strings.CutPrefix(key, deviceKeyPrefix); ok {
