@@ -11,10 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/internal/filelock"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -43,12 +42,12 @@ func Start(ctx context.Context, cfg *config.Config, options StartOptions) (runni
 	if err := PrivateDirs(cfg.DataDir, cfg.RuntimeDir, cfg.LogDir()); err != nil {
 		return nil, false, err
 	}
-	// Starts take turns, so that all but the first find a gateway that answers.
-	turn := flock.New(cfg.RuntimeDir, flock.SetFlag(os.O_RDONLY))
-	if _, err := turn.TryLockContext(ctx, pollEvery); err != nil {
+	// One start at a time, so that all but the first find a gateway that answers.
+	unlock, err := filelock.Dir(ctx, cfg.RuntimeDir)
+	if err != nil {
 		return nil, false, err
 	}
-	defer turn.Close()
+	defer unlock()
 
 	if running, err = vacate(ctx, cfg, options.RecoverOrphan); running != nil || err != nil {
 		return running, false, err

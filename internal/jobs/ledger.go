@@ -8,8 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/xadapter/x-adapter/internal/filelock"
 	"github.com/xadapter/x-adapter/internal/statefile"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -124,10 +123,10 @@ func (l *ledger) locked(ctx context.Context, use func([]Claim) error) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	lock := flock.New(l.file.Path + ".lock")
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	unlock, err := filelock.File(ctx, l.file.Path+".lock")
+	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer unlock()
 	return use(l.file.Load())
 }

@@ -11,12 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/filelock"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/internal/textfile"
@@ -97,11 +96,11 @@ func Update(ctx context.Context, path string, change func(*Hidden)) (Hidden, err
 	}
 	// The lock is on the directory: the file is replaced, and a lock file would litter.
 	target := privatefile.LinkTarget(path)
-	lock := flock.New(filepath.Dir(target), flock.SetFlag(os.O_RDONLY))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	unlock, err := filelock.Dir(ctx, filepath.Dir(target))
+	if err != nil {
 		return Hidden{}, unsaved(err)
 	}
-	defer lock.Close()
+	defer unlock()
 
 	hidden, err := Read(path)
 	if err != nil {

@@ -10,10 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/xadapter/x-adapter/internal/filelock"
 	"github.com/xadapter/x-adapter/internal/statefile"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -177,11 +175,11 @@ func (e Editor) begin(ctx context.Context) (paths []string, unlock func(), err e
 	if err := os.MkdirAll(e.StateDir, 0o700); err != nil {
 		return nil, nil, e.notSaved(err)
 	}
-	lock := flock.New(e.StateDir, flock.SetFlag(os.O_RDONLY))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	unlock, err = filelock.Dir(ctx, e.StateDir)
+	if err != nil {
 		return nil, nil, e.notSaved(err)
 	}
-	return paths, func() { _ = lock.Close() }, nil
+	return paths, unlock, nil
 }
 
 func (e Editor) undoFile() statefile.File[[]undoEntry] {

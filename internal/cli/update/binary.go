@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
+	"github.com/xadapter/x-adapter/internal/filelock"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -50,17 +50,16 @@ func (b binary) lock(ctx context.Context, waiting func()) (unlock func(), err er
 	if err := unix.Access(dir, unix.W_OK); err != nil {
 		return nil, b.unwritable(err)
 	}
-	dirLock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
-	taken, err := dirLock.TryLock()
-	if err == nil && !taken {
+	unlock, err = filelock.TryDir(dir)
+	if errors.Is(err, filelock.ErrHeld) {
 		waiting()
-		_, err = dirLock.TryLockContext(ctx, pollEvery)
+		unlock, err = filelock.Dir(ctx, dir)
 	}
 	if err != nil {
 		return nil, b.unwritable(err)
 	}
 	discard(b.next(), b.previous())
-	return func() { _ = dirLock.Close() }, nil // the lock ends with the process anyway
+	return unlock, nil
 }
 
 func discard(paths ...string) {

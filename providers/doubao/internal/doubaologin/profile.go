@@ -1,21 +1,22 @@
 package doubaologin
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/xadapter/x-adapter/internal/filelock"
 )
 
 // profile is the browser's directory for one login. It holds every cookie, of
 // other sites too, so it must not outlast the login.
 type profile struct {
 	dir string
-	// lock allows one login at a time, so that any other profile is an abandoned one.
-	lock *flock.Flock
+	// unlock ends the lock that allows one login at a time, so that any other profile is an abandoned one.
+	unlock func()
 }
 
 func newProfile(parent string) (*profile, error) {
@@ -26,19 +27,20 @@ func newProfile(parent string) (*profile, error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return nil, unusable(err)
 	}
-	lock := flock.New(parent, flock.SetFlag(os.O_RDONLY))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, unusable(err)
-	} else if !locked {
+	unlock, err := filelock.TryDir(parent)
+	if errors.Is(err, filelock.ErrHeld) {
 		return nil, failure("doubao_login_busy", "another login to Doubao Work is under way", "finish or cancel that one first")
+	}
+	if err != nil {
+		return nil, unusable(err)
 	}
 	removeAbandoned(parent)
 	dir, err := os.MkdirTemp(parent, "login-")
 	if err != nil {
-		_ = lock.Close()
+		unlock()
 		return nil, unusable(err)
 	}
-	return &profile{dir: dir, lock: lock}, nil
+	return &profile{dir: dir, unlock: unlock}, nil
 }
 
 // removeAbandoned deletes what a killed login has left.
@@ -54,7 +56,7 @@ func removeAbandoned(parent string) {
 
 // remove tries for a while, since a helper that was just killed may still finish a write.
 func (p *profile) remove() (err error) {
-	defer p.lock.Close()
+	defer p.unlock()
 	for range 50 {
 		if err = os.RemoveAll(p.dir); err == nil {
 			return nil

@@ -10,8 +10,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/xadapter/x-adapter/internal/filelock"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/providers"
@@ -86,17 +85,18 @@ func (a *Account) lock(ctx context.Context) (unlock func(), err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.options.Timeout+LastSaveWait)
 	defer cancel()
-	lock := flock.New(a.dir, flock.SetFlag(os.O_RDONLY))
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+	unlock, err = filelock.Dir(ctx, a.dir)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, &providers.Error{
 			Kind: providers.KindServer, Code: "trae_credentials_busy", Err: err,
 			Message: "an x-adapter process is still renewing or saving the sign-in to " + a.realm.Name(),
 			Hint:    "check that the disk has room, and see: x-adapter logs",
 		}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, a.unsaved(err)
 	}
-	return func() { _ = lock.Close() }, nil // the lock goes with the descriptor in any case
+	return unlock, nil
 }
 
 // save replaces the credentials. The caller holds the lock.
