@@ -24,7 +24,7 @@ func (g *Gateway) report(ctx context.Context, s *requestState, failure *provider
 	outcome := s.outcome(failure)
 	if s.codec != nil {
 		g.metrics.Count(outcome)
-		g.page.Record(s.forPage(outcome, failure))
+		g.page.Add(s.forPage(outcome, failure))
 	}
 	if s.relayed != nil && outcome.Status != statusClientClosed {
 		s.route.Report(failure)

@@ -69,7 +69,7 @@ func (s *requestState) forPage(outcome metrics.Generation, failure *providers.Er
 	}
 	if failure != nil {
 		request.Failed = outcome.Status != statusClientClosed
-		request.Error = statuspage.FaultOf(failure)
+		request.Error = statuspage.ProblemOf(failure)
 	}
 	return request
 }

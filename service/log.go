@@ -18,7 +18,7 @@ import (
 func (p *process) openLog(cfg *config.Config) {
 	signal.Ignore(syscall.SIGPIPE) // otherwise the gateway would die when the reader of stderr exits
 	console := consoleHandler(cfg)
-	p.logFile.Complain = func(err error) { slog.New(console).Error("cannot write the log file", "error", err.Error()) }
+	p.logFile.OnError = func(err error) { slog.New(console).Error("cannot write the log file", "error", err.Error()) }
 	p.logFile.Configure(cfg.Log)
 	p.release = append(p.release, p.logFile.Close)
 	p.log = slog.New(slog.NewMultiHandler(console, logfile.NewHandler(&p.logFile)))

@@ -20,7 +20,7 @@ const (
 
 // Exchange is a line that has a shape: a failed request, a fetch of a model list, or a provider's own note.
 type Exchange struct {
-	Generation Generation `json:",embed"`
+	Request Request `json:",embed"`
 
 	Provider     string `json:"provider"`
 	Realm        string `json:"realm"`
@@ -48,7 +48,7 @@ func Exchanges(ctx context.Context, base string, since time.Time, emit func(Exch
 				return
 			}
 			hasShape := exchange.Shape != "" || exchange.ReplyShape != ""
-			if hasShape && !exchange.Generation.Time.Before(since) {
+			if hasShape && !exchange.Request.Time.Before(since) {
 				emit(exchange)
 			}
 		})

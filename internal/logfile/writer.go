@@ -21,8 +21,8 @@ const pruneEvery = time.Minute
 // Writer appends lines to the current file, unbuffered. A line that cannot be
 // written is lost, and the next one tries again: a full disk must not stop the serving.
 type Writer struct {
-	// Complain hears of the first failure after a success.
-	Complain func(error)
+	// OnError is called with the first failure after a success.
+	OnError func(error)
 
 	mu       sync.Mutex
 	settings config.Log
@@ -66,8 +66,8 @@ func (w *Writer) Write(line []byte) (int, error) {
 	defer w.mu.Unlock()
 	err := w.append(line, time.Now())
 	if err != nil {
-		if w.closeFile(); !w.failing && w.Complain != nil {
-			w.Complain(err)
+		if w.closeFile(); !w.failing && w.OnError != nil {
+			w.OnError(err)
 		}
 	}
 	w.failing = err != nil

@@ -20,15 +20,15 @@ const today = "log-2000-01-01.jsonl"
 // fixture is a Writer with a directory of its own.
 type fixture struct {
 	*Writer
-	t          *testing.T
-	dir        string
-	complaints []error
+	t        *testing.T
+	dir      string
+	reported []error
 }
 
 func onFakeClock(t *testing.T, settings config.Log, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{t: t, dir: filepath.Join(t.TempDir(), "logs")}
-		f.Writer = &Writer{Complain: func(err error) { f.complaints = append(f.complaints, err) }}
+		f.Writer = &Writer{OnError: func(err error) { f.reported = append(f.reported, err) }}
 		settings.File = f.path("log.jsonl")
 		f.Configure(settings)
 		defer f.Close()
@@ -170,8 +170,8 @@ func TestADirectoryThatCannotBeMadeIsReportedOnceEachTime(t *testing.T) {
 			f.log("lost", "lost")
 			f.must(os.Remove(f.dir))
 			f.log("back")
-			if f.want(map[string]string{today: "back\n"}); len(f.complaints) != outage {
-				f.t.Errorf("complaints after outage %d: %v", outage, f.complaints)
+			if f.want(map[string]string{today: "back\n"}); len(f.reported) != outage {
+				f.t.Errorf("reported after outage %d: %v", outage, f.reported)
 			}
 		}
 	})
@@ -193,8 +193,8 @@ func TestAFullDiskLeavesWholeLinesAndRecovers(t *testing.T) {
 
 		data, err := os.ReadFile(f.path(today))
 		f.must(err)
-		if rest := strings.TrimPrefix(string(data), filler); rest != "\nback\n" || len(f.complaints) != 1 {
-			f.t.Errorf("after the filler comes %.40q, with the complaints %v; want one line and one complaint", rest, f.complaints)
+		if rest := strings.TrimPrefix(string(data), filler); rest != "\nback\n" || len(f.reported) != 1 {
+			f.t.Errorf("after the filler comes %.40q, with the reported %v; want one line and one complaint", rest, f.reported)
 		}
 	})
 }

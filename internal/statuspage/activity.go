@@ -21,12 +21,12 @@ type Request struct {
 	Protocol string    `json:"protocol"`
 	Model    string    `json:"model"`
 	Status   int       `json:"status"`
-	// Failed is false for a client that hung up, which is no fault.
-	Failed       bool    `json:"failed"`
-	DurationMS   int64   `json:"durationMs"`
-	FirstTokenMS *int64  `json:"firstTokenMs"`
-	Tokens       *Tokens `json:"tokens"`
-	Error        *Fault  `json:"error"`
+	// Failed is false for a client that hung up, which is not a failure.
+	Failed       bool     `json:"failed"`
+	DurationMS   int64    `json:"durationMs"`
+	FirstTokenMS *int64   `json:"firstTokenMs"`
+	Tokens       *Tokens  `json:"tokens"`
+	Error        *Problem `json:"error"`
 }
 
 // Tokens is what a finished reply used.
@@ -66,8 +66,8 @@ func clip(text string) string {
 
 func (a *activity) add(request Request) {
 	request.Model = clip(request.Model)
-	if fault := request.Error; fault != nil {
-		request.Error = &Fault{fault.Code, clip(fault.Message), clip(fault.Remedy)}
+	if problem := request.Error; problem != nil {
+		request.Error = &Problem{problem.Code, clip(problem.Message), clip(problem.Remedy)}
 	}
 	start := wallMinute(request.Ended)
 

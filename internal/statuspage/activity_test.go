@@ -47,7 +47,7 @@ func TestAMinuteLeavesTheChartAfterAnHour(t *testing.T) {
 func TestLongTextIsCutBetweenCharacters(t *testing.T) {
 	var a activity
 	long := "x" + strings.Repeat("模", 1<<16)
-	a.add(Request{Ended: noon(), Model: long, Error: &Fault{Message: long, Remedy: long}})
+	a.add(Request{Ended: noon(), Model: long, Error: &Problem{Message: long, Remedy: long}})
 	requests, _ := a.read(noon())
 	for _, text := range []string{requests[0].Model, requests[0].Error.Message, requests[0].Error.Remedy} {
 		if len(text) > longestText+len("…") || !utf8.ValidString(text) || !strings.HasSuffix(text, "模…") {
@@ -58,14 +58,14 @@ func TestLongTextIsCutBetweenCharacters(t *testing.T) {
 
 func TestRecordingASuccessAllocatesNothing(t *testing.T) {
 	page, request := New(nil, nil), Request{ID: "xa_1", Ended: noon(), Model: "a-m", Tokens: &Tokens{Input: 1}}
-	if allocations := testing.AllocsPerRun(1000, func() { page.Record(request) }); allocations != 0 {
+	if allocations := testing.AllocsPerRun(1000, func() { page.Add(request) }); allocations != 0 {
 		t.Errorf("%v allocations for each request", allocations)
 	}
 }
 
-func BenchmarkRecord(b *testing.B) {
+func BenchmarkAdd(b *testing.B) {
 	page, request := New(nil, nil), Request{ID: "xa_1", Ended: noon(), Model: "a-m", Tokens: &Tokens{Input: 1}}
 	for b.Loop() {
-		page.Record(request)
+		page.Add(request)
 	}
 }

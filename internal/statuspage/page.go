@@ -34,8 +34,8 @@ func New(keeper *jobs.Keeper, config func() control.ConfigState) *Page {
 	return &Page{keeper: keeper, config: config, began: time.Now()}
 }
 
-// Record takes in a finished request.
-func (p *Page) Record(request Request) { p.activity.add(request) }
+// Add adds a finished request to the recent activity.
+func (p *Page) Add(request Request) { p.activity.add(request) }
 
 // Protect sets the headers that every reply under /ui carries.
 func Protect(header http.Header) {

@@ -86,7 +86,7 @@ func (p *provider) readList(body []byte) ([]providers.Model, error) {
 		return nil, failure
 	}
 	if jsonx.Present(list.Error) != nil {
-		return nil, p.Refusal(upstream.ParseComplaint(body))
+		return nil, p.Refusal(upstream.ParseError(body))
 	}
 	models := make([]providers.Model, len(list.Data))
 	for i, row := range list.Data {

@@ -179,7 +179,7 @@ func (c *client) tryCatalog(ctx context.Context, path string, body []byte) (repl
 	if !traeaccount.Decode(data, &reply) {
 		return nil, false, c.unreadable("a model list that is not a JSON object")
 	}
-	if isFailureCode(upstream.ParseComplaint(reply).Code) {
+	if isFailureCode(upstream.ParseError(reply).Code) {
 		return nil, false, c.replyFailure(reply)
 	}
 	return reply, false, nil

@@ -83,7 +83,7 @@ func (r *reply) inspectCall(data jsonx.Value) {
 
 // inspectEvent notes an event whose name we do not know. It may be an output or an error under a new name.
 func (r *reply) inspectEvent(name string, data []byte) {
-	r.client.shape.Code(upstream.ParseComplaint(data).Code)
+	r.client.shape.Code(upstream.ParseError(data).Code)
 	where := cmp.Or(name, "nameless")
 	for _, member := range jsonx.Members(data) {
 		r.client.shape.Field(where, member.Name, member.Value)

@@ -36,7 +36,7 @@ func isAuthRejected(err error) bool {
 
 // failure classifies a complaint: by Trae's code if that is known, else by the HTTP
 // status. generic is our code for a failure that has no code of its own.
-func (c *client) failure(complaint upstream.Complaint, generic string) *providers.Error {
+func (c *client) failure(complaint upstream.ErrorReply, generic string) *providers.Error {
 	complaint.Code = strings.TrimSpace(complaint.Code)
 	c.shape.Code(complaint.Code)
 	failure := c.Failure(complaint)
@@ -105,7 +105,7 @@ func (c *client) sourceOf(status int, code string) string {
 // statusFailure is the error for a reply whose status is not a success.
 func (c *client) statusFailure(resp *http.Response) *providers.Error {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status alone will do
-	complaint := upstream.Complaint{}
+	complaint := upstream.ErrorReply{}
 	isPage := traeaccount.IsWebPage(resp.Header, body)
 	if isPage && resp.StatusCode == http.StatusForbidden {
 		return c.webPage(resp.StatusCode)
@@ -126,10 +126,10 @@ func (c *client) replyFailure(reply []byte) *providers.Error {
 }
 
 // readComplaint reads an error of Trae's. where names its place for the shape.
-func (c *client) readComplaint(where string, data []byte) upstream.Complaint {
+func (c *client) readComplaint(where string, data []byte) upstream.ErrorReply {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	c.shape.Unknown(where, data, "code", "message", "msg", "error", "extra")
-	return upstream.ParseComplaint(data)
+	return upstream.ParseError(data)
 }
 
 // webPage is the error for HTML in place of Trae's answer. It says nothing about the token.

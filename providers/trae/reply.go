@@ -94,7 +94,7 @@ func nameInData(data []byte) []byte {
 		Type  jsonx.Value `json:"type"`
 	}](data)
 	name := traeaccount.First(jsonx.Text(named.Event), jsonx.Text(named.Type))
-	if name == "" && isFailureCode(upstream.ParseComplaint(data).Code) {
+	if name == "" && isFailureCode(upstream.ParseError(data).Code) {
 		name = "error"
 	}
 	return []byte(name)
@@ -128,7 +128,7 @@ func (r *reply) readOutput(data []byte) error {
 		out = &output{}
 	}
 	if len(out.Code) > 0 || len(out.Message) > 0 || len(out.Error) > 0 {
-		if complaint := upstream.ParseComplaint(data); isFailureCode(complaint.Code) || complaint.Message != "" {
+		if complaint := upstream.ParseError(data); isFailureCode(complaint.Code) || complaint.Message != "" {
 			return r.failure("output", data)
 		}
 	}

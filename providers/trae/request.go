@@ -85,7 +85,7 @@ type toolFunction struct {
 
 // newChatRequest translates req, and names what the translation leaves out or adds.
 func newChatRequest(req *providers.Request, model *metadata, schemas *schemaCache) (body *chatRequest, dropped []string) {
-	turns, invented := upstream.Turns(req.Messages)
+	turns, invented := upstream.ChatMessages(req.Messages)
 	body = &chatRequest{
 		Messages:      make([]message, len(turns)),
 		Function:      model.function(),
@@ -125,7 +125,7 @@ func newChatRequest(req *providers.Request, model *metadata, schemas *schemaCach
 
 func isImage(part providers.Part) bool { return part.Kind == providers.ImagePart }
 
-func newMessage(turn *upstream.Turn) message {
+func newMessage(turn *upstream.ChatMessage) message {
 	out := message{Role: turn.Role, CallID: turn.CallID, Name: turn.CallName}
 	for i, call := range turn.Calls {
 		out.Calls = append(out.Calls, toolCall{

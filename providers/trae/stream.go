@@ -136,13 +136,13 @@ func (c *client) openStream(resp *http.Response) (io.Reader, error) {
 		return nil, c.webPage(resp.StatusCode)
 	case first == '{':
 		document, _ := io.ReadAll(io.LimitReader(source, maxErrorBytes)) // a part of one is no object
-		if jsonx.IsObject(document) && isFailureCode(upstream.ParseComplaint(document).Code) {
+		if jsonx.IsObject(document) && isFailureCode(upstream.ParseError(document).Code) {
 			return nil, c.replyFailure(document)
 		}
 		c.shape.Unknown("body", document)
 		failure := c.unreadable("a JSON document in place of a stream (fields: " + c.shape.Fields() + ")")
 		if jsonx.IsObject(document) {
-			failure.Detail = c.Quote(upstream.ParseComplaint(document).Message)
+			failure.Detail = c.Quote(upstream.ParseError(document).Message)
 		}
 		return nil, failure
 	}

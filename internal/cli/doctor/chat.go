@@ -49,8 +49,8 @@ func (e *checker) checkChat(ctx context.Context, name, model string) Check {
 		logged := e.awaitLogLine(ctx, result)
 		check := Fault.of(name, "a request to %s failed", model).fixedBy(result.logCommand()).withExchange(logged.UpstreamCode, logged.Shape)
 		check.Code = result.errorCode
-		if logged.Generation.Explanation != "" {
-			check.Message += ": " + logged.Generation.Explanation
+		if logged.Request.Explanation != "" {
+			check.Message += ": " + logged.Request.Explanation
 		}
 		return check
 	case result.hasContent:
@@ -118,11 +118,11 @@ func (e *checker) awaitLogLine(ctx context.Context, result chatResult) (found lo
 	for err == nil {
 		err = log.Read(ctx, func(line []byte) {
 			var logged logfile.Exchange
-			if jsonx.Unmarshal(line, &logged) == nil && result.isLoggedAs(logged.Generation) {
+			if jsonx.Unmarshal(line, &logged) == nil && result.isLoggedAs(logged.Request) {
 				found = logged
 			}
 		})
-		if found.Generation.RequestID != "" || ctx.Err() != nil {
+		if found.Request.RequestID != "" || ctx.Err() != nil {
 			break
 		}
 		time.Sleep(logPoll)
@@ -131,7 +131,7 @@ func (e *checker) awaitLogLine(ctx context.Context, result chatResult) (found lo
 }
 
 // isLoggedAs matches the request's ID. If no ID came, it matches an aborted request to the same model.
-func (r chatResult) isLoggedAs(line logfile.Generation) bool {
+func (r chatResult) isLoggedAs(line logfile.Request) bool {
 	if r.requestID != "" {
 		return line.RequestID == r.requestID && line.Code != ""
 	}

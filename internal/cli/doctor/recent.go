@@ -12,8 +12,8 @@ import (
 func (e *checker) checkRecentErrors(ctx context.Context) Check {
 	const name = "recent errors"
 	var requests, failures int
-	var last logfile.Generation
-	_, err := logfile.Generations(ctx, e.logFile(), time.Now().Add(-time.Hour), func(g logfile.Generation) {
+	var last logfile.Request
+	_, err := logfile.Requests(ctx, e.logFile(), time.Now().Add(-time.Hour), func(g logfile.Request) {
 		requests++
 		if g.Failed() {
 			failures++

@@ -52,8 +52,8 @@ func (e *checker) loggedShapes(ctx context.Context) ([]seenShape, error) {
 	latest := map[kind][]seenShape{}
 	err := logfile.Exchanges(ctx, e.logFile(), time.Now().Add(-shapesPeriod), func(line logfile.Exchange) {
 		seen := seenShape{
-			provider: line.Provider, realm: line.Realm, subject: subjectOf(line), when: line.Generation.Time,
-			code: line.Generation.Code, upstreamCode: line.UpstreamCode, shape: cmp.Or(line.Shape, line.ReplyShape),
+			provider: line.Provider, realm: line.Realm, subject: subjectOf(line), when: line.Request.Time,
+			code: line.Request.Code, upstreamCode: line.UpstreamCode, shape: cmp.Or(line.Shape, line.ReplyShape),
 		}
 		if seen.subject != "" {
 			key := kind{seen.provider, seen.realm, seen.subject}
@@ -70,7 +70,7 @@ func (e *checker) loggedShapes(ctx context.Context) ([]seenShape, error) {
 
 // subjectOf is empty for a request that its client interrupted.
 func subjectOf(exchange logfile.Exchange) subject {
-	line := exchange.Generation
+	line := exchange.Request
 	switch {
 	case exchange.ReplyShape != "":
 		return partlyRead

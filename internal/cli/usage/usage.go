@@ -24,7 +24,7 @@ type Counts struct {
 	Estimated int `json:"estimated"`
 }
 
-func (c *Counts) add(g logfile.Generation) {
+func (c *Counts) add(g logfile.Request) {
 	c.Requests++
 	c.InputTokens += g.InputTokens
 	c.CachedTokens += g.CachedTokens
@@ -60,7 +60,7 @@ func Read(ctx context.Context, log config.Log, since time.Time, zone *time.Locat
 	type key struct{ day, model string }
 	report := &Report{}
 	rowOf := map[key]int{}
-	begins, err := logfile.Generations(ctx, log.File, since, func(g logfile.Generation) {
+	begins, err := logfile.Requests(ctx, log.File, since, func(g logfile.Request) {
 		k := key{g.Time.In(zone).Format(time.DateOnly), g.Model}
 		if _, seen := rowOf[k]; !seen {
 			rowOf[k] = len(report.Rows)

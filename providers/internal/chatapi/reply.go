@@ -115,13 +115,13 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 		return nil, r.client.Invalid("a chunk in which " + jsonx.Explain(err).Error())
 	}
 	if isError(c.Error) || c.Choices == nil && c.Usage == nil && jsonx.Text(c.Message) != "" {
-		return nil, r.client.refusal(upstream.ParseComplaint(data))
+		return nil, r.client.refusal(upstream.ParseError(data))
 	}
 	u := c.Usage
 	if len(c.Choices) > 0 {
 		first := &c.Choices[0]
 		if isError(first.Error) || first.Finish == "error" {
-			return nil, r.client.refusal(upstream.ParseComplaint(first.Error))
+			return nil, r.client.refusal(upstream.ParseError(first.Error))
 		}
 		r.addChoice(first)
 		u = cmp.Or(u, first.Usage)

@@ -181,7 +181,7 @@ func (t *translation) addTools(out *request) {
 }
 
 func (t *translation) messages() []message {
-	turns, invented := upstream.Turns(t.Messages)
+	turns, invented := upstream.ChatMessages(t.Messages)
 	if invented {
 		t.drop("missing_tool_result")
 	}
@@ -223,7 +223,7 @@ func (t *translation) arguments(text string) string {
 }
 
 // content prefers a string, which every server takes.
-func (t *translation) content(turn *upstream.Turn) any {
+func (t *translation) content(turn *upstream.ChatMessage) any {
 	plain := true
 	for i := range turn.Parts {
 		p := &turn.Parts[i]

@@ -38,7 +38,7 @@ func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[p
 		defer resp.Body.Close()
 		seen := c.ShapeOf(resp)
 		if resp.StatusCode != http.StatusOK {
-			return seen.Attach(c.refusal(upstream.ReadComplaint(resp)))
+			return seen.Attach(c.refusal(upstream.ReadError(resp)))
 		}
 		r := &reply{client: c, shape: seen, calls: upstream.Calls{Offered: req.Tools}}
 		return seen.Attach(c.relay(r, resp.Body, cancel, emit))
@@ -68,7 +68,7 @@ func (c *Client) relayWhole(r *reply, body io.Reader, emit upstream.Emit) error 
 		return err
 	}
 	if data[0] == '[' { // Gemini's errors
-		return c.refusal(upstream.ParseComplaint(data))
+		return c.refusal(upstream.ParseError(data))
 	}
 	events, err := r.read(data)
 	if err != nil {
@@ -76,7 +76,7 @@ func (c *Client) relayWhole(r *reply, body io.Reader, emit upstream.Emit) error 
 	}
 	if !r.sawAnswer && !r.sawContent {
 		failure := c.Invalid("a reply without choices that hold a message")
-		failure.Detail = c.Quote(upstream.ParseComplaint(data).Message)
+		failure.Detail = c.Quote(upstream.ParseError(data).Message)
 		return failure
 	}
 	if !emit.Batch(events, true) {
@@ -110,7 +110,7 @@ func (c *Client) relayStream(r *reply, body io.Reader, cancel context.CancelFunc
 			upstream.Drain(body, cancel)
 			return r.finish(emit)
 		case string(event.Name) == "error":
-			return c.refusal(upstream.ParseComplaint(data))
+			return c.refusal(upstream.ParseError(data))
 		}
 		events, err := r.read(data)
 		if err != nil {
@@ -130,12 +130,12 @@ func (c *Client) relayStream(r *reply, body io.Reader, cancel context.CancelFunc
 }
 
 // refusal adds the remedy for refusals that a setting cures.
-func (c *Client) refusal(complaint upstream.Complaint) *providers.Error {
-	failure := c.Refusal(complaint)
+func (c *Client) refusal(refused upstream.ErrorReply) *providers.Error {
+	failure := c.Refusal(refused)
 	if failure.Hint != "" {
 		return failure
 	}
-	said := strings.ToLower(complaint.Message)
+	said := strings.ToLower(refused.Message)
 	for _, cure := range []struct{ words, setting string }{
 		{"max_completion_tokens", `max_tokens_field = "` + cmp.Or(map[string]string{"max_tokens": "max_completion_tokens"}[c.dialect.MaxTokensField], "max_tokens") + `"`},
 		{"max_tokens", "max_output_tokens to the model's limit"},

@@ -100,7 +100,7 @@ func (e *Endpoint) Fetch(ctx context.Context, address string, header http.Header
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
-		return nil, resp.StatusCode, e.Refusal(upstream.ReadComplaint(resp))
+		return nil, resp.StatusCode, e.Refusal(upstream.ReadError(resp))
 	}
 	reply, err = e.ReadAll(resp.Body, maxCallBytes)
 	return reply, resp.StatusCode, err
@@ -130,7 +130,7 @@ func (e *Endpoint) Ask(ctx context.Context, setting, address string, key int, bo
 		failure = e.Invalid("a reply that is not JSON")
 		failure.Hint, failure.Detail = hint, e.Quote(text)
 	case saysFailed(reply):
-		failure = e.Refusal(upstream.ParseComplaint(reply))
+		failure = e.Refusal(upstream.ParseError(reply))
 		failure.Code = "upstream_reported_failure"
 	}
 	if failure != nil {

@@ -65,7 +65,7 @@ type Endpoint struct {
 	// KeyHeader carries the key as it is. If it is empty, the key is a Bearer token.
 	KeyHeader string
 	// Reclassify, if it is set, corrects a failure by the service's own codes.
-	Reclassify func(upstream.Complaint, *providers.Error)
+	Reclassify func(upstream.ErrorReply, *providers.Error)
 
 	keys     []string
 	settings Settings
@@ -200,11 +200,11 @@ func (e *Endpoint) Description(docURL string) providers.Description {
 	}
 }
 
-// Refusal classifies a complaint, and names the setting that may cure it.
-func (e *Endpoint) Refusal(complaint upstream.Complaint) *providers.Error {
-	failure := e.Failure(complaint)
+// Refusal classifies an error reply, and names the setting that may cure it.
+func (e *Endpoint) Refusal(reply upstream.ErrorReply) *providers.Error {
+	failure := e.Failure(reply)
 	if e.Reclassify != nil {
-		e.Reclassify(complaint, failure)
+		e.Reclassify(reply, failure)
 	}
 	section := "[providers." + e.Name + "]"
 	switch {
@@ -216,7 +216,7 @@ func (e *Endpoint) Refusal(complaint upstream.Complaint) *providers.Error {
 		// To a client, a 404 means that the gateway lacks the model, and some hide its message.
 		failure.Status = http.StatusBadGateway
 		failure.Hint = cmp.Or(failure.Hint, "check base_url, which usually ends in /v1, and models under "+section)
-	case complaint.Status/100 == 3:
+	case reply.Status/100 == 3:
 		failure.Hint = "redirects are not followed: set base_url under " + section + " to the final address"
 	}
 	return failure

@@ -58,7 +58,7 @@ func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[p
 		defer resp.Body.Close()
 		seen := c.remote.ShapeOf(resp)
 		if resp.StatusCode != http.StatusOK {
-			return seen.Attach(c.Refusal(upstream.ReadComplaint(resp)))
+			return seen.Attach(c.Refusal(upstream.ReadError(resp)))
 		}
 		r := &reply{client: c, shape: seen, open: map[int]*openBlock{}}
 		return seen.Attach(c.relay(r, resp.Body, cancel, emit))
@@ -115,12 +115,12 @@ func (c *Client) relayStream(r *reply, body io.Reader, cancel context.CancelFunc
 	return r.finish(emit)
 }
 
-// Refusal classifies a complaint, with the help of Anthropic's error types.
-func (c *Client) Refusal(complaint upstream.Complaint) *providers.Error {
-	failure := c.remote.Refusal(complaint)
-	if complaint.Status == 0 && failure.Kind == providers.KindServer {
+// Refusal classifies an error reply, with the help of Anthropic's error types.
+func (c *Client) Refusal(refused upstream.ErrorReply) *providers.Error {
+	failure := c.remote.Refusal(refused)
+	if refused.Status == 0 && failure.Kind == providers.KindServer {
 		// Inside a stream, the type stands for the status.
-		switch complaint.Type {
+		switch refused.Type {
 		case "invalid_request_error", "request_too_large":
 			failure.Kind = providers.KindBadRequest
 		case "permission_error":
@@ -129,11 +129,11 @@ func (c *Client) Refusal(complaint upstream.Complaint) *providers.Error {
 			failure.Kind, failure.Code = providers.KindQuota, "insufficient_quota"
 		}
 	}
-	switch said := complaint.Message; {
+	switch said := refused.Message; {
 	case strings.Contains(said, "API usage limits"): // a spending limit comes as a 400
 		failure.Kind, failure.Code, failure.Hint = providers.KindQuota, "insufficient_quota", "raise the spending limit, or wait for it to renew"
 	case failure.Hint != "":
-	case complaint.Type == "overloaded_error":
+	case refused.Type == "overloaded_error":
 		failure.Hint = "try again shortly"
 	case strings.HasPrefix(said, "max_tokens"):
 		failure.Hint = "try setting max_output_tokens to the model's limit under [providers." + c.remote.Name + "]"

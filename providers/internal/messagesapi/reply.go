@@ -91,7 +91,7 @@ type reply struct {
 func (r *reply) read(name, data []byte) ([]providers.Event, error) {
 	r.events = r.events[:0]
 	if string(name) == "error" {
-		return nil, r.client.Refusal(upstream.ParseComplaint(data))
+		return nil, r.client.Refusal(upstream.ParseError(data))
 	}
 	if jsonx.Value(data).Kind() != '{' {
 		return nil, nil // a proxy's "ping" or "[DONE]"
@@ -101,7 +101,7 @@ func (r *reply) read(name, data []byte) ([]providers.Event, error) {
 		return nil, r.undecodable(err)
 	}
 	if e.Type == "error" || jsonx.Present(e.Error) != nil {
-		return nil, r.client.Refusal(upstream.ParseComplaint(data))
+		return nil, r.client.Refusal(upstream.ParseError(data))
 	}
 	switch cmp.Or(e.Type, string(name)) {
 	case "message_start":
@@ -137,8 +137,8 @@ func (r *reply) readWhole(data []byte) ([]providers.Event, error) {
 		r.stop(i)
 	}
 	if whole.Content == nil || len(r.events) == 0 && whole.Ending.Reason == "" {
-		if complaint := upstream.ParseComplaint(data); complaint.Message != "" {
-			return nil, r.client.Refusal(complaint)
+		if refused := upstream.ParseError(data); refused.Message != "" {
+			return nil, r.client.Refusal(refused)
 		}
 		return nil, r.client.remote.Invalid("a reply without content")
 	}

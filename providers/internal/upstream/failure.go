@@ -22,8 +22,8 @@ const (
 	maxErrorDepth = 10
 )
 
-// Complaint is an upstream's account of a failure.
-type Complaint struct {
+// ErrorReply is an upstream's account of a failure.
+type ErrorReply struct {
 	// Status is the HTTP status, or zero for a failure inside a 200 reply.
 	Status     int
 	Code, Type string
@@ -31,19 +31,19 @@ type Complaint struct {
 	RetryAfter time.Duration
 }
 
-// ReadComplaint reads a reply whose status is not a success.
-func ReadComplaint(resp *http.Response) Complaint {
+// ReadError reads a reply whose status is not a success.
+func ReadError(resp *http.Response) ErrorReply {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status alone will do
-	complaint := ParseComplaint(body)
-	complaint.Status, complaint.RetryAfter = resp.StatusCode, RetryAfter(resp.Header)
-	return complaint
+	reply := ParseError(body)
+	reply.Status, reply.RetryAfter = resp.StatusCode, RetryAfter(resp.Header)
+	return reply
 }
 
-// ParseComplaint finds the code and the message in the error bodies of the common
+// ParseError finds the code and the message in the error bodies of the common
 // servers: at the root or under "error", in an array, or as plain text.
-func ParseComplaint(body []byte) Complaint { return parseComplaint(body, maxErrorDepth) }
+func ParseError(body []byte) ErrorReply { return parseError(body, maxErrorDepth) }
 
-func parseComplaint(body []byte, depth int) Complaint {
+func parseError(body []byte, depth int) ErrorReply {
 	var fields struct {
 		Error    jsonx.Value `json:"error"`
 		Detail   jsonx.Value `json:"detail"`
@@ -56,33 +56,33 @@ func parseComplaint(body []byte, depth int) Complaint {
 	}
 	switch text := strings.TrimSpace(string(body)); {
 	case depth == 0, text == "", text == "null", strings.HasPrefix(text, "<"):
-		return Complaint{}
+		return ErrorReply{}
 	case strings.HasPrefix(text, `"`):
-		return parseComplaint([]byte(jsonx.Text(jsonx.Value(text))), depth-1) // proxies quote whole bodies
+		return parseError([]byte(jsonx.Text(jsonx.Value(text))), depth-1) // proxies quote whole bodies
 	case strings.HasPrefix(text, "["):
 		var list []jsonx.Value
 		if jsonx.Unmarshal(body, &list) != nil || len(list) == 0 {
-			return Complaint{Message: text}
+			return ErrorReply{Message: text}
 		}
-		return parseComplaint(list[0], depth-1)
+		return parseError(list[0], depth-1)
 	case jsonx.Unmarshal(body, &fields) != nil:
-		return Complaint{Message: text}
+		return ErrorReply{Message: text}
 	}
 	nested := jsonx.Present(fields.Error)
 	if nested == nil {
 		nested = fields.Detail
 	}
-	inner := parseComplaint(nested, depth-1)
-	message := cmp.Or(jsonx.Text(fields.Message), inner.Message, parseComplaint(fields.Message, depth-1).Message, jsonx.Text(fields.Msg))
+	inner := parseError(nested, depth-1)
+	message := cmp.Or(jsonx.Text(fields.Message), inner.Message, parseError(fields.Message, depth-1).Message, jsonx.Text(fields.Msg))
 	if jsonx.Present(fields.Location) != nil {
 		message += " at " + string(fields.Location)
 	}
 	for _, member := range jsonx.Members(fields.Metadata) {
 		if member.Name == "raw" {
-			message = cmp.Or(parseComplaint(member.Value, depth-1).Message, message)
+			message = cmp.Or(parseError(member.Value, depth-1).Message, message)
 		}
 	}
-	return Complaint{Code: cmp.Or(inner.Code, jsonx.Text(fields.Code)), Type: cmp.Or(inner.Type, jsonx.Text(fields.Type)), Message: message}
+	return ErrorReply{Code: cmp.Or(inner.Code, jsonx.Text(fields.Code)), Type: cmp.Or(inner.Type, jsonx.Text(fields.Type)), Message: message}
 }
 
 // RetryAfter returns how long a reply asks us to wait, or zero.
@@ -100,9 +100,9 @@ func RetryAfter(header http.Header) time.Duration {
 	return max(min(wait, longest), 0)
 }
 
-// Failure turns a complaint into an error, classified by status and then by
+// Failure turns an error reply into an error, classified by status and then by
 // wording. A provider with codes of its own adjusts the result.
-func (s Service) Failure(c Complaint) *providers.Error {
+func (s Service) Failure(c ErrorReply) *providers.Error {
 	failure := &providers.Error{
 		Code:         "upstream_http_error",
 		Message:      fmt.Sprintf("%s answered HTTP %d", s.Name, c.Status),

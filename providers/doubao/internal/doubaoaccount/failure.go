@@ -148,7 +148,7 @@ func (c *Client) statusError(resp *http.Response) error {
 	}
 	said := parseProblem(body)
 	said.status = resp.StatusCode
-	said.message = cmp.Or(said.message, upstream.ParseComplaint(body).Message)
+	said.message = cmp.Or(said.message, upstream.ParseError(body).Message)
 	failure := c.failure(said, "upstream_http_error")
 	failure.RetryAfter = upstream.RetryAfter(resp.Header)
 	return failure

@@ -93,12 +93,12 @@ func (a *Account) ask(ctx context.Context, address string, header http.Header, b
 	code := problem.text("Code")
 	switch {
 	case IsWebPage(resp.Header, data):
-		failure := service.Failure(upstream.Complaint{Status: resp.StatusCode})
+		failure := service.Failure(upstream.ErrorReply{Status: resp.StatusCode})
 		failure.Message += " with a web page"
 		failure.Err = errWebPage
 		return nil, resp.StatusCode, failure
 	case resp.StatusCode/100 != 2, code != "" && code != "0":
-		return nil, resp.StatusCode, service.Failure(upstream.Complaint{Status: resp.StatusCode, Code: code, Message: problem.text("Message")})
+		return nil, resp.StatusCode, service.Failure(upstream.ErrorReply{Status: resp.StatusCode, Code: code, Message: problem.text("Message")})
 	case reply == nil && err != nil:
 		return nil, resp.StatusCode, service.Broken(err)
 	case reply == nil:

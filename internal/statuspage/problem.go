@@ -6,16 +6,16 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// Fault is a failure in our own words.
-type Fault struct {
+// Problem is a failure in our own words.
+type Problem struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy"`
 }
 
-// FaultOf leaves out the failure's Detail, which may quote the request.
-func FaultOf(failure *providers.Error) *Fault {
-	return &Fault{Code: failure.Code, Message: failure.Message, Remedy: cmp.Or(failure.Hint, usualRemedy(failure))}
+// ProblemOf leaves out the failure's Detail, which may quote the request.
+func ProblemOf(failure *providers.Error) *Problem {
+	return &Problem{Code: failure.Code, Message: failure.Message, Remedy: cmp.Or(failure.Hint, usualRemedy(failure))}
 }
 
 // usualRemedy stands in where a failure relies on its Detail to say what to do.

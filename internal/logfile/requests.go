@@ -10,8 +10,8 @@ import (
 	"github.com/xadapter/x-adapter/internal/jsonx"
 )
 
-// Generation is the line that one request for a reply has left.
-type Generation struct {
+// Request is the line that one request for a reply has left.
+type Request struct {
 	Time      time.Time `json:"ts"`
 	Message   string    `json:"message"`
 	RequestID string    `json:"request_id"`
@@ -30,19 +30,19 @@ type Generation struct {
 }
 
 // Failed is false for a client that hung up, which is how a user interrupts a reply.
-func (g Generation) Failed() bool {
-	return strings.HasSuffix(g.Message, "_failed") && g.Kind != "aborted"
+func (r Request) Failed() bool {
+	return strings.HasSuffix(r.Message, "_failed") && r.Kind != "aborted"
 }
 
-func (g Generation) isOne() bool {
-	subject, event, _ := strings.Cut(g.Message, ".")
+func (r Request) isRequestLine() bool {
+	subject, event, _ := strings.Cut(r.Message, ".")
 	return (subject == "chat" || subject == "responses" || subject == "messages") &&
 		(event == "request_completed" || event == "request_failed" || event == "stream_failed")
 }
 
-// Generations calls emit with each one since a time, in the order of the log. It
+// Requests calls emit with each one since a time, in the order of the log. It
 // returns how far back the log reaches, which is zero for an empty one.
-func Generations(ctx context.Context, base string, since time.Time, emit func(Generation)) (begins time.Time, err error) {
+func Requests(ctx context.Context, base string, since time.Time, emit func(Request)) (begins time.Time, err error) {
 	files, err := list(base)
 	if err != nil {
 		return begins, err
@@ -53,15 +53,15 @@ func Generations(ctx context.Context, base string, since time.Time, emit func(Ge
 			continue
 		}
 		_, err := new(Reader).readFrom(ctx, file.Path, 0, func(line []byte) {
-			var g Generation
-			if jsonx.Unmarshal(line, &g) != nil || g.Time.IsZero() {
+			var r Request
+			if jsonx.Unmarshal(line, &r) != nil || r.Time.IsZero() {
 				return
 			}
 			if begins.IsZero() {
-				begins = g.Time
+				begins = r.Time
 			}
-			if g.isOne() && !g.Time.Before(since) {
-				emit(g)
+			if r.isRequestLine() && !r.Time.Before(since) {
+				emit(r)
 			}
 		})
 		if err != nil && !errors.Is(err, fs.ErrNotExist) { // pruned since it was listed
