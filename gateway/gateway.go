@@ -54,7 +54,9 @@ type snapshot struct {
 func New(log *slog.Logger, m *metrics.Metrics, page *statuspage.Page) *Gateway {
 	g := &Gateway{log: log, metrics: m, page: page, router: chi.NewRouter(), decoding: make(chan struct{}, maxDecoding)}
 	g.Refuse(&providers.Error{Code: "starting", Message: "x-adapter is starting"})
-	m.TrackProviders(g.Borrow)
+	if m != nil { // a program outside this module cannot make one
+		m.TrackProviders(g.Borrow)
+	}
 
 	g.chat = chat.Codec()
 	g.messages = messages.Codec()
