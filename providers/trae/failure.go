@@ -34,23 +34,23 @@ func isAuthRejected(err error) bool {
 	return err != nil && providers.AsError(err).Code == codeAuthRejected
 }
 
-// failure classifies a complaint: by Trae's code if that is known, else by the HTTP
+// failure classifies an error reply: by Trae's code if that is known, else by the HTTP
 // status. generic is our code for a failure that has no code of its own.
-func (c *client) failure(complaint upstream.ErrorReply, generic string) *providers.Error {
-	complaint.Code = strings.TrimSpace(complaint.Code)
-	c.shape.Code(complaint.Code)
-	failure := c.Failure(complaint)
+func (c *client) failure(problem upstream.ErrorReply, generic string) *providers.Error {
+	problem.Code = strings.TrimSpace(problem.Code)
+	c.shape.Code(problem.Code)
+	failure := c.Failure(problem)
 	saysOverflow := failure.Code == codeOverflow
-	refusedByStatus := complaint.Status == http.StatusUnauthorized || complaint.Status == http.StatusForbidden
+	refusedByStatus := problem.Status == http.StatusUnauthorized || problem.Status == http.StatusForbidden
 
-	v, known := c.verdictOf(complaint.Code)
+	v, known := c.verdictOf(problem.Code)
 	if !known {
-		v = c.verdictOfStatus(complaint.Status, saysOverflow)
+		v = c.verdictOfStatus(problem.Status, saysOverflow)
 	}
 	failure.Kind = v.kind
 	failure.Hint = v.hint
 
-	source := c.sourceOf(complaint.Status, failure.UpstreamCode)
+	source := c.sourceOf(problem.Status, failure.UpstreamCode)
 	if v.meaning == tooLong {
 		if !saysOverflow { // else the message is this already, perhaps with the counts
 			failure.Message = tooLong
@@ -105,7 +105,7 @@ func (c *client) sourceOf(status int, code string) string {
 // statusFailure is the error for a reply whose status is not a success.
 func (c *client) statusFailure(resp *http.Response) *providers.Error {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status alone will do
-	complaint := upstream.ErrorReply{}
+	problem := upstream.ErrorReply{}
 	isPage := traeaccount.IsWebPage(resp.Header, body)
 	if isPage && resp.StatusCode == http.StatusForbidden {
 		return c.webPage(resp.StatusCode)
@@ -113,20 +113,20 @@ func (c *client) statusFailure(resp *http.Response) *providers.Error {
 	if isPage {
 		c.shape.Set("body", "html")
 	} else {
-		complaint = c.readComplaint("body", body)
+		problem = c.readError("body", body)
 	}
-	complaint.Status = resp.StatusCode
-	complaint.RetryAfter = upstream.RetryAfter(resp.Header)
-	return c.failure(complaint, "upstream_http_error")
+	problem.Status = resp.StatusCode
+	problem.RetryAfter = upstream.RetryAfter(resp.Header)
+	return c.failure(problem, "upstream_http_error")
 }
 
 // replyFailure is the error for a JSON reply with status 200 and a failure code.
 func (c *client) replyFailure(reply []byte) *providers.Error {
-	return c.failure(c.readComplaint("body", reply), "upstream_response_error")
+	return c.failure(c.readError("body", reply), "upstream_response_error")
 }
 
-// readComplaint reads an error of Trae's. where names its place for the shape.
-func (c *client) readComplaint(where string, data []byte) upstream.ErrorReply {
+// readError reads an error of Trae's. where names its place for the shape.
+func (c *client) readError(where string, data []byte) upstream.ErrorReply {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	c.shape.Unknown(where, data, "code", "message", "msg", "error", "extra")
 	return upstream.ParseError(data)

@@ -128,7 +128,7 @@ func (r *reply) readOutput(data []byte) error {
 		out = &output{}
 	}
 	if len(out.Code) > 0 || len(out.Message) > 0 || len(out.Error) > 0 {
-		if complaint := upstream.ParseError(data); isFailureCode(complaint.Code) || complaint.Message != "" {
+		if problem := upstream.ParseError(data); isFailureCode(problem.Code) || problem.Message != "" {
 			return r.failure("output", data)
 		}
 	}
@@ -229,13 +229,13 @@ func (r *reply) finish(data []byte) error {
 }
 
 func (r *reply) failure(where string, data []byte) error {
-	complaint := r.client.readComplaint(where, data)
-	if complaint.Message == "" {
-		complaint.Message = jsonx.Text(fields[struct {
+	problem := r.client.readError(where, data)
+	if problem.Message == "" {
+		problem.Message = jsonx.Text(fields[struct {
 			Extra jsonx.Value `json:"extra"`
 		}](data).Extra)
 	}
-	failure := r.client.failure(complaint, "upstream_sse_error")
+	failure := r.client.failure(problem, "upstream_sse_error")
 	if blamesFunction(failure) {
 		failure.Code = codeFunctionMismatch
 		if r.started {

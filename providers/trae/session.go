@@ -9,11 +9,11 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// sessionID is the same for each turn of a conversation, since Trae groups its usage
+// sessionID is the same for each request of a conversation, since Trae groups its usage
 // figures by it. It is a hash, so Trae learns nothing of the client's own identifier.
 func sessionID(uid string, req *providers.Request) string {
 	seed := "session\x00" + req.Session
-	// An implied session is the ID of a response, which is new for each turn of a client that sends its whole history.
+	// An implied session is the ID of a response, which is new for each request of a client that sends its whole history.
 	if req.Session == "" || req.SessionImplied {
 		seed = "opening\x00" + firstUserText(req.Messages)
 	}

@@ -129,8 +129,8 @@ func TestUsage(t *testing.T) {
 }
 
 func TestFailures(t *testing.T) {
-	complaint := func(code int, message string) string { return fmt.Sprintf(`{"code":%d,"message":%q}`, code, message) }
-	first := func(code int, message string) stub { return always(200, event("error", complaint(code, message))) }
+	problem := func(code int, message string) string { return fmt.Sprintf(`{"code":%d,"message":%q}`, code, message) }
+	first := func(code int, message string) stub { return always(200, event("error", problem(code, message))) }
 	for name, c := range map[string]struct {
 		network stub
 		code    string
@@ -140,23 +140,23 @@ func TestFailures(t *testing.T) {
 		"403":                             {always(403, ""), "trae_auth_rejected", 401},
 		"403 with a page":                 {always(403, "\uFEFF <html>"), "upstream_invalid_response", 502},
 		"403 typed as a page":             {always(403, "Blocked", "Content-Type", "text/HTML"), "upstream_invalid_response", 502},
-		"403 with a code typed as a page": {always(403, complaint(4008, ""), "Content-Type", "text/html"), "upstream_http_error", 429},
+		"403 with a code typed as a page": {always(403, problem(4008, ""), "Content-Type", "text/html"), "upstream_http_error", 429},
 		"200 typed as a page":             {always(200, "Blocked", "Content-Type", "text/html"), "upstream_invalid_response", 502},
-		"a code without a name":           {always(200, "data:"+complaint(4008, "")+"\n\n"), "upstream_sse_error", 429},
+		"a code without a name":           {always(200, "data:"+problem(4008, "")+"\n\n"), "upstream_sse_error", 429},
 		"an unknown code":                 {first(4999, "rate limit"), "upstream_sse_error", 502},
 		"1001":                            {first(1001, ""), "trae_auth_rejected", 401},
 		"429":                             {always(429, ""), "upstream_http_error", 429},
 		"4011":                            {first(4011, ""), "upstream_sse_error", 429},
-		"4008 under a status":             {always(400, `{"error":`+complaint(4008, "")+`}`), "upstream_http_error", 429},
+		"4008 under a status":             {always(400, `{"error":`+problem(4008, "")+`}`), "upstream_http_error", 429},
 		"4222 in a string":                {always(200, event("error", `{"error":{"code":"4222"}}`)), "upstream_sse_error", 429},
 		"1005":                            {first(1005, ""), "upstream_sse_error", 403},
-		"4120 in an output":               {always(200, event("output", complaint(4120, ""))), "upstream_sse_error", 403},
+		"4120 in an output":               {always(200, event("output", problem(4120, ""))), "upstream_sse_error", 403},
 		"a text in an output":             {always(200, event("output", `{"error":"no"}`)+done), "upstream_sse_error", 502},
 		"a bad parameter":                 {first(4001, "param is invalid"), "trae_function_mismatch", 400},
 		"the wrong function":              {first(4023, "the Model is unknown"), "trae_function_mismatch", 400},
-		"the same, as a 400":              {always(400, complaint(4001, "unsupported")), "trae_function_mismatch", 400},
-		"the same, after progress":        {always(200, event("metadata", "{}")+event("output", "{}")+event("error", complaint(4001, ""))), "trae_function_mismatch", 400},
-		"the same, too late":              {always(200, event("output", `{"reasoning":"a"}`)+event("error", complaint(4001, "agent"))), "upstream_stream_failed", 400},
+		"the same, as a 400":              {always(400, problem(4001, "unsupported")), "trae_function_mismatch", 400},
+		"the same, after progress":        {always(200, event("metadata", "{}")+event("output", "{}")+event("error", problem(4001, ""))), "trae_function_mismatch", 400},
+		"the same, too late":              {always(200, event("output", `{"reasoning":"a"}`)+event("error", problem(4001, "agent"))), "upstream_stream_failed", 400},
 		"a full context":                  {first(4999, "prompt is too long for the model"), "context_length_exceeded", 400},
 		"3003":                            {first(3003, "unauthorized by the model service"), "upstream_sse_error", 502},
 		"404":                             {always(404, ""), "upstream_http_error", 502},
@@ -164,7 +164,7 @@ func TestFailures(t *testing.T) {
 		"no events":                       {always(200, "", "Content-Type", "text/event-stream"), "upstream_stream_truncated", 502},
 		"a web page":                      {always(200, "\n<html>"), "upstream_invalid_response", 502},
 		"JSON":                            {always(200, `{"ok":true}`), "upstream_invalid_response", 502},
-		"JSON with a code":                {always(200, complaint(4008, "")), "upstream_response_error", 429},
+		"JSON with a code":                {always(200, problem(4008, "")), "upstream_response_error", 429},
 		"an oversized event":              {always(200, event("output", strings.Repeat("x", 1<<20+1))), "sse_event_too_large", 502},
 		"an unreachable host":             {func(*http.Request) (*http.Response, error) { return nil, io.ErrUnexpectedEOF }, "provider_request_failed", 502},
 	} {
