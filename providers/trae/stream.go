@@ -2,7 +2,6 @@ package trae
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -76,75 +75,87 @@ func (p *provider) tryFunctions(ctx context.Context, c *client, names []string, 
 // chat makes one attempt.
 func (p *provider) chat(ctx context.Context, c *client, body *chatRequest, emit upstream.Emit) error {
 	body.RequestID = uuid.NewString()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	resp, err := c.post(ctx, chatPath, eventStream, jsonx.Body(body))
-	if err != nil {
-		return err
+	d := &decoder{
+		reply:   reply{client: c, log: p.env.Log, left: p.settings.allowance(body.MaxTokens), mayBeEmpty: body.mayBeEmpty},
+		observe: p.env.Observe,
 	}
-	defer resp.Body.Close()
-	source, err := c.openStream(resp)
-	if err != nil {
-		return err
-	}
-
-	turn := reply{client: c, log: p.env.Log, left: p.settings.allowance(body.MaxTokens), mayBeEmpty: body.mayBeEmpty}
-	defer turn.leaveQueue()
-	for event, err := range sse.Events(source, p.settings.MaxSSEEventBytes) {
-		if err != nil {
-			return c.Broken(err)
-		}
-		events, err := turn.read(event)
-		if err != nil {
-			return err
-		}
-		if turn.capped {
-			cancel()
-			p.env.Observe(providers.Observation{Kind: providers.OutputCapped, Realm: string(c.realm)})
-		}
-		wanted := emit.Batch(events, event.More && !turn.finished)
-		if turn.finished && !turn.capped {
-			upstream.Drain(source, cancel)
-		}
-		if turn.finished || !wanted {
-			return nil
-		}
-	}
-	if c.shape.Events() == "" && traeaccount.IsWebPage(resp.Header, nil) {
-		return c.webPage(resp.StatusCode)
-	}
-	return c.Broken(nil)
+	defer d.reply.leaveQueue()
+	return upstream.Attempt{
+		Service:       c.Service,
+		MaxEventBytes: p.settings.MaxSSEEventBytes,
+		Send: func(ctx context.Context) (*http.Response, error) {
+			return c.post(ctx, chatPath, eventStream, jsonx.Body(body))
+		},
+		Accept: d.accept,
+	}.Relay(ctx, emit)
 }
 
-// openStream returns the events' bytes, or the error that came in their place. The
-// first byte tells them apart, since a refusal can be a 200 with any content type.
-func (c *client) openStream(resp *http.Response) (io.Reader, error) {
+// decoder is the upstream.Decoder of Trae's replies. A refusal can be a 200 with any content type.
+type decoder struct {
+	reply   reply
+	resp    *http.Response
+	observe func(providers.Observation)
+}
+
+func (d *decoder) accept(resp *http.Response) (upstream.Decoder, error) {
 	if !succeeded(resp) {
-		failure := c.statusFailure(resp)
+		failure := d.reply.client.statusFailure(resp)
 		if resp.StatusCode == http.StatusBadRequest && blamesFunction(failure) {
 			failure.Code = codeFunctionMismatch
 		}
 		return nil, failure
 	}
-	first, source, err := upstream.FirstByte(resp.Body)
+	d.resp = resp
+	return d, nil
+}
+
+func (d *decoder) Event(event sse.Event) ([]providers.Event, upstream.Stage, error) {
+	events, err := d.reply.read(event)
 	switch {
-	case err != nil && (!errors.Is(err, io.EOF) || strings.HasPrefix(resp.Header.Get("Content-Type"), eventStream)):
-		return nil, c.Broken(err)
 	case err != nil:
-		return nil, c.unreadable("an empty reply")
-	case first == '<':
-		return nil, c.webPage(resp.StatusCode)
-	case first == '{':
-		document, _ := io.ReadAll(io.LimitReader(source, maxErrorBytes)) // a part of one is no object
-		if jsonx.IsObject(document) && isFailureCode(upstream.ParseError(document).Code) {
-			return nil, c.replyFailure(document)
-		}
-		c.shape.Unknown("body", document)
-		failure := c.unreadable("a JSON document in place of a stream (fields: " + c.shape.Fields() + ")")
-		if jsonx.IsObject(document) {
-			failure.Detail = c.Quote(upstream.ParseError(document).Message)
-		}
-		return nil, failure
+		return nil, upstream.Ended, err
+	case d.reply.capped:
+		d.observe(providers.Observation{Kind: providers.OutputCapped, Realm: string(d.reply.client.realm)})
+		return events, upstream.Aborted, nil
+	case d.reply.finished:
+		return events, upstream.Ended, nil
+	default:
+		return events, upstream.Streaming, nil
 	}
-	return source, nil
+}
+
+func (d *decoder) Finish(upstream.Emit) error {
+	c := d.reply.client
+	switch {
+	case d.reply.finished:
+		return nil // Event has returned the Finish
+	case c.shape.Events() == "" && traeaccount.IsWebPage(d.resp.Header, nil):
+		return d.WebPage()
+	default:
+		return c.Broken(nil)
+	}
+}
+
+func (d *decoder) Empty() error {
+	if strings.HasPrefix(d.resp.Header.Get("Content-Type"), eventStream) {
+		return d.reply.client.Broken(io.EOF)
+	}
+	return d.reply.client.unreadable("an empty reply")
+}
+
+func (d *decoder) WebPage() error { return d.reply.client.webPage(d.resp.StatusCode) }
+
+// Document always fails, since Trae answers a chat only with a stream.
+func (d *decoder) Document(body io.Reader) ([]providers.Event, error) {
+	c := d.reply.client
+	document, _ := io.ReadAll(io.LimitReader(body, maxErrorBytes)) // a cut document fails IsObject
+	if jsonx.IsObject(document) && isFailureCode(upstream.ParseError(document).Code) {
+		return nil, c.replyFailure(document)
+	}
+	c.shape.Unknown("body", document)
+	failure := c.unreadable("a JSON document in place of a stream (fields: " + c.shape.Fields() + ")")
+	if jsonx.IsObject(document) {
+		failure.Detail = c.Quote(upstream.ParseError(document).Message)
+	}
+	return nil, failure
 }

@@ -91,6 +91,8 @@ type reply struct {
 	// sawAnswer is set by a choice with a message or a finish_reason, either of which can stand for an empty reply.
 	sawAnswer  bool
 	sawContent bool
+	// ended is set by [DONE] or a whole document, after which a finish_reason is optional.
+	ended bool
 	// goingOn is set when the latest chunk had content. Some servers give a finish_reason in every chunk.
 	goingOn      bool
 	reason       string
@@ -115,13 +117,13 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 		return nil, r.client.Invalid("a chunk in which " + jsonx.Explain(err).Error())
 	}
 	if isError(c.Error) || c.Choices == nil && c.Usage == nil && jsonx.Text(c.Message) != "" {
-		return nil, r.client.refusal(upstream.ParseError(data))
+		return nil, r.client.Refusal(upstream.ParseError(data))
 	}
 	u := c.Usage
 	if len(c.Choices) > 0 {
 		first := &c.Choices[0]
 		if isError(first.Error) || first.Finish == "error" {
-			return nil, r.client.refusal(upstream.ParseError(first.Error))
+			return nil, r.client.Refusal(upstream.ParseError(first.Error))
 		}
 		r.addChoice(first)
 		u = cmp.Or(u, first.Usage)
@@ -212,7 +214,10 @@ func (r *reply) add(kind providers.EventKind, text string) {
 	}
 }
 
-func (r *reply) finish(emit upstream.Emit) error {
+func (r *reply) Finish(emit upstream.Emit) error {
+	if r.reason == "" && !r.ended {
+		return r.client.Broken(nil)
+	}
 	end := providers.Event{Kind: providers.Finish, Reason: providers.Stop, Usage: r.usage}
 	switch r.reason {
 	case "length", "max_tokens", "model_length":

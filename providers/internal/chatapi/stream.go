@@ -2,150 +2,106 @@ package chatapi
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"iter"
-	"net/http"
 	"strings"
-	"time"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/sse"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
+	"github.com/xadapter/x-adapter/providers/internal/shape"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
-// usageWait is how long a server that has given its finish_reason may stay silent
-// before the reply counts as ended, with or without usage.
-const usageWait = 2 * time.Second
-
 // Stream implements the method of providers.Provider.
 func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
-	return c.Reply(req, func(emit upstream.Emit) error {
-		t := translation{Request: req, dialect: &c.dialect, signatures: &c.signatures}
-		body := jsonx.Body(t.request())
-		if !emit.Dropped(t.dropped) {
-			return nil
-		}
-
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		resp, err := c.Do(ctx, c.URL(c.path), c.Header("text/event-stream", req.Key), body)
-		if err != nil {
-			return err
-		}
-		defer resp.Body.Close()
-		seen := c.ShapeOf(resp)
-		if resp.StatusCode != http.StatusOK {
-			return seen.Attach(c.refusal(upstream.ReadError(resp)))
-		}
-		r := &reply{client: c, shape: seen, calls: upstream.Calls{Offered: req.Tools}}
-		return seen.Attach(c.relay(r, resp.Body, cancel, emit))
-	})
+	return c.Reply(ctx, c, req)
 }
 
-// relay goes by the first byte of the reply, since servers mislabel it.
-func (c *Client) relay(r *reply, body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
-	first, body, err := upstream.FirstByte(body)
-	switch {
-	case err != nil:
-		return c.Broken(err)
-	case first == '<':
-		failure := c.Invalid("a web page in place of a completion")
-		failure.Hint = "check base_url, and any proxy on the way"
-		return failure
-	case first == '{', first == '[':
-		return c.relayWhole(r, body, emit)
-	default:
-		return c.relayStream(r, body, cancel, emit)
+// Encode implements endpoint.Protocol.
+func (c *Client) Encode(req *providers.Request) endpoint.Outgoing {
+	t := translation{Request: req, dialect: &c.dialect, signatures: &c.signatures}
+	body := jsonx.Body(t.request())
+	return endpoint.Outgoing{
+		URL: c.URL(c.path), Header: c.Header("text/event-stream", req.Key), Body: body, Dropped: t.dropped,
+		ArrayIsDocument: true, // Gemini's errors
 	}
 }
 
-func (c *Client) relayWhole(r *reply, body io.Reader, emit upstream.Emit) error {
+// NewDecoder implements endpoint.Protocol.
+func (c *Client) NewDecoder(req *providers.Request, seen *shape.Recorder) upstream.Decoder {
+	return &reply{client: c, shape: seen, calls: upstream.Calls{Offered: req.Tools}}
+}
+
+func (r *reply) Empty() error { return r.client.Broken(io.EOF) }
+
+func (r *reply) WebPage() error { return r.client.WebPage("a completion") }
+
+func (r *reply) Document(body io.Reader) ([]providers.Event, error) {
+	c := r.client
 	data, err := c.ReadAll(body, c.MaxEventBytes())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if data[0] == '[' { // Gemini's errors
-		return c.refusal(upstream.ParseError(data))
+	if data[0] == '[' {
+		return nil, c.Refusal(upstream.ParseError(data))
 	}
 	events, err := r.read(data)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if !r.sawAnswer && !r.sawContent {
 		failure := c.Invalid("a reply without choices that hold a message")
 		failure.Detail = c.Quote(upstream.ParseError(data).Message)
-		return failure
+		return nil, failure
 	}
-	if !emit.Batch(events, true) {
-		return nil
-	}
-	return r.finish(emit)
+	r.ended = true
+	return events, nil
 }
 
-func (c *Client) relayStream(r *reply, body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
-	giveUp := time.AfterFunc(usageWait, cancel)
-	giveUp.Stop()
-	defer giveUp.Stop()
-
-	for event, err := range sse.Events(body, c.MaxEventBytes()) {
-		if r.reason != "" {
-			giveUp.Stop()
+func (r *reply) Event(event sse.Event) ([]providers.Event, upstream.Stage, error) {
+	r.shape.Event(event.Name)
+	data := bytes.TrimSpace(event.Data)
+	if string(data) == "[DONE]" {
+		if r.reason == "" && (!r.sawContent || r.calls.Cut()) {
+			return nil, upstream.Ended, r.client.Broken(nil)
 		}
-		if err == nil {
-			r.shape.Event(event.Name)
-		}
-		data := bytes.TrimSpace(event.Data)
-		switch {
-		case err != nil && r.complete():
-			return r.finish(emit)
-		case err != nil:
-			return c.Broken(err)
-		case string(data) == "[DONE]":
-			if r.reason == "" && (!r.sawContent || r.calls.Cut()) {
-				return c.Broken(nil)
-			}
-			upstream.Drain(body, cancel)
-			return r.finish(emit)
-		case string(event.Name) == "error":
-			return c.refusal(upstream.ParseError(data))
-		}
-		events, err := r.read(data)
-		if err != nil {
-			return err
-		}
-		if !emit.Batch(events, event.More) {
-			return nil
-		}
-		if r.complete() {
-			giveUp.Reset(usageWait)
-		}
+		r.ended = true
+		return nil, upstream.Ended, nil
 	}
-	if r.reason == "" {
-		return c.Broken(nil)
+	if string(event.Name) == "error" {
+		return nil, upstream.Ended, r.client.Refusal(upstream.ParseError(data))
 	}
-	return r.finish(emit)
+	events, err := r.read(data)
+	if r.complete() {
+		return events, upstream.AwaitingUsage, err
+	}
+	return events, upstream.Streaming, err
 }
 
-// refusal adds the remedy for refusals that a setting cures.
-func (c *Client) refusal(refused upstream.ErrorReply) *providers.Error {
-	failure := c.Refusal(refused)
+// Refusal classifies an error reply, and names the setting that may fix it.
+func (c *Client) Refusal(refused upstream.ErrorReply) *providers.Error {
+	failure := c.Endpoint.Refusal(refused)
 	if failure.Hint != "" {
 		return failure
 	}
+	otherField := "max_tokens"
+	if c.dialect.MaxTokensField == "max_tokens" {
+		otherField = "max_completion_tokens"
+	}
 	said := strings.ToLower(refused.Message)
-	for _, cure := range []struct{ words, setting string }{
-		{"max_completion_tokens", `max_tokens_field = "` + cmp.Or(map[string]string{"max_tokens": "max_completion_tokens"}[c.dialect.MaxTokensField], "max_tokens") + `"`},
+	for _, fix := range []struct{ words, setting string }{
+		{"max_completion_tokens", `max_tokens_field = "` + otherField + `"`},
 		{"max_tokens", "max_output_tokens to the model's limit"},
 		{"system message must be at the beginning", `late_system_role = "user"`},
 		{"reasoning_content", "send_reasoning = false"},
 		{"reasoning_effort", "send_effort = false"},
 		{"does not support thinking", "send_effort = false"},
 	} {
-		if strings.Contains(said, cure.words) {
-			failure.Hint = "try setting " + cure.setting + " under [providers." + c.Name + "]"
+		if strings.Contains(said, fix.words) {
+			failure.Hint = "try setting " + fix.setting + " under [providers." + c.Name + "]"
 			break
 		}
 	}

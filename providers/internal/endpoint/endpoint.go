@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"log/slog"
 	"net"
 	"net/http"
@@ -21,7 +20,6 @@ import (
 	"github.com/xadapter/x-adapter/internal/textfile"
 	"github.com/xadapter/x-adapter/internal/version"
 	"github.com/xadapter/x-adapter/providers"
-	"github.com/xadapter/x-adapter/providers/internal/textcalls"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
@@ -152,11 +150,6 @@ func (e *Endpoint) URL(path string) string { return e.base.JoinPath(path).String
 
 // MaxEventBytes is the limit on one event of a stream.
 func (e *Endpoint) MaxEventBytes() int { return e.settings.MaxSSEEventBytes }
-
-// Reply makes a stream of the events that run emits, with the calls that the model wrote as text.
-func (e *Endpoint) Reply(req *providers.Request, run func(upstream.Emit) error) iter.Seq2[providers.Event, error] {
-	return textcalls.Leaked(upstream.Stream(run), req, e.settings.TextCalls, e.log)
-}
 
 // PublicHeader returns the headers of a request that carries nothing of the user's.
 func PublicHeader(accept string) http.Header {

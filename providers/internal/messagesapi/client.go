@@ -12,6 +12,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/sse"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
+	"github.com/xadapter/x-adapter/providers/internal/shape"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
@@ -38,81 +39,45 @@ func (c *Client) Header(accept string, key int) http.Header {
 
 // Stream implements the method of providers.Provider.
 func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
-	return c.remote.Reply(req, func(emit upstream.Emit) error {
-		t := translation{Request: req, traits: traitsOf(&req.Model)}
-		body := jsonx.Body(t.request())
-		if !emit.Dropped(t.dropped) {
-			return nil
-		}
-		header := c.Header("text/event-stream", req.Key)
-		if req.Beta != "" {
-			header.Set("Anthropic-Beta", strings.Join(append(header.Values("Anthropic-Beta"), req.Beta), ","))
-		}
-
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		resp, err := c.remote.Do(ctx, c.remote.URL(c.path), header, body)
-		if err != nil {
-			return err
-		}
-		defer resp.Body.Close()
-		seen := c.remote.ShapeOf(resp)
-		if resp.StatusCode != http.StatusOK {
-			return seen.Attach(c.Refusal(upstream.ReadError(resp)))
-		}
-		r := &reply{client: c, shape: seen, open: map[int]*openBlock{}}
-		return seen.Attach(c.relay(r, resp.Body, cancel, emit))
-	})
+	return c.remote.Reply(ctx, c, req)
 }
 
-// relay goes by the first byte of the reply, since servers mislabel it.
-func (c *Client) relay(r *reply, body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
-	first, body, err := upstream.FirstByte(body)
-	switch {
-	case err != nil:
-		return c.remote.Broken(err)
-	case first == '<':
-		failure := c.remote.Invalid("a web page in place of a message")
-		failure.Hint = "check base_url, and any proxy on the way"
-		return failure
-	case first == '{':
-		return c.relayWhole(r, body, emit)
-	default:
-		return c.relayStream(r, body, cancel, emit)
+// Encode implements endpoint.Protocol.
+func (c *Client) Encode(req *providers.Request) endpoint.Outgoing {
+	t := translation{Request: req, traits: traitsOf(&req.Model)}
+	body := jsonx.Body(t.request())
+	header := c.Header("text/event-stream", req.Key)
+	if req.Beta != "" {
+		header.Set("Anthropic-Beta", strings.Join(append(header.Values("Anthropic-Beta"), req.Beta), ","))
 	}
+	return endpoint.Outgoing{URL: c.remote.URL(c.path), Header: header, Body: body, Dropped: t.dropped}
 }
 
-func (c *Client) relayWhole(r *reply, body io.Reader, emit upstream.Emit) error {
-	data, err := c.remote.ReadAll(body, c.remote.MaxEventBytes())
+// NewDecoder implements endpoint.Protocol.
+func (c *Client) NewDecoder(_ *providers.Request, seen *shape.Recorder) upstream.Decoder {
+	return &reply{client: c, shape: seen, open: map[int]*openBlock{}}
+}
+
+func (r *reply) Empty() error { return r.client.remote.Broken(io.EOF) }
+
+func (r *reply) WebPage() error { return r.client.remote.WebPage("a message") }
+
+func (r *reply) Document(body io.Reader) ([]providers.Event, error) {
+	remote := r.client.remote
+	data, err := remote.ReadAll(body, remote.MaxEventBytes())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	events, err := r.readWhole(data)
-	if err != nil || !emit.Batch(events, true) {
-		return err
-	}
-	return r.finish(emit)
+	return r.readWhole(data)
 }
 
-func (c *Client) relayStream(r *reply, body io.Reader, cancel context.CancelFunc, emit upstream.Emit) error {
-	for event, err := range sse.Events(body, c.remote.MaxEventBytes()) {
-		if err != nil {
-			return c.remote.Broken(err)
-		}
-		r.shape.Event(event.Name)
-		events, err := r.read(event.Name, event.Data)
-		if err != nil {
-			return err
-		}
-		if r.stopped {
-			upstream.Drain(body, cancel)
-			break
-		}
-		if !emit.Batch(events, event.More) {
-			return nil
-		}
+func (r *reply) Event(event sse.Event) ([]providers.Event, upstream.Stage, error) {
+	r.shape.Event(event.Name)
+	events, err := r.read(event.Name, event.Data)
+	if r.stopped {
+		return events, upstream.Ended, err
 	}
-	return r.finish(emit)
+	return events, upstream.Streaming, err
 }
 
 // Refusal classifies an error reply, with the help of Anthropic's error types.

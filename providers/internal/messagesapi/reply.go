@@ -219,8 +219,8 @@ func (r *reply) usage() *providers.Usage {
 	return upstream.Inclusive(total)
 }
 
-// finish trusts the stop reason alone, since a proxy may close a cut stream with message_stop.
-func (r *reply) finish(emit upstream.Emit) error {
+// Finish trusts the stop reason alone, since a proxy may close a cut stream with message_stop.
+func (r *reply) Finish(emit upstream.Emit) error {
 	end := providers.Event{Kind: providers.Finish, Reason: providers.Stop, Usage: r.usage()}
 	switch reason := r.ending.Reason; {
 	case reason == "":

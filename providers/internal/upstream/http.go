@@ -101,9 +101,9 @@ func (s Service) Invalid(what string) *providers.Error {
 	return &providers.Error{Kind: providers.KindServer, Code: "upstream_invalid_response", Message: s.Name + " sent " + what}
 }
 
-// Drain reads the end of a finished reply, so that its connection can be used
+// drain reads the end of a finished reply, so that its connection can be used
 // again. It calls cancel, which must abort the request, rather than wait for it.
-func Drain(body io.Reader, cancel context.CancelFunc) {
+func drain(body io.Reader, cancel context.CancelFunc) {
 	timer := time.AfterFunc(20*time.Millisecond, cancel)
 	defer timer.Stop()
 	_, _ = io.CopyN(io.Discard, body, 1<<10) // a failure costs only the connection
