@@ -25,9 +25,8 @@ func DefaultDialect() Dialect {
 // Client is one Chat Completions route.
 type Client struct {
 	*endpoint.Endpoint
-	path       string
-	dialect    Dialect
-	signatures signatures
+	path    string
+	dialect Dialect
 }
 
 // New returns the client for a path under the endpoint's base_url.

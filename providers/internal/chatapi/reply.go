@@ -179,7 +179,7 @@ func (r *reply) addChoice(c *choice) {
 		r.events = r.calls.Add(r.events, upstream.CallDelta{
 			Index: call.Index, ID: jsonx.Text(call.ID), Name: call.Function.Name, Arguments: call.Function.Arguments,
 		})
-		r.client.signatures.keep(r.events[from:], call.Signature)
+		r.client.KeepSignature(r.events[from:], call.Signature)
 	}
 	if c.Finish != "" && c.Finish != "null" {
 		r.reason = strings.ToLower(c.Finish)

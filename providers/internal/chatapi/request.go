@@ -7,6 +7,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
@@ -91,9 +92,9 @@ type responseFormat struct {
 // translation builds one request, and notes what it leaves out.
 type translation struct {
 	*providers.Request
-	dialect    *Dialect
-	signatures *signatures
-	dropped    []string
+	dialect *Dialect
+	remote  *endpoint.Endpoint
+	dropped []string
 }
 
 func (t *translation) drop(name string) {
@@ -204,7 +205,7 @@ func (t *translation) messages() []message {
 			made := tool{ID: call.CallID, Type: "function", Extra: jsonx.Value(call.Extra)}
 			made.Function.Name, made.Function.Arguments = call.Name, t.arguments(call.Text)
 			if !bytes.Contains(call.Extra, []byte(`"extra_content":`)) { // the client may have it from elsewhere
-				made.Signature = t.signatures.of(call.CallID)
+				made.Signature = t.remote.Signature(call.CallID)
 			}
 			out.Calls = append(out.Calls, made)
 		}

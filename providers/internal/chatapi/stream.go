@@ -22,7 +22,7 @@ func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[p
 
 // Encode implements endpoint.Protocol.
 func (c *Client) Encode(req *providers.Request) endpoint.Outgoing {
-	t := translation{Request: req, dialect: &c.dialect, signatures: &c.signatures}
+	t := translation{Request: req, dialect: &c.dialect, remote: c.Endpoint}
 	body := jsonx.Body(t.request())
 	return endpoint.Outgoing{
 		URL: c.URL(c.path), Header: c.Header("text/event-stream", req.Key), Body: body, Dropped: t.dropped,

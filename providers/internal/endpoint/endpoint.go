@@ -70,6 +70,7 @@ type Endpoint struct {
 	base     *url.URL
 	routes   routes
 	log      *slog.Logger
+	kept     *kept
 }
 
 // Open checks the settings. A base_url that ends in route, as in the examples of
@@ -84,7 +85,7 @@ func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
 		s.MaxSSEEventBytes = Defaults().MaxSSEEventBytes
 	}
 
-	e := &Endpoint{Service: upstream.Service{Name: env.ID, HTTP: env.HTTP}, settings: s, base: base, log: env.Log}
+	e := &Endpoint{Service: upstream.Service{Name: env.ID, HTTP: env.HTTP}, settings: s, base: base, log: env.Log, kept: keptIn(env.State)}
 	if e.keys, err = readKeys(s); err != nil {
 		return nil, err
 	}
