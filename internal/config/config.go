@@ -160,7 +160,7 @@ func (c *Config) LogDir() string { return filepath.Join(c.DataDir, "logs") }
 // StderrLog is where the stderr of a detached gateway goes.
 func (c *Config) StderrLog() string { return filepath.Join(c.LogDir(), "x-adapter.stderr.log") }
 
-// Invalid returns the error for a fault in the settings.
+// Invalid returns the error for a problem in the settings.
 func Invalid(message, hint string) *providers.Error {
 	return &providers.Error{Kind: providers.KindBadRequest, Code: "invalid_config", Message: message, Hint: hint}
 }

@@ -44,7 +44,7 @@ type layer struct {
 // separator joins the elements of a key for koanf. A dot would split model names.
 const separator = "\x1f"
 
-// Load reads and checks the settings. Its error lists every fault that it found.
+// Load reads and checks the settings. Its error lists every problem that it found.
 func Load(from Sources) (*Config, error) {
 	file, err := readTOML(from.Path(), from.File != "")
 	if err != nil {
@@ -54,8 +54,8 @@ func Load(from Sources) (*Config, error) {
 }
 
 // Salvage is for when Load has failed. It returns the settings that say where the
-// gateway listens and keeps its files, from whichever of those keys are sound. It
-// fails only for a fault outside the file.
+// gateway listens and keeps its files, from whichever of those keys are valid. It
+// fails only for a problem outside the file.
 func Salvage(from Sources) (*Config, error) {
 	cfg, err := load(from, table{})
 	if err != nil {
@@ -90,17 +90,17 @@ func load(from Sources, file table) (*Config, error) {
 			cfg.Providers = append(cfg.Providers, Provider{ID: factory.Type, Factory: factory, Settings: factory.Defaults()})
 		}
 	}
-	faults := []error{l.add(checker{source: cfg.File, dir: filepath.Dir(cfg.File)}, file)}
+	problems := []error{l.add(checker{source: cfg.File, dir: filepath.Dir(cfg.File)}, file)}
 	cfg.Variables = Variables(from.Factories)
 	for _, variable := range cfg.Variables {
 		if value := variable.value(from.Getenv); value != "" {
-			faults = append(faults, l.add(checker{source: variable.Name, unit: variable.Unit}, nest(variable.Key, value)))
+			problems = append(problems, l.add(checker{source: variable.Name, unit: variable.Unit}, nest(variable.Key, value)))
 		}
 	}
 	if from.Port != 0 {
-		faults = append(faults, l.add(checker{source: "--port"}, nest("server.port", strconv.Itoa(from.Port))))
+		problems = append(problems, l.add(checker{source: "--port"}, nest("server.port", strconv.Itoa(from.Port))))
 	}
-	if err := errors.Join(faults...); err != nil {
+	if err := errors.Join(problems...); err != nil {
 		return nil, summarize(err)
 	}
 	if err := l.decode(from.DataDir); err != nil {
@@ -148,12 +148,12 @@ func nest(dotted string, value any) table {
 	return table{first: value}
 }
 
-// summarize turns several faults into one error, with a line for each.
-func summarize(faults error) error {
-	if lines := faults.Error(); strings.Contains(lines, "\n") {
+// summarize turns several problems into one error, with a line for each.
+func summarize(problems error) error {
+	if lines := problems.Error(); strings.Contains(lines, "\n") {
 		return Invalid(lines, "")
 	}
-	return providers.AsError(faults)
+	return providers.AsError(problems)
 }
 
 type loader struct {
@@ -201,12 +201,12 @@ func (l *loader) checkProviders(c checker, given any) (table, error) {
 	if err != nil {
 		return nil, Invalid(c.source+": providers must be tables with one name each", "write each as [providers.NAME]")
 	}
-	var faults []error
+	var problems []error
 	for _, id := range slices.Sorted(maps.Keys(checked)) {
 		checked[id], err = l.checkProvider(c, id, checked[id])
-		faults = append(faults, err)
+		problems = append(problems, err)
 	}
-	return checked, errors.Join(faults...)
+	return checked, errors.Join(problems...)
 }
 
 var providerID = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
@@ -214,7 +214,7 @@ var providerID = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
 func (l *loader) checkProvider(c checker, id string, given any) (table, error) {
 	at := key{"providers", id}
 	if !providerID.MatchString(id) {
-		return nil, c.fault(at, "is not a usable name", "use letters, digits, - and _")
+		return nil, c.invalid(at, "is not a usable name", "use letters, digits, - and _")
 	}
 	values, err := c.lowerKeys(at, given)
 	if err != nil {
@@ -231,15 +231,17 @@ func (l *loader) checkProvider(c checker, id string, given any) (table, error) {
 			if factory.Implicit {
 				continue
 			}
-			if types = append(types, strconv.Quote(factory.Type)); factory.Type == typ {
+			types = append(types, strconv.Quote(factory.Type))
+			if factory.Type == typ {
 				l.cfg.Providers = append(l.cfg.Providers, Provider{ID: id, Factory: factory, Settings: factory.Defaults(), Common: defaultCommon()})
 			}
 		}
-		if provider = l.provider(id); provider == nil {
-			return nil, c.fault(at.with("type"), "must be "+strings.Join(types, " or "), "")
+		provider = l.provider(id)
+		if provider == nil {
+			return nil, c.invalid(at.with("type"), "must be "+strings.Join(types, " or "), "")
 		}
 	} else if typ != "" && typ != id {
-		return nil, c.fault(at, "is the name of a built-in provider", "give yours another name")
+		return nil, c.invalid(at, "is the name of a built-in provider", "give yours another name")
 	}
 	fields := map[string]field{}
 	for _, settings := range provider.structs() {

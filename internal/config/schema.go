@@ -64,7 +64,7 @@ func (k key) String() string {
 	return strings.Join(written, ".")
 }
 
-// checker holds one source's values against the settings structs, and converts
+// checker checks one source's values against the settings structs, and converts
 // them to the fields' types. koanf's own conversions are too weak for that: they
 // read 90 as 90 nanoseconds and 1.9 as 1. Values never appear in its errors, since
 // a secret may sit under the wrong key.
@@ -76,7 +76,7 @@ type checker struct {
 	unit time.Duration
 }
 
-func (c checker) fault(at key, problem, hint string) error {
+func (c checker) invalid(at key, problem, hint string) error {
 	return Invalid(fmt.Sprintf("%s: %s %s", c.source, at, problem), hint)
 }
 
@@ -96,11 +96,11 @@ func (c checker) check(at key, f field, value any) (any, error) {
 		value = strings.TrimSpace(text)
 	}
 	if _, nested := value.(table); nested {
-		return nil, c.fault(at, "is a table, but must be one value", `if the name has a dot in it, put it in quotes, as in "gpt-4.1"`)
+		return nil, c.invalid(at, "is a table, but must be one value", `if the name has a dot in it, put it in quotes, as in "gpt-4.1"`)
 	}
 	converted, want := c.convert(f, value)
 	if want != "" {
-		return nil, c.fault(at, "must be "+want, "")
+		return nil, c.invalid(at, "must be "+want, "")
 	}
 	return converted, nil
 }
@@ -109,13 +109,13 @@ func (c checker) check(at key, f field, value any) (any, error) {
 func (c checker) lowerKeys(at key, value any) (table, error) {
 	given, ok := value.(table)
 	if !ok {
-		return nil, c.fault(at, "must be a table", "write it as ["+at.String()+"]")
+		return nil, c.invalid(at, "must be a table", "write it as ["+at.String()+"]")
 	}
 	lowered := table{}
 	for name, member := range given {
 		name = strings.ToLower(strings.TrimSpace(name))
 		if _, twice := lowered[name]; twice {
-			return nil, c.fault(at.with(name), "is set twice, in different spellings", "remove one")
+			return nil, c.invalid(at.with(name), "is set twice, in different spellings", "remove one")
 		}
 		lowered[name] = member
 	}
@@ -127,16 +127,16 @@ func (c checker) checkStruct(at key, fields map[string]field, value any) (table,
 	if err != nil {
 		return nil, err
 	}
-	var faults []error
+	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(checked)) {
 		if f, known := fields[name]; known {
 			checked[name], err = c.check(at.with(name), f, checked[name])
 		} else {
-			err = c.fault(at.with(name), "is not a setting", alternative(name, fields))
+			err = c.invalid(at.with(name), "is not a setting", alternative(name, fields))
 		}
-		faults = append(faults, err)
+		problems = append(problems, err)
 	}
-	return checked, errors.Join(faults...)
+	return checked, errors.Join(problems...)
 }
 
 // alternative suggests the key that an unknown one stands for, here or in a section.
@@ -160,22 +160,23 @@ func alternative(name string, fields map[string]field) string {
 func (c checker) checkMap(at key, f field, value any) (table, error) {
 	given, ok := value.(table)
 	if !ok {
-		return nil, c.fault(at, "must be a table", "write it as ["+at.String()+"]")
+		return nil, c.invalid(at, "must be a table", "write it as ["+at.String()+"]")
 	}
 	f.typ = f.typ.Elem()
 	checked := table{}
-	var faults []error
+	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		member, err := c.check(at.with(name), f, given[name])
-		checked[strings.TrimSpace(name)], faults = member, append(faults, err)
+		checked[strings.TrimSpace(name)] = member
+		problems = append(problems, err)
 	}
-	return checked, errors.Join(faults...)
+	return checked, errors.Join(problems...)
 }
 
 func (c checker) checkList(at key, f field, value any) ([]any, error) {
 	given, ok := value.([]any)
 	if !ok {
-		return nil, c.fault(at, "must be a list", `write it as ["first", "second"]`)
+		return nil, c.invalid(at, "must be a list", `write it as ["first", "second"]`)
 	}
 	f.typ = f.typ.Elem()
 	checked := make([]any, len(given))
@@ -201,7 +202,8 @@ func (c checker) convert(f field, value any) (converted any, want string) {
 		return checkSchedule(text, f.shortest)
 	case f.typ.Kind() == reflect.Int:
 		n, err := strconv.Atoi(text)
-		if inFile := c.dir != ""; err != nil || n < 0 && inFile { // in the Node tool's variables, -1 is another 0
+		inFile := c.dir != ""
+		if err != nil || n < 0 && inFile { // in the Node tool's variables, -1 is another 0
 			return nil, "a whole number, 0 or more"
 		}
 		return max(n, 0), ""
@@ -219,7 +221,8 @@ func (c checker) convert(f field, value any) (converted any, want string) {
 	case !isText:
 		return nil, "text in quotes"
 	case len(f.oneOf) > 0:
-		if text = strings.ToLower(text); !slices.Contains(f.oneOf, text) {
+		text = strings.ToLower(text)
+		if !slices.Contains(f.oneOf, text) {
 			return nil, "one of " + strings.Join(f.oneOf, ", ")
 		}
 	case f.path && text != "":

@@ -11,7 +11,7 @@ import (
 
 const redacted = "<redacted>"
 
-// Setting is one key as it is in force, fit to be shown.
+// Setting is one key as it is in force, safe to show.
 type Setting struct {
 	Key string `json:"key"`
 	// Value is text, a number, a switch or a list. A duration is text, an empty
@@ -46,7 +46,8 @@ func (c *Config) ProviderIDs() []string {
 }
 
 func (c *Config) describe(at key, value reflect.Value, secret bool) (settings []Setting) {
-	switch value = reflect.Indirect(value); {
+	value = reflect.Indirect(value)
+	switch {
 	case value.Kind() == reflect.Struct:
 		fields := fieldsOf(value.Type())
 		inOrder := func(a, b string) int { return slices.Compare(fields[a].index, fields[b].index) }

@@ -72,7 +72,7 @@ type State string
 // The states of a Daemon.
 const (
 	Serving State = "serving"
-	// Refusing answers 503, since no sound configuration has been read yet.
+	// Refusing answers 503, since no valid configuration has been read yet.
 	Refusing State = "refusing"
 	Stopping State = "stopping"
 )
@@ -83,7 +83,7 @@ func (d *Daemon) Healthy() bool { return d.State == Serving || d.State == "" }
 // ConfigState says how far the file is in force.
 type ConfigState struct {
 	File string `json:"file"`
-	// Error is the fault for which the file was last refused.
+	// Error is why the file was last refused.
 	Error *catalog.Problem `json:"error,omitzero"`
 	// Pending has a sentence for each setting that a reload cannot apply.
 	Pending []string `json:"pending,omitempty"`

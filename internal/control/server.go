@@ -66,7 +66,7 @@ func Listen(runtimeDir string, gateway Gateway) (stop func(), err error) {
 	running.Go(func() {
 		for ctx.Err() == nil {
 			if conn, err := listener.Accept(); err == nil {
-				running.Go(func() { converse(ctx, conn, gateway) })
+				running.Go(func() { serveConn(ctx, conn, gateway) })
 			} else if ctx.Err() == nil {
 				time.Sleep(50 * time.Millisecond) // out of descriptors, which passes
 			}
@@ -75,13 +75,19 @@ func Listen(runtimeDir string, gateway Gateway) (stop func(), err error) {
 	return stop, nil
 }
 
-func converse(ctx context.Context, conn net.Conn, gateway Gateway) {
+func serveConn(ctx context.Context, conn net.Conn, gateway Gateway) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.(*net.UnixConn).CloseRead() })() // a reply under way still goes out
 	lines := bufio.NewScanner(conn)
-	for conn.SetReadDeadline(time.Now().Add(idleTimeout)) == nil && lines.Scan() {
+	for {
+		if err := conn.SetReadDeadline(time.Now().Add(idleTimeout)); err != nil {
+			return
+		}
+		if !lines.Scan() {
+			return
+		}
 		answer := reply{OK: true}
-		if result, err := obey(ctx, lines.Bytes(), gateway); err != nil {
+		if result, err := runCommand(ctx, lines.Bytes(), gateway); err != nil {
 			failure := providers.AsError(err)
 			answer = reply{Error: &catalog.Problem{Code: failure.Code, Message: failure.Explain()}}
 		} else {
@@ -94,7 +100,7 @@ func converse(ctx context.Context, conn net.Conn, gateway Gateway) {
 	}
 }
 
-func obey(ctx context.Context, line []byte, gateway Gateway) (result any, err error) {
+func runCommand(ctx context.Context, line []byte, gateway Gateway) (result any, err error) {
 	var req request
 	if err := jsonx.Unmarshal(line, &req); err != nil {
 		return nil, &providers.Error{Code: "invalid_json", Message: jsonx.Explain(err).Error()}

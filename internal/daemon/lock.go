@@ -50,7 +50,8 @@ func Lock(ctx context.Context, runtimeDir string) (unlock func(), err error) {
 		if taken {
 			return func() { _ = errors.Join(os.Remove(path), file.Close()) }, nil // a leftover blocks nothing
 		}
-		if _ = file.Close(); err != nil {
+		_ = file.Close() // nothing was written
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -139,15 +140,15 @@ func commandLine(pid int) string {
 	return string(line)
 }
 
-// PrivateDirs creates directories that only the user may enter, and closes those that exist.
+// PrivateDirs creates directories that only the user may enter, and makes existing ones private.
 func PrivateDirs(dirs ...string) error {
 	for _, dir := range dirs {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return &providers.Error{Code: "data_dir_unusable", Message: err.Error(), Hint: "check data_dir and runtime_dir", Err: err}
 		}
-		// A shared directory such as /tmp is sticky, and is not ours to close.
+		// A shared directory such as /tmp is sticky, and its mode is not ours to change.
 		if info, err := os.Stat(dir); err == nil && info.Mode()&fs.ModeSticky == 0 {
-			_ = os.Chmod(dir, 0o700) // nor is another user's; the files inside are private anyway
+			_ = os.Chmod(dir, 0o700) // fails for another user's directory; the files inside are private anyway
 		}
 	}
 	return nil

@@ -49,19 +49,20 @@ func Start(ctx context.Context, cfg *config.Config, options StartOptions) (runni
 	}
 	defer unlock()
 
-	if running, err = vacate(ctx, cfg, options.RecoverOrphan); running != nil || err != nil {
+	running, err = findOrClear(ctx, cfg, options.RecoverOrphan)
+	if running != nil || err != nil {
 		return running, false, err
 	}
 	running, err = spawn(ctx, cfg, options)
 	return running, err == nil, err
 }
 
-// vacate returns the gateway that is running, or nil once the way is free for a new one.
-func vacate(ctx context.Context, cfg *config.Config, recoverOrphan bool) (*control.Daemon, error) {
+// findOrClear returns the gateway that is running, or nil once the way is free for a new one.
+func findOrClear(ctx context.Context, cfg *config.Config, recoverOrphan bool) (*control.Daemon, error) {
 	began := time.Now()
 	for lastHeard := began; ctx.Err() == nil; time.Sleep(pollEvery) {
-		running, silence := control.Client{RuntimeDir: cfg.RuntimeDir}.Status(ctx)
-		if silence == nil {
+		running, statusErr := control.Client{RuntimeDir: cfg.RuntimeDir}.Status(ctx)
+		if statusErr == nil {
 			if running.State != control.Stopping {
 				return running, nil
 			}
@@ -74,8 +75,8 @@ func vacate(ctx context.Context, cfg *config.Config, recoverOrphan bool) (*contr
 		case time.Since(began) > cfg.StopTimeout():
 			return nil, held(current.pid)
 		case time.Since(lastHeard) < orphanAfter:
-			// It is starting, or stopping.
-		case recoverOrphan && errors.Is(silence, control.ErrNotRunning):
+			continue // it is starting, or stopping
+		case recoverOrphan && errors.Is(statusErr, control.ErrNotRunning):
 			return nil, terminate(ctx, cfg, current)
 		default:
 			return nil, held(current.pid)
@@ -107,7 +108,7 @@ func spawn(ctx context.Context, cfg *config.Config, options StartOptions) (*cont
 	waiting, exited := context.WithCancel(ctx)
 	defer exited()
 	go func() {
-		_ = cmd.Wait() // its last words say more than its status
+		_ = cmd.Wait() // its stderr says more than its exit status
 		exited()
 	}()
 

@@ -24,7 +24,7 @@ func (k *Keeper) claimTask(ctx context.Context, key key, task providers.Task) Re
 
 // claimByID lists the tasks first, since a claim carries its task's parameters.
 func (k *Keeper) claimByID(ctx context.Context, key key, taskID string) Result {
-	if earlier := barring(k.ledger.read(), key.claimOf(taskID), k.now()); earlier != nil {
+	if earlier := blocking(k.ledger.read(), key.claimOf(taskID), k.now()); earlier != nil {
 		return alreadySent(earlier) // the upstream may no longer list it
 	}
 	listed := key.tasks(ctx)
@@ -42,19 +42,21 @@ func (k key) claimOf(taskID string) Claim {
 	return Claim{Provider: k.entry.ID, Key: k.fingerprint, Task: taskID}
 }
 
-// claim sends at most once a day. The record is written first, so that a crash can
+// claim sends at most once a day. The ledger is written first, so that a crash can
 // lose a reward but not repeat a claim.
 func (k *Keeper) claim(ctx context.Context, key key, taskID string, force bool, send func(context.Context, int) (providers.Reward, error)) Result {
 	claim := key.claimOf(taskID)
-	if earlier := barring(k.ledger.read(), claim, k.now()); earlier != nil && !force {
-		return alreadySent(earlier) // without taking a turn from the key's requests
+	if earlier := blocking(k.ledger.read(), claim, k.now()); earlier != nil && !force {
+		return alreadySent(earlier) // before the wait, which uses up the key's rate limit
 	}
 	if err := key.wait(ctx); err != nil {
 		return resultOf(err)
 	}
-	if earlier, err := k.ledger.begin(ctx, &claim, force); err != nil {
+	earlier, err := k.ledger.begin(ctx, &claim, force)
+	if err != nil {
 		return resultOf(err)
-	} else if earlier != nil {
+	}
+	if earlier != nil {
 		return alreadySent(earlier)
 	}
 
@@ -65,10 +67,14 @@ func (k *Keeper) claim(ctx context.Context, key key, taskID string, force bool, 
 		return Result{Outcome: OK, Reward: &reward}
 	}
 	failure := *providers.AsError(err)
-	if claim.Code = failure.Code; refused(&failure) {
+	claim.Code = failure.Code
+	if refused(&failure) {
 		claim.Verdict = Refused
-	} else if failure.Hint = "it may have counted, so it is not sent again today"; taskID == "" {
-		failure.Hint += " without --force"
+	} else {
+		failure.Hint = "it may have counted, so it is not sent again today"
+		if taskID == "" {
+			failure.Hint += " without --force"
+		}
 	}
 	k.ledger.end(ctx, claim)
 	return resultOf(&failure)

@@ -72,9 +72,9 @@ func refreshIfUsed(ctx context.Context, set *catalog.Set, entry *catalog.Entry) 
 		return nil
 	}
 	listing := set.List(ctx, catalog.ListOptions{Provider: entry.ID, Refresh: true, Complete: true})
-	if fault := listing.Providers[0].LastError; fault != nil { // its message may quote the upstream
+	if problem := listing.Providers[0].LastError; problem != nil { // its message may quote the upstream
 		return []Result{resultOf(&providers.Error{
-			Code: fault.Code, Message: "the model list could not be renewed", Hint: "for the cause, run: x-adapter models refresh",
+			Code: problem.Code, Message: "the model list could not be renewed", Hint: "for the cause, run: x-adapter models refresh",
 		})}
 	}
 	return []Result{{Outcome: OK}}

@@ -15,7 +15,7 @@ import (
 type Options struct {
 	DataDir string
 	Log     *slog.Logger
-	// ReadOnly leaves the jobs' record to the gateway that is running. Claims are
+	// ReadOnly leaves the jobs' state to the gateway that is running. Claims are
 	// recorded all the same.
 	ReadOnly bool
 	// Now replaces the wall clock.
@@ -28,11 +28,11 @@ type Keeper struct {
 	log    *slog.Logger
 	now    func() time.Time
 	ledger *ledger
-	file   statefile.File[map[string]*record]
+	file   statefile.File[map[string]*jobState]
 	wake   chan struct{}
 
-	mu      sync.Mutex
-	records map[string]*record // by the job's key; nil until it is first needed
+	mu     sync.Mutex
+	states map[string]*jobState // by the job's key; nil until it is first needed
 }
 
 // New returns a Keeper whose files are under <data>/state.
@@ -47,6 +47,6 @@ func New(options Options) *Keeper {
 	return &Keeper{
 		log: options.Log, now: now, wake: make(chan struct{}, 1),
 		ledger: &ledger{now: now, file: statefile.File[[]Claim]{Path: filepath.Join(dir, "claims.json"), Version: 1, Log: options.Log}},
-		file:   statefile.File[map[string]*record]{Path: filepath.Join(dir, "jobs.json"), Version: 1, Log: options.Log, ReadOnly: options.ReadOnly},
+		file:   statefile.File[map[string]*jobState]{Path: filepath.Join(dir, "jobs.json"), Version: 1, Log: options.Log, ReadOnly: options.ReadOnly},
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// callTimeout is a backstop for one call of a capability.
+// callTimeout is the longest time for one call of a capability.
 const callTimeout = time.Minute
 
 // account stands for the fingerprint where a provider is one account.
@@ -68,7 +68,7 @@ func (k key) wait(ctx context.Context) error {
 	return k.entry.Keys.Wait(ctx, k.index)
 }
 
-// ask calls a capability's method when it is the key's turn.
+// ask calls a capability's method when the key's rate limit allows it.
 func ask[T any](ctx context.Context, k key, method func(context.Context, int) (T, error)) (answer T, err error) {
 	if err := k.wait(ctx); err != nil {
 		return answer, err
@@ -84,7 +84,8 @@ func call[T any](ctx context.Context, k key, method func(context.Context, int) (
 			err = fmt.Errorf("it panicked: %v", cause)
 		}
 	}()
-	if answer, err = method(ctx, k.index); err != nil && ctx.Err() == context.DeadlineExceeded {
+	answer, err = method(ctx, k.index)
+	if err != nil && ctx.Err() == context.DeadlineExceeded {
 		err = &providers.Error{Kind: providers.KindTimeout, Code: "upstream_timeout", Message: k.entry.Description.Name + " did not answer in time", Err: err}
 	}
 	return answer, err

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// keptClaims bounds the record, but for the claims that still bar a repeat.
+	// keptClaims bounds the ledger. Claims that still block a repeat are kept beyond it.
 	keptClaims = 200
 	lockWait   = 5 * time.Second
 )
@@ -46,30 +46,32 @@ func (c Claim) sameReward(other Claim) bool {
 	return c.Provider == other.Provider && c.Key == other.Key && c.Task == other.Task
 }
 
-// bars reports whether c rules out another claim of its reward on the UTC day of now.
-func (c Claim) bars(now time.Time) bool {
+// blocks reports whether c rules out another claim of its reward on the UTC day of now.
+func (c Claim) blocks(now time.Time) bool {
 	const day = 24 * time.Hour
 	return c.Verdict != Refused && c.At.Truncate(day).Equal(now.Truncate(day))
 }
 
-// ledger is the record of claims, oldest first. Gateways and commands share it, so
+// ledger is the list of claims, oldest first. Gateways and commands share it, so
 // each change is made to the file as it is, under a lock.
 type ledger struct {
 	file statefile.File[[]Claim]
 	now  func() time.Time
 }
 
-// begin records a claim that is about to be sent, or returns the earlier one that bars it.
+// begin records a claim that is about to be sent, or returns the earlier one that blocks it.
 func (l *ledger) begin(ctx context.Context, claim *Claim, force bool) (earlier *Claim, err error) {
 	err = l.locked(ctx, func(claims []Claim) error {
 		claim.At, claim.Verdict = l.now(), Unconfirmed
-		if earlier = barring(claims, *claim, claim.At); earlier != nil && !force {
+		if !force {
+			earlier = blocking(claims, *claim, claim.At)
+		}
+		if earlier != nil {
 			return nil
 		}
-		earlier = nil
 		excess := len(claims) + 1 - keptClaims
 		claims = slices.DeleteFunc(claims, func(old Claim) bool {
-			if excess <= 0 || old.bars(claim.At) {
+			if excess <= 0 || old.blocks(claim.At) {
 				return false
 			}
 			excess--
@@ -100,9 +102,9 @@ func (l *ledger) end(ctx context.Context, claim Claim) {
 	})
 }
 
-func barring(claims []Claim, claim Claim, now time.Time) *Claim {
+func blocking(claims []Claim, claim Claim, now time.Time) *Claim {
 	for _, earlier := range slices.Backward(claims) {
-		if earlier.sameReward(claim) && earlier.bars(now) {
+		if earlier.sameReward(claim) && earlier.blocks(now) {
 			return &earlier
 		}
 	}

@@ -35,7 +35,7 @@ type Report struct {
 // Outcome is how an operation ended for one key.
 type Outcome string
 
-// The outcomes, of which only Failed is a fault.
+// The outcomes, of which only Failed is an error.
 const (
 	OK          Outcome = "ok"
 	Failed      Outcome = "failed"
@@ -94,8 +94,8 @@ func remedy(kind providers.ErrorKind) string {
 // Err returns the failure of the first key that failed, or nil.
 func (r *Report) Err() error {
 	for _, result := range r.Keys {
-		if fault := result.Error; fault != nil {
-			return &providers.Error{Code: fault.Code, Message: fmt.Sprintf("%s (%s): %s", r.Provider, result.Key, fault.Message)}
+		if problem := result.Error; problem != nil {
+			return &providers.Error{Code: problem.Code, Message: fmt.Sprintf("%s (%s): %s", r.Provider, result.Key, problem.Message)}
 		}
 	}
 	return nil

@@ -8,8 +8,8 @@ import (
 	"github.com/xadapter/x-adapter/internal/catalog"
 )
 
-// longestNap is how late a job can be after a laptop's sleep, during which timers stand still.
-const longestNap = 15 * time.Second
+// longestSleep is how late a job can be after a laptop's sleep, during which timers stand still.
+const longestSleep = 15 * time.Second
 
 // Borrow returns the providers in force, or nil. They stay open until done is called.
 type Borrow func() (set *catalog.Set, done func())
@@ -64,27 +64,29 @@ func (s *scheduler) startDue(ctx context.Context) <-chan time.Time {
 	if len(jobs) == 0 {
 		return nil
 	}
-	nap := longestNap
+	sleep := longestSleep
 	for _, j := range jobs {
 		if s.running[j.key()] != nil {
 			continue
 		}
 		var due time.Time
 		var unsaved bool
-		s.with(j, func(r *record) {
+		s.withState(j, func(r *jobState) {
 			// Without a stored start, a cron job could not tell that it has missed its first run.
-			due, unsaved, r.anchored = r.due(j), !r.anchored && r.LastRun.IsZero() && j.schedule.Interval() == 0, true
+			unsaved = !r.anchored && r.LastRun.IsZero() && j.schedule.Interval() == 0
+			r.anchored = true
+			due = r.due(j)
 		})
 		if unsaved {
 			_ = s.save()
 		}
 		if wait := due.Sub(s.now()); wait > 0 {
-			nap = min(nap, wait)
+			sleep = min(sleep, wait)
 		} else if !due.IsZero() {
 			s.start(ctx, set, j)
 		}
 	}
-	return time.After(nap)
+	return time.After(sleep)
 }
 
 func (s *scheduler) start(ctx context.Context, planned *catalog.Set, j job) {
@@ -111,7 +113,7 @@ func (k *Keeper) runOnce(ctx context.Context, set *catalog.Set, j job) {
 	}
 	var paused bool
 	var history History
-	k.with(j, func(r *record) {
+	k.withState(j, func(r *jobState) {
 		paused = r.finish(j, results, started, k.now())
 		history = r.History
 	})

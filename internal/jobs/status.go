@@ -11,7 +11,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// Agenda is the scheduled jobs, and the record of check-ins and tasks, oldest first.
+// Agenda is the scheduled jobs, and the ledger of check-ins and tasks, oldest first.
 type Agenda struct {
 	Jobs   []JobStatus `json:"jobs"`
 	Claims []Claim     `json:"claims"`
@@ -35,7 +35,7 @@ type JobStatus struct {
 func (k *Keeper) Jobs(set *catalog.Set) (statuses []JobStatus) {
 	for _, j := range jobsOf(set) {
 		keys := keysOf(j.entry)
-		k.with(j, func(r *record) {
+		k.withState(j, func(r *jobState) {
 			reason := r.pausedReason(keys, k.now())
 			statuses = append(statuses, JobStatus{
 				Key: j.key(), Provider: j.entry.ID, Job: j.name, Schedule: j.schedule,
@@ -46,7 +46,7 @@ func (k *Keeper) Jobs(set *catalog.Set) (statuses []JobStatus) {
 	return statuses
 }
 
-func (r *record) pausedReason(keys []key, now time.Time) string {
+func (r *jobState) pausedReason(keys []key, now time.Time) string {
 	var reasons []string
 	if now.Before(r.PausedUntil) {
 		reasons = append(reasons, fmt.Sprintf("%d runs in a row failed", pausesAt))
@@ -80,7 +80,11 @@ func (k *Keeper) resume(jobs []job, key string) error {
 			Hint: "run: x-adapter stop, then x-adapter start",
 		}
 	}
-	k.with(jobs[i], func(r *record) { r.Streak, r.PausedUntil, r.KeyFailures = 0, time.Time{}, nil })
+	k.withState(jobs[i], func(r *jobState) {
+		r.Streak = 0
+		r.PausedUntil = time.Time{}
+		r.KeyFailures = nil
+	})
 	k.Wake()
 	if err := k.save(); err != nil {
 		return &providers.Error{

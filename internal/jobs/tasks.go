@@ -20,13 +20,14 @@ const (
 // claimAll claims one key's tasks in order. Its result is the last failure, if there was one.
 func (k *Keeper) claimAll(ctx context.Context, j job, key key) Result {
 	paused := func() (paused bool) {
-		k.with(j, func(r *record) { paused = r.KeyFailures[key.fingerprint] >= keyPausesAt })
+		k.withState(j, func(r *jobState) { paused = r.KeyFailures[key.fingerprint] >= keyPausesAt })
 		return paused
 	}
 	if paused() {
 		return Result{Outcome: Skipped}
 	}
-	result, sent := key.tasks(ctx), 0
+	result := key.tasks(ctx)
+	sent := 0
 	for _, task := range result.Tasks {
 		if !wanted(task, key.entry.Common.Jobs.TaskKinds) {
 			continue
@@ -37,9 +38,9 @@ func (k *Keeper) claimAll(ctx context.Context, j job, key key) Result {
 		}
 		switch claimed.Outcome {
 		case OK:
-			k.with(j, func(r *record) { delete(r.KeyFailures, key.fingerprint) })
+			k.withState(j, func(r *jobState) { delete(r.KeyFailures, key.fingerprint) })
 		case Failed:
-			k.with(j, func(r *record) { r.KeyFailures[key.fingerprint]++ })
+			k.withState(j, func(r *jobState) { r.KeyFailures[key.fingerprint]++ })
 			result = claimed
 		case Skipped:
 			continue
@@ -48,7 +49,8 @@ func (k *Keeper) claimAll(ctx context.Context, j job, key key) Result {
 			k.log.Warn("a key's tasks are paused; run: x-adapter provider jobs --resume "+j.key(), "job", j.key(), "key", key.fingerprint)
 			break
 		}
-		if sent++; sent == claimsPerRun {
+		sent++
+		if sent == claimsPerRun {
 			break
 		}
 	}
@@ -98,7 +100,8 @@ func (k *Keeper) claimEach(ctx context.Context, key key, tasks []providers.Task)
 		case Skipped:
 			continue
 		}
-		if sent++; sent == claimsPerRun || failures == keyPausesAt || ctx.Err() != nil {
+		sent++
+		if sent == claimsPerRun || failures == keyPausesAt || ctx.Err() != nil {
 			break
 		}
 	}

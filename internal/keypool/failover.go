@@ -11,7 +11,7 @@ import (
 const maxTries = 3
 
 // try runs attempt with one key after another, until it succeeds, fails in a way
-// that no other key would cure, or says that it must not be repeated.
+// that no other key would fix, or says that it must not be repeated.
 func (p *Pool) try(ctx context.Context, attempt func(key int) (final bool, err error)) (err error) {
 	keys := p.order(time.Now())
 	for n, key := range keys[:min(len(keys), maxTries)] {
@@ -33,7 +33,7 @@ func (p *Pool) try(ctx context.Context, attempt func(key int) (final bool, err e
 		if !blamesKey(kind) && kind != providers.KindServer && kind != providers.KindNetwork {
 			return failure
 		}
-		if n == 0 || key.State == OK { // that a demoted key has failed again is not the news
+		if n == 0 || key.State == OK { // keep the earlier error if this key is demoted: it was expected to fail
 			err = failure
 		}
 	}
@@ -58,7 +58,9 @@ func (p *Pool) Stream(ctx context.Context, provider providers.Provider, req *pro
 				if event.Kind == providers.Finish {
 					p.change(key, (*Health).restore)
 				}
-				final = final || event.Kind != providers.Progress && event.Kind != providers.Dropped
+				if event.Kind != providers.Progress && event.Kind != providers.Dropped {
+					final = true // content has gone out
+				}
 				if !yield(event, nil) {
 					break
 				}
@@ -76,7 +78,8 @@ func (p *Pool) Stream(ctx context.Context, provider providers.Provider, req *pro
 func (p *Pool) Models(ctx context.Context, provider providers.Provider, query providers.CatalogQuery) (catalog providers.Catalog, err error) {
 	err = p.try(ctx, func(key int) (_ bool, err error) {
 		query.Key = key
-		if catalog, err = provider.Models(ctx, query); err != nil && providers.AsError(err).Kind == providers.KindAuth {
+		catalog, err = provider.Models(ctx, query)
+		if err != nil && providers.AsError(err).Kind == providers.KindAuth {
 			p.blame(key, err)
 		}
 		return false, err

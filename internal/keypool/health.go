@@ -60,7 +60,8 @@ func (h *Health) restore() {
 // fail counts a failure that blames the key. One alone may be chance.
 func (h *Health) fail(failure *providers.Error, now time.Time) {
 	h.Failures++
-	if h.LastKind = failure.Kind; failure.RetryAfter > 0 {
+	h.LastKind = failure.Kind
+	if failure.RetryAfter > 0 {
 		h.RetryAt = now.Add(failure.RetryAfter)
 	}
 	if h.Failures < degradedAt {
@@ -73,7 +74,8 @@ func (h *Health) fail(failure *providers.Error, now time.Time) {
 	case providers.KindRateLimit:
 		cooldown = shortestCooldown
 	}
-	if h.demote(now.Add(max(cooldown, failure.RetryAfter))); failure.Kind == providers.KindAuth && h.Failures >= invalidAt {
+	h.demote(now.Add(max(cooldown, failure.RetryAfter)))
+	if failure.Kind == providers.KindAuth && h.Failures >= invalidAt {
 		h.State = Invalid
 	}
 }

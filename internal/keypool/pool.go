@@ -34,7 +34,8 @@ type healthByProvider map[string]map[string]Health
 func NewStore(path string, log *slog.Logger, readOnly bool) *Store {
 	s := &Store{log: log, limiters: map[[2]string]*rate.Limiter{}}
 	s.file = statefile.File[healthByProvider]{Path: path, Version: 1, Log: log, ReadOnly: readOnly}
-	if s.health = s.file.Load(); s.health == nil {
+	s.health = s.file.Load()
+	if s.health == nil {
 		s.health = healthByProvider{}
 	}
 	return s
@@ -44,7 +45,7 @@ func NewStore(path string, log *slog.Logger, readOnly bool) *Store {
 type Policy struct {
 	// PerMinute limits the requests of each key; zero is no limit.
 	PerMinute int
-	// RoundRobin takes sound keys in turn, in place of the one with the most quota left.
+	// RoundRobin takes healthy keys in turn, in place of the one with the most quota left.
 	RoundRobin bool
 }
 
@@ -97,14 +98,25 @@ func (p *Pool) order(now time.Time) []Key {
 		keys = slices.Concat(keys[p.next:], keys[:p.next])
 		p.next = (p.next + 1) % len(keys)
 	}
-	mustWait := func(key Key) int {
-		if limiter := p.limiter(key.Index); limiter != nil && limiter.TokensAt(now) < 1 {
-			return 1
-		}
-		return 0
+	mustWait := func(key Key) bool {
+		limiter := p.limiter(key.Index)
+		return limiter != nil && limiter.TokensAt(now) < 1
 	}
 	slices.SortStableFunc(keys, func(a, b Key) int {
-		return cmp.Or(a.rank(now)-b.rank(now), mustWait(a)-mustWait(b), a.RetryAt.Compare(b.RetryAt)*min(a.rank(now), 1), cmp.Compare(p.score(b), p.score(a)))
+		if a.rank(now) != b.rank(now) {
+			return cmp.Compare(a.rank(now), b.rank(now))
+		}
+		if mustWait(a) != mustWait(b) {
+			if mustWait(a) {
+				return 1
+			}
+			return -1
+		}
+		healthy := a.rank(now) == 0
+		if !healthy && !a.RetryAt.Equal(b.RetryAt) {
+			return a.RetryAt.Compare(b.RetryAt)
+		}
+		return cmp.Compare(p.score(b), p.score(a))
 	})
 	return keys
 }
@@ -166,7 +178,8 @@ func (p *Pool) change(key int, edit func(*Health)) {
 	defer s.mu.Unlock()
 	keys := p.keys()
 	before := keys[key].Health
-	if edit(&keys[key].Health); keys[key].Health == before {
+	edit(&keys[key].Health)
+	if keys[key].Health == before {
 		return
 	}
 	if s.health[p.provider] == nil {
@@ -185,7 +198,7 @@ func (p *Pool) change(key int, edit func(*Health)) {
 	}
 }
 
-// SetQuota records what a key has left, which orders the sound keys.
+// SetQuota records what a key has left, which orders the healthy keys.
 func (p *Pool) SetQuota(key int, quota providers.Quota) {
 	p.change(key, func(h *Health) { h.Quota, h.QuotaAt = &quota, time.Now().UTC() })
 }

@@ -40,7 +40,7 @@ func list(base string) ([]File, error) {
 		path := filepath.Join(filepath.Dir(base), entry.Name())
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			part, _ := strconv.Atoi(match[2]) // the first part has no number
-			files = append(files, File{path, match[1], int(info.Size()), part, info})
+			files = append(files, File{Path: path, Day: match[1], Size: int(info.Size()), part: part, info: info})
 		}
 	}
 	slices.SortFunc(files, func(a, b File) int { return cmp.Or(cmp.Compare(a.Day, b.Day), a.part-b.part) })

@@ -52,7 +52,8 @@ func (r *Reader) SkipToLast(ctx context.Context, n int) error {
 	for _, file := range slices.Backward(files) {
 		at := place{file.info, file.info.Size()}
 		if n > 0 {
-			if at.offset, n, err = r.rewind(ctx, file, n); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			at.offset, n, err = r.rewind(ctx, file, n)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
@@ -105,7 +106,8 @@ func (r *Reader) Read(ctx context.Context, emit func(line []byte)) error {
 			at = place{file: file.info} // new, replaced or emptied
 		}
 		if at.offset < file.info.Size() {
-			if at.offset, err = r.readFrom(ctx, file.Path, at.offset, emit); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			at.offset, err = r.readFrom(ctx, file.Path, at.offset, emit)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
@@ -130,7 +132,8 @@ func (r *Reader) readFrom(ctx context.Context, path string, offset int64, emit f
 		} else if err != nil && !errors.Is(err, io.EOF) {
 			return offset, err
 		}
-		if offset += int64(len(line)); r.selects(line) {
+		offset += int64(len(line))
+		if r.selects(line) {
 			emit(bytes.TrimSpace(line))
 		}
 	}

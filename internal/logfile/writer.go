@@ -37,8 +37,10 @@ type Writer struct {
 // NewHandler returns a handler that writes the log's lines to w.
 func NewHandler(w io.Writer) slog.Handler {
 	return slog.NewJSONHandler(w, &slog.HandlerOptions{ReplaceAttr: func(groups []string, attr slog.Attr) slog.Attr {
+		if len(groups) > 0 {
+			return attr
+		}
 		switch {
-		case len(groups) > 0:
 		case attr.Key == slog.TimeKey:
 			return slog.String("ts", attr.Value.Time().UTC().Format("2006-01-02T15:04:05.000Z"))
 		case attr.Key == slog.LevelKey:
@@ -55,7 +57,8 @@ func (w *Writer) Configure(settings config.Log) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if settings != w.settings {
-		w.settings, w.pruned = settings, time.Time{}
+		w.settings = settings
+		w.pruned = time.Time{}
 		w.closeFile()
 	}
 }
@@ -66,7 +69,8 @@ func (w *Writer) Write(line []byte) (int, error) {
 	defer w.mu.Unlock()
 	err := w.append(line, time.Now())
 	if err != nil {
-		if w.closeFile(); !w.failing && w.OnError != nil {
+		w.closeFile()
+		if !w.failing && w.OnError != nil {
 			w.OnError(err)
 		}
 	}
@@ -122,7 +126,8 @@ func (w *Writer) open(day string, lineBytes int) (err error) {
 		current = File{Day: day, part: current.part + 1}
 	}
 	stem, extension := split(w.settings.File)
-	if current.Path = stem + "-" + day + extension; current.part > 0 {
+	current.Path = stem + "-" + day + extension
+	if current.part > 0 {
 		current.Path = fmt.Sprintf("%s-%s.%d%s", stem, day, current.part, extension)
 	}
 	if w.file, err = os.OpenFile(current.Path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
@@ -149,9 +154,10 @@ func (w *Writer) endTornLine() error {
 	return err
 }
 
-// prune deletes the oldest files, but never the active one, or failing that the newest.
+// prune deletes the oldest files, but never the open one. If none is open, it keeps the newest.
 func (w *Writer) prune(now time.Time) {
-	files, total := w.files(), 0
+	files := w.files()
+	total := 0
 	for _, file := range files {
 		total += file.Size
 	}
@@ -163,14 +169,17 @@ func (w *Writer) prune(now time.Time) {
 		if w.file != nil {
 			spared = file.Path == w.file.Name()
 		}
-		if (tooOld || tooMuch) && !spared && os.Remove(file.Path) == nil {
+		if spared || !tooOld && !tooMuch {
+			continue
+		}
+		if err := os.Remove(file.Path); err == nil {
 			total -= file.Size
 		}
 	}
 }
 
 func (w *Writer) files() []File {
-	files, _ := list(w.settings.File) // a fault shows when a file is opened
+	files, _ := list(w.settings.File) // an error shows when a file is opened
 	return files
 }
 

@@ -79,7 +79,9 @@ func (l List) anthropic(idOf func(catalog.Route) string) any {
 			effort.Levels[level] = support{slices.Contains(reasoningLevels(route), level)}
 		}
 		model.Capabilities.Images.Supported = route.Model.Images
-		list.Data, list.FirstID, list.LastID = append(list.Data, withMetadata(model, route)), cmp.Or(list.FirstID, &model.ID), &model.ID
+		list.Data = append(list.Data, withMetadata(model, route))
+		list.FirstID = cmp.Or(list.FirstID, &model.ID)
+		list.LastID = &model.ID
 	}
 	return list
 }

@@ -95,8 +95,8 @@ func (l List) entry(route catalog.Route) Entry {
 		MaxInput    int    `json:"prompt_max_tokens,omitzero"`
 		Window      int    `json:"context_window_tokens,omitzero"`
 	}{
-		l.common(route), cmp.Or(model.ConfigName, model.ID), cmp.Or(model.ModelName, model.ID), model.DisplayName,
-		model.MaxOutputTokens, model.MaxInputTokens, window(route),
+		Common: l.common(route), ConfigName: cmp.Or(model.ConfigName, model.ID), ModelName: cmp.Or(model.ModelName, model.ID),
+		DisplayName: model.DisplayName, MaxOutput: model.MaxOutputTokens, MaxInput: model.MaxInputTokens, Window: window(route),
 	}, route)}
 }
 

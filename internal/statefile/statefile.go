@@ -49,7 +49,8 @@ func (f File[T]) Load() (state T) {
 	}
 	if !f.ReadOnly {
 		aside := f.Path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
-		f.Log.Warn("a state file is unusable, and has been set aside", "file", aside, "error", errors.Join(err, os.Rename(f.Path, aside)).Error())
+		renameErr := os.Rename(f.Path, aside)
+		f.Log.Warn("a state file is unusable, and has been set aside", "file", aside, "error", errors.Join(err, renameErr).Error())
 	}
 	return state
 }

@@ -9,7 +9,7 @@ import (
 const (
 	keptRequests = 100
 	keptMinutes  = 60
-	// longestText bounds the record, since a client or an upstream may choose a name in it.
+	// longestText bounds the texts of a Request, since a client or an upstream may choose a name in them.
 	longestText = 600
 )
 

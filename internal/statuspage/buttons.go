@@ -67,9 +67,14 @@ func setHidden(ctx context.Context, set *catalog.Set, entry *catalog.Entry, id s
 	if !slices.ContainsFunc(routes, func(route catalog.Route) bool { return route.ID == id }) {
 		return nil, notFound("model_not_found", "the provider has listed no such model")
 	}
-	add, remove, outcome := []string{id}, []string(nil), " is hidden from model lists"
-	if !hide {
-		add, remove, outcome = remove, add, " is no longer hidden"
+	var add, remove []string
+	var outcome string
+	if hide {
+		add = []string{id}
+		outcome = " is hidden from model lists"
+	} else {
+		remove = []string{id}
+		outcome = " is no longer hidden"
 	}
 	if _, err := visibility.Update(ctx, set.Config.VisibilityFile, func(h *visibility.Hidden) { h.Models.Change(add, remove) }); err != nil {
 		return nil, err

@@ -24,7 +24,8 @@ func Near(name string, known []string, n int) []string {
 		lower := strings.ToLower(candidate)
 		d := levenshtein.ComputeDistance(name, lower)
 		if d <= max(2, len(name)/3) || strings.Contains(lower, name) || strings.Contains(name, lower) {
-			near, distance[candidate] = append(near, candidate), d
+			near = append(near, candidate)
+			distance[candidate] = d
 		}
 	}
 	slices.SortFunc(near, func(a, b string) int { return cmp.Or(distance[a]-distance[b], cmp.Compare(a, b)) })

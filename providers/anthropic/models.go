@@ -48,34 +48,34 @@ type listedModel struct {
 	} `json:"capabilities"`
 }
 
-// support is neither given nor denied in a list that does not mention it.
+// support is neither yes nor no in a list that does not mention it.
 type support struct {
 	Supported *bool `json:"supported"`
 }
 
-func (s support) given() bool  { return s.Supported != nil && *s.Supported }
-func (s support) denied() bool { return s.Supported != nil && !*s.Supported }
+func (s support) yes() bool { return s.Supported != nil && *s.Supported }
+func (s support) no() bool  { return s.Supported != nil && !*s.Supported }
 
 func (m *listedModel) model() providers.Model {
 	can := &m.Capabilities
-	traits := messagesapi.Traits{NoSchemas: can.Schemas.denied()}
+	traits := messagesapi.Traits{NoSchemas: can.Schemas.no()}
 	switch types := can.Thinking.Types; {
-	case types.Adaptive.given():
+	case types.Adaptive.yes():
 		traits.Thinking = messagesapi.Adaptive
-	case types.Enabled.given():
+	case types.Enabled.yes():
 		traits.Thinking = messagesapi.Budgeted
-	case types.Enabled.denied():
+	case types.Enabled.no():
 		traits.Thinking = messagesapi.NoThinking
 	}
 	model := providers.Model{
-		ID: m.ID, DisplayName: m.Name, Images: !can.Images.denied(), Metadata: jsonx.Marshal(traits),
+		ID: m.ID, DisplayName: m.Name, Images: !can.Images.no(), Metadata: jsonx.Marshal(traits),
 		ContextWindow: cmp.Or(upstream.Count(m.MaxInput), upstream.Count(m.Context)), MaxOutputTokens: upstream.Count(m.MaxOutput),
 	}
 	for _, level := range []struct {
 		name string
 		support
 	}{{"low", can.Effort.Low}, {"medium", can.Effort.Medium}, {"high", can.Effort.High}, {"xhigh", can.Effort.XHigh}, {"max", can.Effort.Max}} {
-		if level.given() {
+		if level.yes() {
 			model.ReasoningLevels = append(model.ReasoningLevels, level.name)
 		}
 	}

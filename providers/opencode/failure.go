@@ -10,7 +10,7 @@ import (
 )
 
 // reclassify goes by OpenCode's own words, since it answers 403 both for a bad key
-// and for refusals that no other key would cure.
+// and for refusals that no other key would fix.
 func reclassify(c upstream.ErrorReply, failure *providers.Error) {
 	says := func(words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return c.Type == word || c.Code == word || strings.HasPrefix(c.Message, word) })

@@ -13,7 +13,8 @@ const needsResponses = "OpenCode serves its family over Responses only, which x-
 
 // familyProtocol goes by the name, since no list says which route serves a model.
 func familyProtocol(id string) providers.Protocol {
-	switch id = strings.ToLower(id); {
+	id = strings.ToLower(id)
+	switch {
 	case strings.HasPrefix(id, "claude"), strings.HasPrefix(id, "qwen"):
 		return providers.AnthropicMessages
 	case strings.HasPrefix(id, "gpt"), strings.HasPrefix(id, "grok"):
@@ -33,7 +34,8 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 		models := make([]providers.Model, len(ids))
 		for i, id := range ids {
 			models[i] = prices[id].model(id)
-			if models[i].Protocol = familyProtocol(id); models[i].Protocol == providers.Responses {
+			models[i].Protocol = familyProtocol(id)
+			if models[i].Protocol == providers.Responses {
 				models[i].Unsupported = needsResponses
 			}
 		}

@@ -60,7 +60,8 @@ func (p *provider) currentPrices(ctx context.Context, refresh bool) map[string]p
 	if p.pricingURL == "" || !refresh && time.Now().Before(list.expires) {
 		return list.models
 	}
-	switch models, err := p.fetchPrices(ctx); {
+	models, err := p.fetchPrices(ctx)
+	switch {
 	case err == nil:
 		p.prices.Store(&priceList{models, time.Now().Add(priceLife)})
 		return models

@@ -15,7 +15,7 @@ type answer struct {
 }
 
 func checkCapabilities(s *suite) error {
-	return s.try("with a sound upstream", func(tr *trial) error {
+	return s.try("with a working upstream", func(tr *trial) error {
 		if err := providers.Verify(tr.Provider); err != nil {
 			return err
 		}

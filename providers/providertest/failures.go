@@ -55,7 +55,7 @@ func (tr *trial) useAllButStream() []answer {
 const upstreamWords = "Marrowgate cannot accept"
 
 func checkSecrets(s *suite) error {
-	discreet := func(when string, prepare func(*trial)) error {
+	noLeak := func(when string, prepare func(*trial)) error {
 		return s.tryTurn(when, func(tr *trial, req *providers.Request) error {
 			prepare(tr)
 			got, err := tr.play(req)
@@ -68,15 +68,15 @@ func checkSecrets(s *suite) error {
 				joined.WriteString(event.Text)
 			}
 			answers := append(tr.useAllButStream(), answer{"Stream", got.events, got.err}, answer{"Stream", joined.String(), nil})
-			return errors.Join(tr.close(), tr.checkDiscretion(answers)) // closed first, so that the log is whole
+			return errors.Join(tr.close(), tr.checkNoLeak(answers)) // closed first, so that the log is whole
 		})
 	}
 	return errors.Join(
-		discreet("with a sound upstream", func(*trial) {}),
-		discreet("when the upstream echoes a turn", func(tr *trial) { tr.upstream.answerTurns(tr.echo) }),
-		discreet("when the upstream echoes every request", func(tr *trial) { tr.upstream.answerAll(tr.echo) }),
+		noLeak("with a working upstream", func(*trial) {}),
+		noLeak("when the upstream echoes a turn", func(tr *trial) { tr.upstream.answerTurns(tr.echo) }),
+		noLeak("when the upstream echoes every request", func(tr *trial) { tr.upstream.answerAll(tr.echo) }),
 		// The errors of net/http quote the URL.
-		discreet("when every connection breaks", func(tr *trial) { tr.upstream.answerAll(severed(silence)) }),
+		noLeak("when every connection breaks", func(tr *trial) { tr.upstream.answerAll(severed(silence)) }),
 	)
 }
 
@@ -97,7 +97,7 @@ func (tr *trial) echo(w http.ResponseWriter, r *http.Request) {
 	tr.Echo(upstreamWords+" "+strings.Join(echoed, " with "))(w, r)
 }
 
-func (tr *trial) checkDiscretion(answers []answer) error {
+func (tr *trial) checkNoLeak(answers []answer) error {
 	private := []string{upstreamWords, prompt}
 	errs := []error{holdsNone("the log", tr.log.String(), append(private, tr.secrets()...))}
 	for _, got := range answers {

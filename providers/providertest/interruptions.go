@@ -64,7 +64,7 @@ func (tr *trial) cancelTurn(req *providers.Request, hanging *hang, ready <-chan 
 	ctx, cancel := context.WithCancel(tr.ctx)
 	defer cancel()
 	tr.upstream.answerTurns(hanging.reply)
-	got := record(tr.Provider.Stream(ctx, req), watch)
+	got := transcribe(tr.Provider.Stream(ctx, req), watch)
 	if !within(patience, ready) {
 		return errors.New(neverGotThere)
 	}
@@ -104,7 +104,7 @@ func checkBreak(s *suite) error {
 		s.tryTurn("when the caller stops at the first text", func(tr *trial, req *providers.Request) error {
 			hanging, stopped := hangAfter(flushed(tr.Begin)), make(chan struct{})
 			tr.upstream.answerTurns(hanging.reply)
-			got := record(tr.Provider.Stream(tr.ctx, req), func(event providers.Event) bool {
+			got := transcribe(tr.Provider.Stream(tr.ctx, req), func(event providers.Event) bool {
 				if event.Kind == providers.Text {
 					close(stopped)
 				}
@@ -116,14 +116,14 @@ func checkBreak(s *suite) error {
 			if err := tr.awaitEnd(got, hanging); err != nil {
 				return err
 			}
-			return got.fault
+			return got.violation
 		}),
 		s.tryTurn("when the caller stops at the first event", func(tr *trial, req *providers.Request) error {
-			got := record(tr.Provider.Stream(tr.ctx, withTool(req)), func(providers.Event) bool { return false })
+			got := transcribe(tr.Provider.Stream(tr.ctx, withTool(req)), func(providers.Event) bool { return false })
 			if !within(patience, got.done) {
 				return errors.New("the stream did not end")
 			}
-			return got.fault
+			return got.violation
 		}),
 	)
 }

@@ -21,19 +21,19 @@ type transcript struct {
 	events  []providers.Event
 	err     error
 	stopped bool
-	// fault is a panic, or the first thing that came when nothing more could.
-	fault error
+	// violation is a panic, or the first yield after the stream should have stopped.
+	violation error
 }
 
-// record reads a stream in the background, for as long as wanted returns true. It
+// transcribe reads a stream in the background, for as long as wanted returns true. It
 // calls the sequence without range, which would panic where this reports.
-func record(stream iter.Seq2[providers.Event, error], wanted func(providers.Event) bool) *transcript {
+func transcribe(stream iter.Seq2[providers.Event, error], wanted func(providers.Event) bool) *transcript {
 	got := &transcript{done: make(chan struct{})}
 	go func() {
 		defer close(got.done)
 		defer func() {
 			if cause := recover(); cause != nil {
-				got.fault = fmt.Errorf("the stream panicked: %v", cause)
+				got.violation = fmt.Errorf("the stream panicked: %v", cause)
 			}
 		}()
 		stream(func(event providers.Event, err error) bool {
@@ -41,15 +41,16 @@ func record(stream iter.Seq2[providers.Event, error], wanted func(providers.Even
 			defer got.mu.Unlock()
 			switch {
 			case got.stopped:
-				got.fault = cmp.Or(got.fault, errors.New("the stream yielded after the caller had stopped"))
+				got.violation = cmp.Or(got.violation, errors.New("the stream yielded after the caller had stopped"))
 			case got.err != nil || got.finished():
-				got.fault = cmp.Or(got.fault, errors.New("the stream yielded after its end"))
+				got.violation = cmp.Or(got.violation, errors.New("the stream yielded after its end"))
 			case err != nil:
 				got.err = err
 			default:
-				got.events, got.stopped = append(got.events, event), !wanted(event)
+				got.events = append(got.events, event)
+				got.stopped = !wanted(event)
 			}
-			return !got.stopped && got.fault == nil
+			return !got.stopped && got.violation == nil
 		})
 	}()
 	return got
@@ -61,7 +62,7 @@ func everything(providers.Event) bool { return true }
 func (tr *trial) play(req *providers.Request) (*transcript, error) {
 	ctx, cancel := context.WithCancel(tr.ctx)
 	defer cancel()
-	got := record(tr.Provider.Stream(ctx, req), everything)
+	got := transcribe(tr.Provider.Stream(ctx, req), everything)
 	if !within(patience, got.done) {
 		return nil, errors.New("the stream did not end")
 	}
@@ -112,7 +113,7 @@ func (got *transcript) calls() (calls []providers.Part) {
 }
 
 func (got *transcript) check() error {
-	if err := cmp.Or(got.fault, checkOrder(got.events)); err != nil {
+	if err := cmp.Or(got.violation, checkOrder(got.events)); err != nil {
 		return err
 	}
 	if got.err != nil {

@@ -26,7 +26,8 @@ type trial struct {
 // newTrial returns a trial that must be closed, even with an error.
 func (s *suite) newTrial() (*trial, error) {
 	ctx, cancel := context.WithTimeout(s.t.Context(), 2*patience)
-	tr, state := &trial{ctx: ctx, upstream: newUpstream(), promptly: s.promptly}, &providers.State{}
+	tr := &trial{ctx: ctx, upstream: newUpstream(), promptly: s.promptly}
+	state := &providers.State{}
 	s.t.Cleanup(tr.upstream.close) // in case open ends the test
 	tr.Subject = s.open(s.t, providers.Env{
 		ID: "subject", DataDir: s.t.TempDir(), HTTP: tr.upstream.client(), State: state,

@@ -130,7 +130,7 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 	}
 	r.goingOn = len(r.events) > 0
 	r.sawContent = r.sawContent || r.goingOn
-	if u != nil && upstream.Count(u.Input)+upstream.Count(u.Output) > 0 {
+	if u != nil && (upstream.Count(u.Input) > 0 || upstream.Count(u.Output) > 0) {
 		r.usage = upstream.Inclusive(providers.Usage{
 			Input: upstream.Count(u.Input), Output: upstream.Count(u.Output),
 			CacheRead:  cmp.Or(reported(u.InputDetails.Cached), reported(u.CacheHits), reported(u.Cached)),
@@ -142,7 +142,7 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 }
 
 func isError(value jsonx.Value) bool {
-	return value.Kind() == '{' && len(jsonx.Members(value)) > 0 || value.Kind() == '"' && len(value) > 2
+	return value.Kind() == '{' && len(jsonx.Members(value)) > 0 || value.Kind() == '"' && len(value) > len(`""`)
 }
 
 func reported(value jsonx.Value) *int {

@@ -164,7 +164,8 @@ func (t *translation) addTools(out *request) {
 		out.Tools[i] = tool{Type: "function", Extra: jsonx.Value(offered.Extra)}
 		function := &out.Tools[i].Function
 		function.Name, function.Description, function.Strict = offered.Name, offered.Description, offered.Strict
-		if function.Parameters = jsonx.Value(offered.Schema); offered.Schema == nil {
+		function.Parameters = jsonx.Value(offered.Schema)
+		if offered.Schema == nil {
 			function.Parameters = jsonx.Value(`{"type":"object","properties":{}}`)
 		}
 		if offered.Cache != nil {
@@ -182,26 +183,27 @@ func (t *translation) addTools(out *request) {
 }
 
 func (t *translation) messages() []message {
-	turns, invented := upstream.ChatMessages(t.Messages)
+	chat, invented := upstream.ChatMessages(t.Messages)
 	if invented {
 		t.drop("missing_tool_result")
 	}
-	messages := make([]message, len(turns))
-	for i := range turns {
-		turn, out := &turns[i], &messages[i]
-		*out = message{Role: turn.Role, CallID: turn.CallID, Extra: jsonx.Value(turn.Extra)}
-		if i > 0 && turn.Role == providers.System {
+	messages := make([]message, len(chat))
+	for i := range chat {
+		in := &chat[i]
+		out := &messages[i]
+		*out = message{Role: in.Role, CallID: in.CallID, Extra: jsonx.Value(in.Extra)}
+		if i > 0 && in.Role == providers.System {
 			out.Role = providers.Role(t.dialect.LateSystemRole)
 		}
-		if len(turn.Parts) > 0 || len(turn.Calls) == 0 {
-			out.Content = t.content(turn)
+		if len(in.Parts) > 0 || len(in.Calls) == 0 {
+			out.Content = t.content(in)
 		}
 		if t.dialect.SendReasoning {
-			out.Reasoning = turn.Reasoning
-		} else if turn.Reasoning != "" {
+			out.Reasoning = in.Reasoning
+		} else if in.Reasoning != "" {
 			t.drop("reasoning")
 		}
-		for _, call := range turn.Calls {
+		for _, call := range in.Calls {
 			made := tool{ID: call.CallID, Type: "function", Extra: jsonx.Value(call.Extra)}
 			made.Function.Name, made.Function.Arguments = call.Name, t.arguments(call.Text)
 			if !bytes.Contains(call.Extra, []byte(`"extra_content":`)) { // the client may have it from elsewhere
@@ -224,21 +226,21 @@ func (t *translation) arguments(text string) string {
 }
 
 // content prefers a string, which every server takes.
-func (t *translation) content(turn *upstream.ChatMessage) any {
+func (t *translation) content(in *upstream.ChatMessage) any {
 	plain := true
-	for i := range turn.Parts {
-		p := &turn.Parts[i]
+	for i := range in.Parts {
+		p := &in.Parts[i]
 		if p.Cache != nil && !t.native() {
 			t.drop("cache_control")
 		}
 		plain = plain && p.Kind == providers.TextPart && p.Extra == nil && (p.Cache == nil || !t.native())
 	}
 	if plain {
-		return turn.Text()
+		return in.Text()
 	}
-	parts := make([]part, len(turn.Parts))
-	for i := range turn.Parts {
-		switch p := &turn.Parts[i]; p.Kind {
+	parts := make([]part, len(in.Parts))
+	for i := range in.Parts {
+		switch p := &in.Parts[i]; p.Kind {
 		case providers.ImagePart:
 			parts[i] = part{Type: "image_url", Image: imageURL{URL: p.Media.Location(), Detail: p.Media.Detail}}
 		case providers.DocumentPart:
@@ -249,7 +251,7 @@ func (t *translation) content(turn *upstream.ChatMessage) any {
 			parts[i] = part{Type: "text", Text: &p.Text}
 		}
 		if t.native() {
-			parts[i].Cache, parts[i].Extra = jsonx.Value(turn.Parts[i].Cache), jsonx.Value(turn.Parts[i].Extra)
+			parts[i].Cache, parts[i].Extra = jsonx.Value(in.Parts[i].Cache), jsonx.Value(in.Parts[i].Extra)
 		}
 	}
 	return parts

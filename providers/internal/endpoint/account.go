@@ -46,7 +46,8 @@ func (e *Endpoint) resolvePaths(env providers.Env) error {
 		{&e.routes.claim, "task_claim_path", paths.TaskClaimPath},
 		{&e.routes.status, "task_status_path", paths.TaskStatusPath},
 	} {
-		if p.route.setting = p.setting; p.path == "" {
+		p.route.setting = p.setting
+		if p.path == "" {
 			continue
 		}
 		target, err := url.Parse(p.path)
@@ -119,14 +120,17 @@ func (e *Endpoint) Ask(ctx context.Context, setting, address string, key int, bo
 		return nil, status, err
 	}
 	text := strings.Trim(string(data), " \t\r\n\uFEFF")
+	if text == "" {
+		return nil, status, nil
+	}
 	var reply jsonx.Value
+	decodeErr := jsonx.Unmarshal([]byte(text), &reply)
 	var failure *providers.Error
 	switch {
-	case text == "":
 	case text[0] == '<':
 		failure = e.Invalid("a web page in place of JSON")
 		failure.Hint = hint
-	case jsonx.Unmarshal([]byte(text), &reply) != nil:
+	case decodeErr != nil:
 		failure = e.Invalid("a reply that is not JSON")
 		failure.Hint, failure.Detail = hint, e.Quote(text)
 	case saysFailed(reply):

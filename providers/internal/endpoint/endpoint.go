@@ -130,7 +130,8 @@ func readKeys(s Settings) (keys []string, err error) {
 		listed = strings.Split(string(data), "\n")
 	}
 	for _, key := range listed {
-		if key = strings.TrimSpace(key); strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		key = strings.TrimSpace(key)
+		if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			return nil, errors.New("an API key holds a space, a line break or a character outside ASCII; give the key alone")
 		}
 		if key != "" && !slices.Contains(keys, key) {
@@ -161,12 +162,12 @@ func PublicHeader(accept string) http.Header {
 func (e *Endpoint) Header(accept string, key int) http.Header {
 	header := PublicHeader(accept)
 	header.Set("Content-Type", "application/json")
-	switch {
-	case key >= len(e.keys):
-	case e.KeyHeader != "":
-		header.Set(e.KeyHeader, e.keys[key])
-	default:
-		header.Set("Authorization", "Bearer "+e.keys[key])
+	if key < len(e.keys) {
+		if e.KeyHeader != "" {
+			header.Set(e.KeyHeader, e.keys[key])
+		} else {
+			header.Set("Authorization", "Bearer "+e.keys[key])
+		}
 	}
 	for name, value := range e.settings.Headers {
 		header.Set(name, value)
@@ -194,7 +195,7 @@ func (e *Endpoint) Description(docURL string) providers.Description {
 	}
 }
 
-// Refusal classifies an error reply, and names the setting that may cure it.
+// Refusal classifies an error reply, and names the setting that may fix it.
 func (e *Endpoint) Refusal(reply upstream.ErrorReply) *providers.Error {
 	failure := e.Failure(reply)
 	if e.Reclassify != nil {

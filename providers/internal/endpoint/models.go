@@ -53,7 +53,8 @@ func (e *Endpoint) Catalog(protocol providers.Protocol, ask func() ([]providers.
 		model.ContextWindow = cmp.Or(own.ContextWindow, all.ContextWindow, model.ContextWindow)
 		model.MaxOutputTokens = cmp.Or(own.MaxOutputTokens, all.MaxOutputTokens, model.MaxOutputTokens)
 		model.Images = *cmp.Or(own.Images, all.Images, &model.Images)
-		model.Documents, model.Protocol = model.Images, cmp.Or(model.Protocol, protocol)
+		model.Documents = model.Images
+		model.Protocol = cmp.Or(model.Protocol, protocol)
 		model.Cost = cmp.Or(RatioCost(cmp.Or(own.CostMultiplier, all.CostMultiplier), "configuration"), model.Cost)
 		catalog.Models = append(catalog.Models, model)
 	}

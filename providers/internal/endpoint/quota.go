@@ -12,7 +12,7 @@ import (
 )
 
 // NoPermission is Quota.Unknown after a 403. A key that may generate but not read
-// its account is sound, so that is no error.
+// its account is valid, so that is no error.
 const NoPermission = "the key lacks permission"
 
 // Quota implements providers.QuotaReporter with quota_path.

@@ -98,6 +98,7 @@ func (c *Client) Refusal(refused upstream.ErrorReply) *providers.Error {
 	case strings.Contains(said, "API usage limits"): // a spending limit comes as a 400
 		failure.Kind, failure.Code, failure.Hint = providers.KindQuota, "insufficient_quota", "raise the spending limit, or wait for it to renew"
 	case failure.Hint != "":
+		return failure // it already has a remedy
 	case refused.Type == "overloaded_error":
 		failure.Hint = "try again shortly"
 	case strings.HasPrefix(said, "max_tokens"):

@@ -48,11 +48,11 @@ type source struct {
 func textBlock(text string) *block { return &block{Type: "text", Text: text} }
 
 // history arranges a conversation as the API demands: roles that alternate, no
-// empty message, and the results of a turn's calls at the head of the next.
+// empty message, and the results of a message's calls at the start of the next.
 type history struct {
 	*translation
 	messages []message
-	// due are the results that open the next user turn. Each is made with its call, and filled in later.
+	// due are the results that open the next user message. Each is made with its call, and filled in later.
 	due []*block
 	// results has the latest for each of the client's call IDs, since some clients use an ID again.
 	results    map[string]*block
@@ -63,7 +63,8 @@ type history struct {
 func (t *translation) conversation() (system []*block, messages []message) {
 	h := history{translation: t, results: map[string]*block{}, unanswered: map[*block]bool{}, usedIDs: map[string]bool{}}
 	for _, m := range t.Messages {
-		switch blocks := h.blocks(m.Parts); {
+		blocks := h.blocks(m.Parts)
+		switch {
 		case m.Role == providers.Assistant:
 			h.say(m.Role, blocks...)
 		case m.Role == providers.System && h.messages == nil:
@@ -80,18 +81,21 @@ func (t *translation) conversation() (system []*block, messages []message) {
 		result.Content, result.IsError = []*block{textBlock("[no result: the call was interrupted]")}, true
 		t.drop("missing_tool_result")
 	}
-	h.mendEnd()
+	h.fixEnd()
 	return system, h.messages
 }
 
 func (h *history) say(role providers.Role, blocks ...*block) {
-	switch last := len(h.messages) - 1; {
-	case len(blocks) == 0:
+	if len(blocks) == 0 {
+		return
+	}
+	last := len(h.messages) - 1
+	switch {
 	case last >= 0 && h.messages[last].Role == role:
 		h.messages[last].Content = append(h.messages[last].Content, blocks...)
 	default:
 		if last < 0 && role == providers.Assistant {
-			h.fillUserTurn()
+			h.addUserPlaceholder()
 		}
 		h.messages = append(h.messages, message{Role: role, Content: blocks})
 	}
@@ -102,25 +106,26 @@ func (h *history) userSays(blocks ...*block) {
 	h.due = nil
 }
 
-// fillUserTurn stands in for a user who has to speak and has said nothing.
-func (h *history) fillUserTurn() {
+// addUserPlaceholder adds a user message where the API requires one and the client sent none.
+func (h *history) addUserPlaceholder() {
 	h.say(providers.User, textBlock("[no message]"))
 	h.drop("missing_user_message")
 }
 
-// mendEnd lets the assistant have the last word only if the client gave it that,
-// as the start of the answer. Such a start may not end in white space.
-func (h *history) mendEnd() {
+// fixEnd lets the conversation end with an assistant message only if the client sent
+// one last, as the start of the answer. Such a start may not end in white space.
+func (h *history) fixEnd() {
 	last := len(h.messages) - 1
-	switch {
-	case last >= 0 && h.messages[last].Role == providers.User:
-	case last < 0 || h.Messages[len(h.Messages)-1].Role != providers.Assistant:
-		h.fillUserTurn()
-	default:
-		content := h.messages[last].Content
-		end := content[len(content)-1]
-		end.Text = strings.TrimRightFunc(end.Text, unicode.IsSpace)
+	if last >= 0 && h.messages[last].Role == providers.User {
+		return
 	}
+	if last < 0 || h.Messages[len(h.Messages)-1].Role != providers.Assistant {
+		h.addUserPlaceholder()
+		return
+	}
+	content := h.messages[last].Content
+	end := content[len(content)-1]
+	end.Text = strings.TrimRightFunc(end.Text, unicode.IsSpace)
 }
 
 func (h *history) blocks(parts []providers.Part) []*block {
@@ -183,7 +188,9 @@ func (h *history) call(part *providers.Part) *block {
 		id += "_" + strconv.Itoa(len(h.usedIDs))
 	}
 	result := &block{Type: "tool_result", CallID: id}
-	h.usedIDs[id], h.results[part.CallID], h.unanswered[result] = true, result, true
+	h.usedIDs[id] = true
+	h.results[part.CallID] = result
+	h.unanswered[result] = true
 	h.due = append(h.due, result)
 
 	input := jsonx.Value(part.Text)
@@ -200,7 +207,8 @@ func (h *history) answer(part *providers.Part) {
 	delete(h.unanswered, result)
 	result.Content = append(result.Content, h.blocks(part.Content)...)
 	result.Cache, result.Extra = jsonx.Value(part.Cache), jsonx.Value(part.Extra)
-	if result.IsError = result.IsError || part.IsError; result.IsError && len(result.Content) == 0 {
+	result.IsError = result.IsError || part.IsError
+	if result.IsError && len(result.Content) == 0 {
 		result.Content = []*block{textBlock("[the tool failed]")} // an error may not be empty
 	}
 }

@@ -213,7 +213,7 @@ func (r *reply) usage() *providers.Usage {
 			total.Input += *cached
 		}
 	}
-	if total.Input+total.Output == 0 {
+	if total.Input == 0 && total.Output == 0 {
 		return nil
 	}
 	return upstream.Inclusive(total)

@@ -76,7 +76,8 @@ func (t *translation) native() bool { return t.Protocol == providers.AnthropicMe
 func (t *translation) request() *request {
 	out := &request{Model: t.Model.ID, MaxTokens: cmp.Or(t.MaxOutputTokens, defaultMaxTokens), Stream: true, Extra: jsonx.Value(t.Extra)}
 	if most := t.Model.MaxOutputTokens; most > 0 && out.MaxTokens > most {
-		if out.MaxTokens = most; t.MaxOutputTokens > 0 {
+		out.MaxTokens = most
+		if t.MaxOutputTokens > 0 {
 			t.drop("max_tokens_above_model_limit")
 		}
 	}
@@ -144,7 +145,8 @@ func (t *translation) addSampling(out *request) {
 		out.TopP = nil
 		t.drop("top_p")
 	}
-	if out.Stop = slices.DeleteFunc(slices.Clone(t.Stop), isBlank); len(out.Stop) < len(t.Stop) {
+	out.Stop = slices.DeleteFunc(slices.Clone(t.Stop), isBlank)
+	if len(out.Stop) < len(t.Stop) {
 		t.drop("blank_stop_sequence")
 	}
 }

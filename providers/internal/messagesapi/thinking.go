@@ -37,10 +37,13 @@ var beforeAdaptive = sync.OnceValue(func() *regexp.Regexp {
 
 func traitsOf(model *providers.Model) (traits Traits) {
 	_ = jsonx.Unmarshal(model.Metadata, &traits) // no metadata, no traits
+	if traits.Thinking != "" {
+		return traits
+	}
 	switch {
-	case traits.Thinking != "":
 	case !strings.Contains(model.ID, "claude-"):
-		traits.Thinking, traits.assumed = Budgeted, true // which the imitations know
+		traits.Thinking = Budgeted // the form that other vendors' servers know
+		traits.assumed = true
 	case beforeAdaptive().MatchString(model.ID):
 		traits.Thinking = Budgeted
 	default:
@@ -81,8 +84,9 @@ func (t *translation) thinkByEffort(out *request) {
 	case t.traits.Thinking == NoThinking, out.forbidsThinking():
 		t.drop("reasoning_effort")
 	case t.traits.Thinking == Adaptive:
-		out.Thinking, out.Output.Effort = jsonx.Marshal(thinking{Type: Adaptive, Display: "summarized"}), t.level()
-	case budget < minBudget, out.continuesUnsignedTurn():
+		out.Thinking = jsonx.Marshal(thinking{Type: Adaptive, Display: "summarized"})
+		out.Output.Effort = t.adaptEffort()
+	case budget < minBudget, out.continuesUnsignedCalls():
 		t.drop("reasoning_effort")
 	default:
 		out.Thinking = jsonx.Marshal(thinking{Type: Budgeted, Budget: budget})
@@ -95,7 +99,7 @@ func (t *translation) keepThinking(out *request, own thinking) {
 	out.Thinking = jsonx.Value(t.Thinking)
 
 	if !t.EffortImplied && t.Effort != "" && t.Effort != "none" {
-		out.Output.Effort = t.level()
+		out.Output.Effort = t.adaptEffort()
 	}
 	if own.Type != Budgeted {
 		return
@@ -105,7 +109,7 @@ func (t *translation) keepThinking(out *request, own thinking) {
 		out.Thinking = jsonx.Marshal(own)
 		t.drop("thinking_budget")
 	}
-	if out.continuesUnsignedTurn() || out.MaxTokens <= minBudget && out.MaxTokens < t.MaxOutputTokens {
+	if out.continuesUnsignedCalls() || out.MaxTokens <= minBudget && out.MaxTokens < t.MaxOutputTokens {
 		out.Thinking = nil
 		t.drop("thinking")
 	}
@@ -126,8 +130,8 @@ func budgetFor(effort string) int {
 	}
 }
 
-// level returns the client's effort, or the nearest that the model is known to take.
-func (t *translation) level() string {
+// adaptEffort returns the client's effort, or the nearest that the model is known to take. It notes a lowered one as dropped.
+func (t *translation) adaptEffort() string {
 	levels := t.Model.ReasoningLevels
 	switch {
 	case t.Effort == "minimal":
@@ -149,9 +153,9 @@ func (r *request) forbidsThinking() bool {
 		r.Messages[len(r.Messages)-1].Role == providers.Assistant
 }
 
-// continuesUnsignedTurn reports whether the model is amid tool calls that began
+// continuesUnsignedCalls reports whether the model is in a series of tool calls that began
 // without thinking. A budget is refused then, until the user speaks again.
-func (r *request) continuesUnsignedTurn() bool {
+func (r *request) continuesUnsignedCalls() bool {
 	opening := ""
 	for i := len(r.Messages) - 1; i > 0 && r.Messages[i].Content[0].Type == "tool_result"; i -= 2 {
 		opening = r.Messages[i-1].Content[0].Type

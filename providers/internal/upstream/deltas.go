@@ -20,7 +20,8 @@ func (t *TextDeltas) Next(delta jsonx.Value) string {
 		return ""
 	}
 	if t.half != nil {
-		delta, t.half = slices.Concat(delta[:1], t.half, delta[1:]), nil
+		delta = slices.Concat(delta[:1], t.half, delta[1:])
+		t.half = nil
 	}
 	if at := len(delta) - len(`\ud83d"`); at > 0 && isHighSurrogateAt(delta, at) {
 		t.half = slices.Clone(delta[at : len(delta)-1])
@@ -30,7 +31,8 @@ func (t *TextDeltas) Next(delta jsonx.Value) string {
 }
 
 func isHighSurrogateAt(quoted []byte, at int) bool {
-	if quoted[at] != '\\' || quoted[at+1] != 'u' || quoted[at+2]|0x20 != 'd' || strings.IndexByte("89abAB", quoted[at+3]) < 0 {
+	isEscape := quoted[at] == '\\' && quoted[at+1] == 'u'
+	if !isEscape || strings.IndexByte("dD", quoted[at+2]) < 0 || strings.IndexByte("89abAB", quoted[at+3]) < 0 {
 		return false
 	}
 	escaped := false
@@ -92,7 +94,8 @@ func (c *Calls) Add(events []providers.Event, delta CallDelta) []providers.Event
 		if target.name == "" || !target.hasArguments() && c.isPartOfName(target.name) {
 			return events
 		}
-		target.named, target.number = true, c.announced
+		target.named = true
+		target.number = c.announced
 		c.announced++
 		events = append(events, providers.Event{Kind: providers.Call, Index: target.number, CallID: target.id, Name: target.name})
 		piece = target.arguments.String()
@@ -109,9 +112,12 @@ func (c *call) take(arguments jsonx.Value) string {
 	if arguments.Kind() != '{' {
 		piece = c.deltas.Next(arguments)
 	}
-	switch first, trimmed := c.arguments.Len() == 0, strings.TrimSpace(piece); {
+	first := c.arguments.Len() == 0
+	trimmed := strings.TrimSpace(piece)
+	switch {
 	case first && (trimmed == "{}" || trimmed == "null"):
-		piece, c.empty = "", true // some servers send this ahead of the real arguments
+		c.empty = true
+		piece = "" // some servers send this ahead of the real arguments
 	case first && strings.HasPrefix(piece, "{}{"):
 		piece = piece[len("{}"):] // and a proxy may have joined the two
 	case c.nesting.Closed() && (piece == "{}" || c.isRepeatedBy(piece)):
@@ -161,7 +167,8 @@ func (c *Calls) find(delta CallDelta) *call {
 		}
 		c.all = append(c.all, target)
 	}
-	if target.id = cmp.Or(target.id, delta.ID); target.id != "" {
+	target.id = cmp.Or(target.id, delta.ID)
+	if target.id != "" {
 		c.byID[target.id] = target
 	}
 	if delta.Index != nil {
@@ -171,13 +178,17 @@ func (c *Calls) find(delta CallDelta) *call {
 	return target
 }
 
-// awaiting returns the call that lacks these arguments, which came under an index that no call has.
+// awaiting handles arguments that came under an unknown index: it returns the call that still needs them, or nil.
 func (c *Calls) awaiting(delta CallDelta) *call {
-	target, arguments := c.last, delta.text()
+	target := c.last
 	if delta.ID != "" {
 		target = c.byID[delta.ID]
 	}
-	if target == nil || !target.named || target.nesting.Closed() || arguments == "" || target.hasArguments() && arguments[0] == '{' {
+	if target == nil || !target.named || target.nesting.Closed() {
+		return nil
+	}
+	arguments := delta.text()
+	if arguments == "" || target.hasArguments() && arguments[0] == '{' {
 		return nil
 	}
 	return target

@@ -22,7 +22,7 @@ const (
 	maxErrorDepth = 10
 )
 
-// ErrorReply is an upstream's account of a failure.
+// ErrorReply is what an upstream says about a failure.
 type ErrorReply struct {
 	// Status is the HTTP status, or zero for a failure inside a 200 reply.
 	Status     int
@@ -35,7 +35,8 @@ type ErrorReply struct {
 func ReadError(resp *http.Response) ErrorReply {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status alone will do
 	reply := ParseError(body)
-	reply.Status, reply.RetryAfter = resp.StatusCode, RetryAfter(resp.Header)
+	reply.Status = resp.StatusCode
+	reply.RetryAfter = RetryAfter(resp.Header)
 	return reply
 }
 
@@ -51,7 +52,7 @@ func parseError(body []byte, depth int) ErrorReply {
 		Type     jsonx.Value `json:"type"`
 		Message  jsonx.Value `json:"message"`
 		Msg      jsonx.Value `json:"msg"`
-		Location jsonx.Value `json:"loc"`      // FastAPI: the field at fault
+		Location jsonx.Value `json:"loc"`      // FastAPI: the invalid field
 		Metadata jsonx.Value `json:"metadata"` // OpenRouter: what the model's own server said
 	}
 	switch text := strings.TrimSpace(string(body)); {
@@ -88,16 +89,20 @@ func parseError(body []byte, depth int) ErrorReply {
 // RetryAfter returns how long a reply asks us to wait, or zero.
 func RetryAfter(header http.Header) time.Duration {
 	const longest = 7 * 24 * time.Hour
+	bounded := func(wait time.Duration) time.Duration { return max(min(wait, longest), 0) }
 	value := strings.TrimSpace(header.Get("Retry-After"))
-	var wait time.Duration
 	if seconds, err := strconv.ParseFloat(value, 64); err == nil && !math.IsNaN(seconds) {
-		wait = time.Duration(max(min(seconds, longest.Seconds()), 0) * float64(time.Second))
-	} else if at, err := http.ParseTime(value); err == nil {
-		wait = time.Until(at)
-	} else if wait, err = time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err != nil {
-		wait, _ = time.ParseDuration(header.Get("X-Ratelimit-Reset-Requests"))
+		seconds = max(min(seconds, longest.Seconds()), 0) // before the conversion, which could overflow
+		return time.Duration(seconds * float64(time.Second))
 	}
-	return max(min(wait, longest), 0)
+	if at, err := http.ParseTime(value); err == nil {
+		return bounded(time.Until(at))
+	}
+	if wait, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil {
+		return bounded(wait)
+	}
+	wait, _ := time.ParseDuration(header.Get("X-Ratelimit-Reset-Requests")) // zero if it is absent
+	return bounded(wait)
 }
 
 // Failure turns an error reply into an error, classified by status and then by
@@ -128,7 +133,8 @@ func (s Service) Failure(c ErrorReply) *providers.Error {
 	if wait := wording().retryIn.FindStringSubmatch(words); wait != nil && status == http.StatusTooManyRequests {
 		// Gemini words its limit per minute as a spent quota, and names the wait only here.
 		stated, _ := time.ParseDuration(wait[1])
-		failure.Kind, failure.RetryAfter = providers.KindRateLimit, cmp.Or(c.RetryAfter, stated)
+		failure.Kind = providers.KindRateLimit
+		failure.RetryAfter = cmp.Or(c.RetryAfter, stated)
 	}
 	if failure.Kind == providers.KindRateLimit {
 		failure.Hint = "wait, or send fewer requests at once"
@@ -185,7 +191,7 @@ func overflow(failure *providers.Error, message string) *providers.Error {
 	return failure
 }
 
-// Quote makes an upstream's text fit to pass on: one short line, without secrets
+// Quote makes an upstream's text safe to pass on: one short line, without secrets
 // or control characters.
 func (s Service) Quote(text string) string { return redact.Quote(text, s.Secrets...) }
 

@@ -65,10 +65,12 @@ func ChatMessages(messages []providers.Message) (out []ChatMessage, invented boo
 		for _, call := range chat.Calls {
 			answer, answered := answers[callKey{i, call.CallID}]
 			if !answered {
-				answer.Content, invented = []providers.Part{text("[no result: the call was interrupted]")}, true
+				answer.Content = []providers.Part{text("[no result: the call was interrupted]")}
+				invented = true
 			}
 			result, attached := resultMessage(call, answer)
-			out, media = append(out, result), append(media, attached...)
+			out = append(out, result)
+			media = append(media, attached...)
 		}
 		if len(media) > 0 {
 			out = append(out, ChatMessage{Role: providers.User, Parts: media})
@@ -115,6 +117,7 @@ func withoutResults(message *providers.Message) ChatMessage {
 	for _, part := range message.Parts {
 		switch part.Kind {
 		case providers.ResultPart:
+			continue // ChatMessages puts it after its call
 		case providers.CallPart:
 			chat.Calls = append(chat.Calls, part)
 		case providers.ReasoningPart:
@@ -135,7 +138,8 @@ func resultMessage(call, answer providers.Part) (chat ChatMessage, media []provi
 		chat.Parts = slices.Clone(answer.Content)
 		for i, part := range chat.Parts {
 			if isMedia(part) {
-				media, chat.Parts[i] = append(media, part), text("[attachment: see the next user message]")
+				media = append(media, part)
+				chat.Parts[i] = text("[attachment: see the next user message]")
 			}
 		}
 	}

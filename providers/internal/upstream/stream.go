@@ -16,7 +16,9 @@ func Stream(run func(Emit) error) iter.Seq2[providers.Event, error] {
 	return func(yield func(providers.Event, error) bool) {
 		wanted := true
 		err := run(func(event providers.Event) bool {
-			wanted = wanted && yield(event, nil)
+			if wanted {
+				wanted = yield(event, nil)
+			}
 			return wanted
 		})
 		if err != nil && wanted {
@@ -32,7 +34,8 @@ func (emit Emit) Batch(events []providers.Event, more bool) bool {
 		return emit(providers.Event{Kind: providers.Progress, More: more})
 	}
 	for i, event := range events {
-		if event.More = more || i < len(events)-1; !emit(event) {
+		event.More = more || i < len(events)-1
+		if !emit(event) {
 			return false
 		}
 	}

@@ -34,6 +34,7 @@ func Inclusive(usage providers.Usage) *providers.Usage {
 		}
 		return total
 	}
-	usage.Input, usage.Output = including(usage.Input, usage.CacheRead, usage.CacheWrite), including(usage.Output, usage.Reasoning)
+	usage.Input = including(usage.Input, usage.CacheRead, usage.CacheWrite)
+	usage.Output = including(usage.Output, usage.Reasoning)
 	return &usage
 }

@@ -21,7 +21,7 @@ type RunResult string
 // The results of a run.
 const (
 	Success RunResult = "success"
-	// Partial failed for some keys only. It does not lead to a pause, which would stop the sound ones too.
+	// Partial failed for some keys only. It does not lead to a pause, which would stop the working keys too.
 	Partial RunResult = "partial"
 	Failure RunResult = "error"
 	// Idle had nothing to do.
@@ -38,8 +38,8 @@ type History struct {
 	Failures int `json:"failures"`
 }
 
-// record is what is stored of a job.
-type record struct {
+// jobState is what is stored of a job.
+type jobState struct {
 	History `json:",embed"`
 	// Since is when the job was first scheduled.
 	Since       time.Time `json:"since"`
@@ -55,19 +55,21 @@ type record struct {
 	anchored bool
 }
 
-// with lends out a job's record.
-func (k *Keeper) with(j job, use func(*record)) {
+// withState calls use with a job's state, under the lock.
+func (k *Keeper) withState(j job, use func(*jobState)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.records == nil {
-		if k.records = k.file.Load(); k.records == nil {
-			k.records = map[string]*record{}
-		}
+	if k.states == nil {
+		k.states = k.file.Load()
 	}
-	r, now := k.records[j.key()], k.now()
+	if k.states == nil {
+		k.states = map[string]*jobState{}
+	}
+	now := k.now()
+	r := k.states[j.key()]
 	if r == nil {
-		r = &record{Since: now}
-		k.records[j.key()] = r
+		r = &jobState{Since: now}
+		k.states[j.key()] = r
 	}
 	if r.KeyFailures == nil {
 		r.KeyFailures = map[string]int{}
@@ -77,16 +79,16 @@ func (k *Keeper) with(j job, use func(*record)) {
 	use(r)
 }
 
-// save logs its own failure. The records then hold in memory, and the ledger still bars a second claim.
+// save logs its own failure. The states then hold in memory, and the ledger still blocks a second claim.
 func (k *Keeper) save() error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.file.Save(k.records)
+	return k.file.Save(k.states)
 }
 
 // rewind keeps a clock that has been set back from stalling the job until it catches up.
 // It leaves a small correction alone, which would otherwise repeat a cron job's minute.
-func (r *record) rewind(now time.Time) {
+func (r *jobState) rewind(now time.Time) {
 	for _, past := range []*time.Time{&r.LastRun, &r.Since, &r.seen} {
 		if past.After(now.Add(time.Minute)) {
 			*past = now
@@ -98,7 +100,7 @@ func (r *record) rewind(now time.Time) {
 }
 
 // due may be long past. The job then runs once, however many runs it has missed.
-func (r *record) due(j job) time.Time {
+func (r *jobState) due(j job) time.Time {
 	due := j.schedule.After(cmp.Or(r.LastRun, r.Since))
 	if r.LastRun.IsZero() && j.schedule.Interval() > 0 {
 		due = r.seen.Add(j.firstDelay)
@@ -113,8 +115,12 @@ func (r *record) due(j job) time.Time {
 }
 
 // finish takes in a run, and reports whether that has paused the job.
-func (r *record) finish(j job, results []Result, started, now time.Time) (paused bool) {
-	r.LastRun, r.LastResult, r.LastError, r.RetryAt, r.PausedUntil = started, Idle, nil, time.Time{}, time.Time{}
+func (r *jobState) finish(j job, results []Result, started, now time.Time) (paused bool) {
+	r.LastRun = started
+	r.LastResult = Idle
+	r.LastError = nil
+	r.RetryAt = time.Time{}
+	r.PausedUntil = time.Time{}
 	failed, called := 0, 0
 	for _, result := range results {
 		if result.Outcome != Skipped {
@@ -133,16 +139,23 @@ func (r *record) finish(j job, results []Result, started, now time.Time) (paused
 	case called == 0:
 		return false
 	case failed == 0:
-		r.LastResult, r.Streak = Success, 0
+		r.LastResult = Success
+		r.Streak = 0
 	case failed < called:
-		r.LastResult, r.Streak = Partial, 0
+		r.LastResult = Partial
+		r.Streak = 0
 	default:
-		r.LastResult, r.Streak = Failure, r.Streak+1
+		r.LastResult = Failure
+		r.Streak++
 	}
 	r.Runs++
-	r.Failures += min(failed, 1)
-	if paused = r.Streak >= pausesAt; paused {
-		r.Streak, r.PausedUntil = 0, now.Add(pause)
+	if failed > 0 {
+		r.Failures++
 	}
-	return paused
+	if r.Streak < pausesAt {
+		return false
+	}
+	r.Streak = 0
+	r.PausedUntil = now.Add(pause)
+	return true
 }
