@@ -40,12 +40,12 @@ func NewHandler(w io.Writer) slog.Handler {
 		if len(groups) > 0 {
 			return attr
 		}
-		switch {
-		case attr.Key == slog.TimeKey:
+		switch attr.Key {
+		case slog.TimeKey:
 			return slog.String("ts", attr.Value.Time().UTC().Format("2006-01-02T15:04:05.000Z"))
-		case attr.Key == slog.LevelKey:
+		case slog.LevelKey:
 			return slog.String("level", strings.ToLower(attr.Value.String()))
-		case attr.Key == slog.MessageKey:
+		case slog.MessageKey:
 			attr.Key = "message"
 		}
 		return attr
