@@ -264,7 +264,7 @@ tests:
     alert_rule_test:
       - {eval_time: 20m, alertname: XAdapterErrorRate, exp_alerts: []}
 
-  - name: a slip in the editor passes, and a fault that stays alerts until it is mended
+  - name: a slip in the editor passes, and a fault that stays alerts until it is fixed
     interval: 1m
     input_series:
       - series: 'x_adapter_config_valid{job="x-adapter",instance="laptop"}'

@@ -13,7 +13,7 @@ type ErrorKind string
 // The kinds of Error, with the status that a client gets.
 const (
 	KindBadRequest  ErrorKind = "bad_request" // 400
-	KindUnsupported ErrorKind = "unsupported" // 400: no other credential would cure it
+	KindUnsupported ErrorKind = "unsupported" // 400: no other credential would fix it
 	KindAuth        ErrorKind = "auth"        // 401
 	KindForbidden   ErrorKind = "forbidden"   // 403: the plan, or a demand for verification
 	KindNotFound    ErrorKind = "not_found"   // 404

@@ -14,7 +14,7 @@ import (
 func TestASchedulesFaultNamesTheFileAndTheKey(t *testing.T) {
 	for _, c := range []struct {
 		job, value string
-		sound      bool
+		valid      bool
 	}{
 		{"quota", `"30s"`, true}, {"quota", `"OFF"`, true}, {"quota", `false`, true}, {"tasks", `"5m"`, true},
 		{"checkin", `" 0  9 * * MON-fri"`, true}, {"checkin", `"0 0 29 2 *"`, true},
@@ -29,7 +29,7 @@ func TestASchedulesFaultNamesTheFileAndTheKey(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err := config.Load(config.Sources{File: file, Getenv: func(string) string { return "" }, Factories: builtin.Factories()})
-		if want := file + ": providers.relay.jobs." + c.job + " must be"; c.sound != (err == nil) || err != nil && !strings.Contains(err.Error(), want) {
+		if want := file + ": providers.relay.jobs." + c.job + " must be"; c.valid != (err == nil) || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s = %s: %v", c.job, c.value, err)
 		}
 	}

@@ -43,7 +43,7 @@ func TestTheLastLinesAreFoundWhereverTheyLie(t *testing.T) {
 				id := rapid.SampledFrom([]string{"xa_1", "xa_12"}).Draw(t, "id")
 				padding := strings.Repeat("x", rapid.SampledFrom([]int{0, 0, blockBytes - 38, blockBytes + 1}).Draw(t, "padding"))
 				line := fmt.Sprintf(`{"request_id":%q,"n":%d,"p":"%s"}`, id, len(want), padding)
-				if rapid.Bool().Draw(t, "sound") {
+				if rapid.Bool().Draw(t, "valid") {
 					if request == "" || request == id {
 						want = append(want, line)
 					}

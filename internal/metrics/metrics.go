@@ -77,7 +77,7 @@ func New() *Metrics {
 		duration:    seconds("request_duration_seconds", "Time from a generation request to the end of its reply."),
 		firstToken:  seconds("time_to_first_token_seconds", "Time from a generation request to its first content."),
 		toolTurns:   auto.NewGaugeVec(prometheus.GaugeOpts{Name: "tool_turns_active", Help: "Turns held open for a client's tool result."}, []string{"provider"}),
-		configValid: auto.NewGauge(prometheus.GaugeOpts{Name: "config_valid", Help: "Whether the configuration was sound when it was last read."}),
+		configValid: auto.NewGauge(prometheus.GaugeOpts{Name: "config_valid", Help: "Whether the configuration was valid when it was last read."}),
 	}
 	auto.NewGauge(prometheus.GaugeOpts{
 		Name: "build_info", Help: "Always 1; the labels name the build.",

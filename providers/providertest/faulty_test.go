@@ -9,17 +9,17 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// faulty is a sound provider with one method replaced.
+// faulty is a correct provider with one method replaced.
 type faulty struct {
-	sound
+	correct
 	describe func(*providers.Description)
-	models   func(context.Context, sound, providers.CatalogQuery) (providers.Catalog, error)
+	models   func(context.Context, correct, providers.CatalogQuery) (providers.Catalog, error)
 	quota    func() (providers.Quota, error)
-	stream   func(context.Context, sound, *providers.Request) stream
+	stream   func(context.Context, correct, *providers.Request) stream
 }
 
 func (f faulty) Describe() providers.Description {
-	d := f.sound.Describe()
+	d := f.correct.Describe()
 	if f.describe != nil {
 		f.describe(&d)
 	}
@@ -28,39 +28,39 @@ func (f faulty) Describe() providers.Description {
 
 func (f faulty) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
 	if f.models != nil {
-		return f.models(ctx, f.sound, query)
+		return f.models(ctx, f.correct, query)
 	}
-	return f.sound.Models(ctx, query)
+	return f.correct.Models(ctx, query)
 }
 
 func (f faulty) Quota(ctx context.Context, key int) (providers.Quota, error) {
 	if f.quota != nil {
 		return f.quota()
 	}
-	return f.sound.Quota(ctx, key)
+	return f.correct.Quota(ctx, key)
 }
 
 func (f faulty) Stream(ctx context.Context, req *providers.Request) stream {
 	if f.stream != nil {
-		return f.stream(ctx, f.sound, req)
+		return f.stream(ctx, f.correct, req)
 	}
-	return f.sound.Stream(ctx, req)
+	return f.correct.Stream(ctx, req)
 }
 
-func (f faulty) around(p sound) providers.Provider {
-	f.sound = p
+func (f faulty) around(p correct) providers.Provider {
+	f.correct = p
 	return f
 }
 
 func lists(models ...providers.Model) faulty {
-	return faulty{models: func(context.Context, sound, providers.CatalogQuery) (providers.Catalog, error) {
+	return faulty{models: func(context.Context, correct, providers.CatalogQuery) (providers.Catalog, error) {
 		return providers.Catalog{Models: models}, nil
 	}}
 }
 
 // yields plays the events, whatever the upstream and the caller do.
 func yields(events ...providers.Event) faulty {
-	return faulty{stream: func(context.Context, sound, *providers.Request) stream {
+	return faulty{stream: func(context.Context, correct, *providers.Request) stream {
 		return func(yield func(providers.Event, error) bool) {
 			for _, event := range events {
 				yield(event, nil)
@@ -70,8 +70,8 @@ func yields(events ...providers.Event) faulty {
 }
 
 // failsWith ends a failed stream with what change returns, or with Finish for nil.
-func failsWith(change func(sound, *providers.Error) error) faulty {
-	return faulty{stream: func(ctx context.Context, p sound, req *providers.Request) stream {
+func failsWith(change func(correct, *providers.Error) error) faulty {
+	return faulty{stream: func(ctx context.Context, p correct, req *providers.Request) stream {
 		return func(yield func(providers.Event, error) bool) {
 			for event, err := range p.Stream(ctx, req) {
 				if err != nil {
@@ -86,14 +86,14 @@ func failsWith(change func(sound, *providers.Error) error) faulty {
 }
 
 func spoilsError(change func(*providers.Error)) faulty {
-	return failsWith(func(_ sound, e *providers.Error) error {
+	return failsWith(func(_ correct, e *providers.Error) error {
 		change(e)
 		return e
 	})
 }
 
 func logs(what func(*providers.Error) string) faulty {
-	return failsWith(func(p sound, e *providers.Error) error {
+	return failsWith(func(p correct, e *providers.Error) error {
 		p.env.Log.Debug("failed", "cause", what(e))
 		return e
 	})
@@ -134,7 +134,7 @@ func streamFaults() []fault {
 	said, call := providers.Event{Kind: providers.Text, Text: "It is"}, providers.Event{Kind: providers.Call, Name: "weather"}
 	half := providers.Event{Kind: providers.Arguments, Text: `{"city":`}
 	return []fault{
-		{"lazy", "sends at once", "the upstream was called", faulty{stream: func(ctx context.Context, p sound, req *providers.Request) stream {
+		{"lazy", "sends at once", "the upstream was called", faulty{stream: func(ctx context.Context, p correct, req *providers.Request) stream {
 			_ = p.Validate(ctx, 0)
 			return p.Stream(ctx, req)
 		}}},
@@ -151,22 +151,22 @@ func streamFaults() []fault {
 		{"reply", "the cache counted apart", "Input includes", yields(said, providers.Event{
 			Kind: providers.Finish, Reason: providers.Stop, Usage: &providers.Usage{Input: 1, CacheRead: new(90)},
 		})},
-		{"reply", "a panic", "panicked: oops", faulty{stream: func(context.Context, sound, *providers.Request) stream {
+		{"reply", "a panic", "panicked: oops", faulty{stream: func(context.Context, correct, *providers.Request) stream {
 			return func(func(providers.Event, error) bool) { panic("oops") }
 		}}},
 
-		{"request", "edits a part", "the request was changed", faulty{stream: func(ctx context.Context, p sound, req *providers.Request) stream {
+		{"request", "edits a part", "the request was changed", faulty{stream: func(ctx context.Context, p correct, req *providers.Request) stream {
 			req.Messages[0].Parts[0].Text += " Please."
 			return p.Stream(ctx, req)
 		}}},
 
-		{"cut", "taken for an end", "after some text: the stream ended with Finish", failsWith(func(sound, *providers.Error) error { return nil })},
+		{"cut", "taken for an end", "after some text: the stream ended with Finish", failsWith(func(correct, *providers.Error) error { return nil })},
 		{"cut", "blamed on the key", "the kind is auth", spoilsError(func(e *providers.Error) { e.Kind = providers.KindAuth })},
 
-		{"cancel", "taken for an end", "ended with Finish", failsWith(func(sound, *providers.Error) error { return nil })},
-		{"cancel", "a bare error", "not a *providers.Error", failsWith(func(sound, *providers.Error) error { return context.Canceled })},
+		{"cancel", "taken for an end", "ended with Finish", failsWith(func(correct, *providers.Error) error { return nil })},
+		{"cancel", "a bare error", "not a *providers.Error", failsWith(func(correct, *providers.Error) error { return context.Canceled })},
 
-		{"break", "ignored", "after the caller had stopped", faulty{stream: func(ctx context.Context, p sound, req *providers.Request) stream {
+		{"break", "ignored", "after the caller had stopped", faulty{stream: func(ctx context.Context, p correct, req *providers.Request) stream {
 			return func(yield func(providers.Event, error) bool) {
 				yield(providers.Event{Kind: providers.Progress}, nil)
 				p.Stream(ctx, req)(yield)
@@ -178,13 +178,13 @@ func streamFaults() []fault {
 // hangingFaults show only when the suite's patience runs out.
 func hangingFaults() []fault {
 	return []fault{
-		{"cancel", "ignored by Stream", "the stream did not end", faulty{stream: func(ctx context.Context, p sound, req *providers.Request) stream {
+		{"cancel", "ignored by Stream", "the stream did not end", faulty{stream: func(ctx context.Context, p correct, req *providers.Request) stream {
 			return p.Stream(context.WithoutCancel(ctx), req)
 		}}},
-		{"cancel", "ignored by Models", "in Models: the call did not return", faulty{models: func(ctx context.Context, p sound, query providers.CatalogQuery) (providers.Catalog, error) {
+		{"cancel", "ignored by Models", "in Models: the call did not return", faulty{models: func(ctx context.Context, p correct, query providers.CatalogQuery) (providers.Catalog, error) {
 			return p.Models(context.WithoutCancel(ctx), query)
 		}}},
-		{"break", "the body is not closed", "left open", faulty{stream: func(ctx context.Context, p sound, _ *providers.Request) stream {
+		{"break", "the body is not closed", "left open", faulty{stream: func(ctx context.Context, p correct, _ *providers.Request) stream {
 			return func(yield func(providers.Event, error) bool) {
 				_, err := p.get(ctx, "/turn")
 				yield(providers.Event{Kind: providers.Text, Text: "It is"}, err)

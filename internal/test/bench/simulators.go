@@ -101,7 +101,7 @@ func (s *simulators) declarations(extra string) string {
 		declare("oc", "opencode", s.server.URL) + extra + fmt.Sprintf("pricing_url = \"\"\nmodels = [%q]\n", openaisim.Model)
 }
 
-// refusals says why the simulators turned requests down. A sound gateway gives no cause.
+// refusals says why the simulators turned requests down. A correct gateway gives no cause.
 func (s *simulators) refusals() []string {
 	all := s.network.Refused()
 	for _, r := range s.recorders {

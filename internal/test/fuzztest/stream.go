@@ -119,25 +119,25 @@ func Record(t testing.TB, stream iter.Seq2[providers.Event, error]) (got Transcr
 			got.Failure = failure.Code + ": " + failure.Explain()
 			continue
 		}
-		var sound bool
+		var valid bool
 		switch event.Kind {
 		case providers.Progress, providers.Dropped:
 			continue
 		case providers.Text, providers.Reasoning, providers.Signature:
-			sound = event.Text != "" && utf8.ValidString(event.Text)
+			valid = event.Text != "" && utf8.ValidString(event.Text)
 		case providers.Call:
-			sound, arguments = event.Index == len(arguments) && event.Name != "", append(arguments, "")
+			valid, arguments = event.Index == len(arguments) && event.Name != "", append(arguments, "")
 		case providers.Arguments:
-			if sound = event.Index >= 0 && event.Index < len(arguments); sound {
+			if valid = event.Index >= 0 && event.Index < len(arguments); valid {
 				arguments[event.Index] += event.Text
 			}
 		case providers.Finish:
 			checkFinish(t, event, arguments)
-			sound = !event.More
+			valid = !event.More
 		default:
-			sound = false
+			valid = false
 		}
-		if !sound {
+		if !valid {
 			t.Fatalf("%+v cannot follow %+v", event, got.Events)
 		}
 		event.More = false

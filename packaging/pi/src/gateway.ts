@@ -25,7 +25,7 @@ interface Health extends Refusal {
   port?: unknown;
 }
 
-/** Throws when the gateway runs but refuses to serve, which no start would mend. */
+/** Throws when the gateway runs but refuses to serve, which no start would fix. */
 export async function isHealthy(url: URL, signal?: AbortSignal): Promise<boolean> {
   const health = await get<Health>(new URL("/health", url), {}, signal).then(
     ({ body }) => body,

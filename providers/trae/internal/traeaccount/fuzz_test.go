@@ -19,7 +19,7 @@ import (
 )
 
 // FuzzEnvelope takes its input as a stored value, as the plain text of an envelope,
-// and as the document in a sound one, which it then damages at one byte.
+// and as the document in a valid one, which it then damages at one byte.
 func FuzzEnvelope(f *testing.F) {
 	sample := read(f, "testdata/storage.json")
 	official, err := parseStorage([]byte(sample))

@@ -12,28 +12,28 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-const key = "FAKE-sound-key"
+const key = "FAKE-correct-key"
 
 type stream = iter.Seq2[providers.Event, error]
 
-// sound keeps every rule. Its upstream sends lines of text, and then a full stop.
-type sound struct {
+// correct keeps every rule. Its upstream sends lines of text, and then a full stop.
+type correct struct {
 	env providers.Env
 	url string
 }
 
-func (sound) Describe() providers.Description {
+func (correct) Describe() providers.Description {
 	return providers.Description{
-		Name: "Sound", DocURL: "https://example.com/docs", CredentialHint: "it is built in",
+		Name: "Correct", DocURL: "https://example.com/docs", CredentialHint: "it is built in",
 		Realms: []string{"east"}, Off: providers.OffBut("it has no rewards", providers.CanValidate, providers.CanQuota),
 	}
 }
 
-func (p sound) Models(ctx context.Context, _ providers.CatalogQuery) (providers.Catalog, error) {
+func (p correct) Models(ctx context.Context, _ providers.CatalogQuery) (providers.Catalog, error) {
 	return providers.Catalog{Models: []providers.Model{{ID: "east-one"}}}, p.Validate(ctx, 0)
 }
 
-func (p sound) Validate(ctx context.Context, _ int) error {
+func (p correct) Validate(ctx context.Context, _ int) error {
 	body, err := p.get(ctx, "/me")
 	if err != nil {
 		return err
@@ -41,13 +41,13 @@ func (p sound) Validate(ctx context.Context, _ int) error {
 	return body.Close()
 }
 
-func (sound) Quota(context.Context, int) (providers.Quota, error) {
+func (correct) Quota(context.Context, int) (providers.Quota, error) {
 	return providers.Quota{Unlimited: true}, nil
 }
 
-func (sound) Close() error { return nil }
+func (correct) Close() error { return nil }
 
-func (p sound) Stream(ctx context.Context, _ *providers.Request) stream {
+func (p correct) Stream(ctx context.Context, _ *providers.Request) stream {
 	return func(yield func(providers.Event, error) bool) {
 		body, err := p.get(ctx, "/turn")
 		if err != nil {
@@ -68,7 +68,7 @@ func (p sound) Stream(ctx context.Context, _ *providers.Request) stream {
 	}
 }
 
-func (p sound) get(ctx context.Context, path string) (io.ReadCloser, error) {
+func (p correct) get(ctx context.Context, path string) (io.ReadCloser, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url+path+"?key="+key, nil)
 	if err != nil {
 		return nil, err
@@ -100,11 +100,11 @@ func reply(status int, body string) http.HandlerFunc {
 	}
 }
 
-// opener opens what change makes of a sound provider.
-func opener(change func(sound) providers.Provider) func(*testing.T, providers.Env, string) Subject {
+// opener opens what change makes of a correct provider.
+func opener(change func(correct) providers.Provider) func(*testing.T, providers.Env, string) Subject {
 	return func(_ *testing.T, env providers.Env, url string) Subject {
 		return Subject{
-			Provider: change(sound{env, url}),
+			Provider: change(correct{env, url}),
 			Upstream: reply(200, "It is\nraining\n.\n"),
 			TurnPath: "/turn",
 			Begin:    reply(200, "It is\n"),
@@ -116,5 +116,5 @@ func opener(change func(sound) providers.Provider) func(*testing.T, providers.En
 }
 
 func TestASoundProviderPasses(t *testing.T) {
-	Run(t, opener(func(p sound) providers.Provider { return p }))
+	Run(t, opener(func(p correct) providers.Provider { return p }))
 }
