@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"runtime"
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/sse"
@@ -54,7 +55,7 @@ func (s Service) unreachable(err error) *providers.Error {
 		Kind:    providers.KindNetwork,
 		Code:    "provider_request_failed",
 		Message: fmt.Sprintf("cannot reach %s (%s)", s.Name, s.Quote(cause.Error())),
-		Hint:    "check that it is up, and the [network] proxy if you use one",
+		Hint:    unreachableHint(err, runtime.GOOS),
 		Err:     err,
 	}
 }
