@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -31,7 +33,7 @@ func findBrowser(named string) (string, error) {
 		}
 		return path, nil
 	}
-	for _, candidate := range usualBrowsers() {
+	for _, candidate := range usualBrowsers(runtime.GOOS, os.Getenv("HOME")) {
 		if path, err := exec.LookPath(candidate); err == nil {
 			return path, nil
 		}
@@ -40,12 +42,18 @@ func findBrowser(named string) (string, error) {
 		"install one, name one with --chrome PATH, or "+cookieAdvice)
 }
 
-func usualBrowsers() (programs []string) {
-	if runtime.GOOS != "darwin" {
+func usualBrowsers(goos, home string) (programs []string) {
+	if goos != "darwin" {
 		return []string{"google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge"}
 	}
+	folders := []string{"/Applications"}
+	if filepath.IsAbs(home) {
+		folders = append(folders, filepath.Join(home, "Applications")) // where a user who is no administrator installs
+	}
 	for _, app := range []string{"Google Chrome", "Chromium", "Microsoft Edge"} {
-		programs = append(programs, "/Applications/"+app+".app/Contents/MacOS/"+app)
+		for _, folder := range folders {
+			programs = append(programs, filepath.Join(folder, app+".app/Contents/MacOS", app))
+		}
 	}
 	return programs
 }
