@@ -172,7 +172,7 @@ func (p *process) Stop(kardianos.Service) (err error) {
 	cfg := p.settings().cfg
 	p.notifyStopping(cfg.StopTimeout())
 
-	grace, endGrace := context.WithTimeout(context.Background(), cfg.Server.DrainTimeout)
+	grace, endGrace := context.WithTimeout(context.Background(), daemon.DrainTimeout(cfg.Server.DrainTimeout, os.Getenv))
 	p.background.Go(func() { p.cancelOnInterrupt(grace, endGrace) })
 	p.server.drain(grace)
 	endGrace()
