@@ -75,10 +75,33 @@ func shown(at key, value reflect.Value, secret bool) any {
 		return redacted
 	case value.Type() == reflect.TypeFor[time.Duration]():
 		return shortDuration(time.Duration(value.Int()))
-	case value.Kind() == reflect.String && strings.HasSuffix(at[len(at)-1], "url"):
-		return maskURL(value.String())
+	case value.Kind() == reflect.String:
+		return shownText(at[len(at)-1], value.String())
+	case value.Type() == reflect.TypeFor[[]string]():
+		list := slices.Clone(value.Interface().([]string))
+		for i, text := range list {
+			list[i] = shownText(at[len(at)-1], text)
+		}
+		return list
 	default:
 		return value.Interface()
+	}
+}
+
+// shownText masks a URL under any key, and whatever a key that is meant for a URL holds.
+func shownText(name, text string) string {
+	isPath := strings.HasSuffix(name, "path")
+	switch {
+	case isPath && strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//"):
+		// It is a file, or a route under a base URL. Neither has a user, so an @ stays.
+		if route, _, found := strings.Cut(text, "?"); found {
+			return route + "?" + redacted
+		}
+		return text
+	case isPath, strings.HasSuffix(name, "url"), strings.Contains(text, "://"):
+		return maskURL(text)
+	default:
+		return text
 	}
 }
 

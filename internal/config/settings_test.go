@@ -65,3 +65,28 @@ func TestAURLIsShownWithoutItsSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestEverySettingThatHoldsAURLIsMasked(t *testing.T) {
+	shown := shownSettings(mustLoad(t, t.TempDir(), `
+		[providers.a]
+		type = "openai"
+		quota_path = "https://me:SECRET@host/quota?key=SECRET"
+		checkin_path = "/users/@me/checkin?key=SECRET"
+		tasks_path = "tasks?key=SECRET"
+		task_claim_path = "//me:SECRET@host/claim"
+		task_status_path = "/tasks/{id}"
+		models = ["m@2024", "https://host/m?key=SECRET"]
+	`, nil, 0))
+	for key, want := range map[string]string{
+		"quota_path":       `"https://<redacted>@host/quota?<redacted>"`,
+		"checkin_path":     `"/users/@me/checkin?<redacted>"`,
+		"tasks_path":       `"tasks?<redacted>"`,
+		"task_claim_path":  `"<redacted>@host/claim"`,
+		"task_status_path": `"/tasks/{id}"`,
+		"models":           `["m@2024","https://host/m?<redacted>"]`,
+	} {
+		if got := shown["providers.a."+key]; got != want+" from file" {
+			t.Errorf("%s is shown as %s, want %s", key, got, want)
+		}
+	}
+}
