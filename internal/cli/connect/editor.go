@@ -36,26 +36,10 @@ func (e Editor) Connect(ctx context.Context, target Target) (report Report, err 
 	defer unlock()
 
 	earlier := e.undoFile().Load()
-	entries := slices.Clone(earlier)
-	var docs []*document
-	completed := withDefaults(target, &report)
-	for i, settings := range e.Client.settings(completed) {
-		doc, err := open(paths[i])
-		if err != nil {
-			return Report{}, err
-		}
-		at := slices.IndexFunc(entries, func(r undoEntry) bool { return r.Path == doc.path })
-		if at < 0 {
-			at = len(entries)
-			entries = append(entries, undoEntry{Path: doc.path, Own: doc.onDisk, Written: doc.onDisk})
-		}
-		entries[at], err = apply(doc, entries[at], settings, target.Token != "", &report)
-		if err != nil {
-			return Report{}, err
-		}
-		docs = append(docs, doc)
+	entries, docs, err := e.prepare(paths, earlier, target, &report)
+	if err != nil {
+		return Report{}, err
 	}
-	report.noteOverrides(e.Client, docs[len(docs)-1], e.Getenv)
 	if e.DryRun || len(report.Files) == 0 {
 		return report, nil
 	}
@@ -66,7 +50,49 @@ func (e Editor) Connect(ctx context.Context, target Target) (report Report, err 
 	if err := writeAll(docs); err != nil {
 		return Report{}, errors.Join(err, e.save(earlier))
 	}
+	e.dropPrevious(entries, paths)
 	return report, nil
+}
+
+// prepare edits the client's files in memory, and returns them with the new content of the undo file.
+func (e Editor) prepare(paths []string, earlier []undoEntry, target Target, report *Report) (entries []undoEntry, docs []*document, err error) {
+	entries = slices.Clone(earlier)
+	for i, settings := range e.Client.settings(withDefaults(target, report)) {
+		doc, err := open(paths[i])
+		if err != nil {
+			return nil, nil, err
+		}
+		at := slices.IndexFunc(entries, func(r undoEntry) bool { return r.Path == doc.path })
+		if at < 0 {
+			at = len(entries)
+			entries = append(entries, undoEntry{Path: doc.path, Own: doc.onDisk, Written: doc.onDisk})
+		}
+		last := entries[at].inForce(doc)
+		entries[at], err = apply(doc, last, settings, target.Token != "", report)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(last.Settings) > 0 {
+			entries[at].Previous = &last
+		}
+		docs = append(docs, doc)
+	}
+	report.noteOverrides(e.Client, docs[len(docs)-1], e.Getenv)
+	return entries, docs, nil
+}
+
+// dropPrevious records that the files at paths have been written.
+func (e Editor) dropPrevious(entries []undoEntry, paths []string) {
+	changed := false
+	for i, entry := range entries {
+		if entry.Previous != nil && slices.Contains(paths, entry.Path) {
+			entries[i].Previous = nil
+			changed = true
+		}
+	}
+	if changed {
+		_ = e.save(entries) // the undo file is valid without this too
+	}
 }
 
 // withDefaults fills in what a target lacks, and adds a note for each assumption.
@@ -137,6 +163,7 @@ func (e Editor) Undo(ctx context.Context) (report Report, err error) {
 		if err != nil {
 			return Report{}, err
 		}
+		r = r.inForce(doc)
 		before := *doc
 		notes, err := r.revert(doc)
 		if err != nil {

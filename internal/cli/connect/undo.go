@@ -17,6 +17,32 @@ type undoEntry struct {
 	Settings []setting `json:"settings"`
 	// CreatedDirs are deepest first.
 	CreatedDirs []string `json:"createdDirs,omitempty"`
+	// Previous is the entry that this one replaces. It is kept until the client's file has been written.
+	Previous *undoEntry `json:"previous,omitzero"`
+}
+
+// inForce returns the entry that describes doc. That is the previous one if a
+// connect was killed after it had saved this entry, and before it had written the file.
+func (r undoEntry) inForce(doc *document) undoEntry {
+	previous := r.Previous
+	r.Previous = nil
+	if previous == nil || string(doc.onDisk.Content) == string(r.Written.Content) {
+		return r
+	}
+	// The file may have been edited since, so its settings decide.
+	if previous.settingsHeldBy(doc) > r.settingsHeldBy(doc) {
+		return *previous
+	}
+	return r
+}
+
+func (r undoEntry) settingsHeldBy(doc *document) (count int) {
+	for _, s := range r.Settings {
+		if doc.holds(s.Key, s.Value) {
+			count++
+		}
+	}
+	return count
 }
 
 // revert takes our settings out of doc. It returns a note for each that has to stay.
