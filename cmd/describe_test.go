@@ -64,3 +64,9 @@ func TestTheModelTableShowsCostsAndReasons(t *testing.T) {
 	modelList{Models: []listedModel{{Unsupported: "it is retired"}, costing(0.42), costing(2), costing(0)}}.writeTable(&table)
 	wantText(t, table.String(), "unsupported, because it is retired", "×0.42 (configuration)", "×2 (configuration)", "free (configuration)")
 }
+
+func TestStatusDoesNotCallALoadedJobActive(t *testing.T) {
+	var out strings.Builder
+	statusResult{Service: &serviceStatus{Kind: "launchd", Active: new(true), Running: new(false)}}.describe(&out)
+	wantText(t, out.String(), "launchd service (loaded, but not running; run: x-adapter doctor)")
+}

@@ -26,8 +26,9 @@ type statusResult struct {
 type serviceStatus struct {
 	Kind string `json:"kind"`
 	Path string `json:"path"`
-	// Active is nil when the service manager cannot be asked.
-	Active *bool `json:"active"`
+	// Active and Running are nil when the service manager cannot be asked. An active service may have no process.
+	Active  *bool `json:"active"`
+	Running *bool `json:"running"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -58,6 +59,7 @@ func statusOf(ctx context.Context, runtimeDir string) (result statusResult) {
 		result.Service = &serviceStatus{Kind: installed.Kind, Path: installed.Path}
 		if active, err := installed.Active(ctx); err == nil {
 			result.Service.Active = &active
+			result.Service.Running = new(active && installed.Running(ctx))
 		}
 	}
 	return result
@@ -81,8 +83,10 @@ func (s *serviceStatus) state() string {
 	switch {
 	case s.Active == nil:
 		return "its manager cannot be reached"
-	case *s.Active:
+	case *s.Running:
 		return "active"
+	case *s.Active:
+		return "loaded, but not running; run: x-adapter doctor"
 	default:
 		return "stopped"
 	}

@@ -26,7 +26,7 @@ func (a *app) updateCommand() *cobra.Command {
 			if isTerminal(os.Stderr) {
 				progress.out = os.Stderr
 			}
-			result, err := update.Run(cmd.Context(), update.Options{Config: a.loadConfig, CheckOnly: checkOnly, Reporter: progress})
+			result, err := update.Run(cmd.Context(), update.Options{Config: a.loadConfig, Factories: a.factories, CheckOnly: checkOnly, Reporter: progress})
 			progress.end()
 			a.print(result, func(w io.Writer) { describeUpdate(w, result) })
 			return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -45,6 +46,8 @@ func (e *checker) checkMachine(ctx context.Context) []Check {
 func (e *checker) checkService(state install.State) Check {
 	const name = "service"
 	switch {
+	case state.Service == "failed" && e.service.Kind == "launchd":
+		return Fault.of(name, "it is loaded, but does not run; see %s", filepath.Join(e.cfg.LogDir(), "launchd.err.log")).fixedBy(installService)
 	case state.Service == "failed", state.Service == "activating" && e.gateway == nil:
 		return Fault.of(name, "it does not start; `journalctl --user -u x-adapter` says why").fixedBy(installService)
 	case state.Service == "inactive" && e.gateway != nil:
@@ -153,6 +156,12 @@ func (e *checker) checkVariables(state install.State) (checks []Check) {
 		checks = append(checks, OK.of("proxy", "the service has one"))
 	case i >= 0:
 		checks = append(checks, Fault.of("proxy", "this shell has %s, and the service has no proxy", plain(proxies[i])).withFix(adviceToSet("network.proxy")))
+	case state.SystemProxy.Enabled: // only a warning, since the upstreams may be in reach without it
+		key := "network.proxy"
+		if url := state.SystemProxy.URL; url != "" {
+			key += fmt.Sprintf(" = %q", url)
+		}
+		checks = append(checks, Warning.of("proxy", "macOS has a system proxy, which the service does not use").withFix(adviceToSet(key)))
 	default:
 		checks = append(checks, OK.of("proxy", "neither this shell nor the service has one"))
 	}

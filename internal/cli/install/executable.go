@@ -12,8 +12,8 @@ import (
 var (
 	// inCellar matches one version of a Homebrew formula, which an upgrade deletes.
 	inCellar = regexp.MustCompile(`/Cellar/([^/]+)/[^/]+/`)
-	// shortLived matches what `go run` builds and caches, npx's cache, and fnm's links for one shell.
-	shortLived = regexp.MustCompile(`/(go-build\d*|[0-9a-f]{64}-d|_npx|fnm_multishells)/`)
+	// shortLived matches what `go run` builds and caches, the caches of npx and pnpm dlx, and fnm's links for one shell.
+	shortLived = regexp.MustCompile(`/(go-build\d*|[0-9a-f]{64}-d|_npx|pnpm/dlx|fnm_multishells)/`)
 )
 
 // Executable returns a path of this program that stays valid after an upgrade.
@@ -35,8 +35,11 @@ func stablePath(typed, running string) (string, error) {
 		}
 	}
 	for _, path := range append(candidates, running) {
-		if linked := inCellar.ReplaceAllString(path, "/opt/$1/"); samePlace(linked, running) {
-			path = linked
+		for _, link := range append(pnpmLinks(path), inCellar.ReplaceAllString(path, "/opt/$1/")) {
+			if samePlace(link, running) {
+				path = link
+				break
+			}
 		}
 		if samePlace(path, running) && !shortLived.MatchString(path) {
 			return path, nil

@@ -44,7 +44,8 @@ type State struct {
 	// Linger is "yes" or "no", or empty where that is unknown or does not apply.
 	Linger string
 	// Variables names those that the manager or a drop-in gives the service.
-	Variables []string
+	Variables   []string
+	SystemProxy SystemProxy
 }
 
 // Inspect changes nothing. It fails with ErrNoManager, or the error of ctx.
@@ -53,15 +54,10 @@ func (s *Service) Inspect(ctx context.Context) (State, error) {
 		return State{}, err
 	}
 	state := State{Service: "inactive", Socket: "inactive", Enabled: s.manager.enabled(ctx)}
-	if manager, ok := s.manager.(systemd); ok {
-		manager.inspect(ctx, &state)
-	} else if s.manager.active(ctx) {
-		state.Service, state.Socket = "active", "active"
-	}
+	s.manager.inspect(ctx, &state)
 	return state, ctx.Err()
 }
 
-// inspect leaves a field unchanged if the program that reports it fails.
 func (s systemd) inspect(ctx context.Context, state *State) {
 	if states := s.states(ctx); len(states) == 2 {
 		state.Socket, state.Service = states[0], states[1]

@@ -84,8 +84,8 @@ func (plan *Plan) url() string { return "http://" + plan.definition.Address.Stri
 func (plan *Plan) replace(ctx context.Context, before *previousState) error {
 	p := plan.platform
 	start := p.start
-	if r, ok := p.manager.(restarter); ok && plan.keepsAddressAndDir(before.earlier) && r.serving(ctx) {
-		start = r.restart // so an upgrade refuses no connection
+	if holder, ok := p.manager.(portHolder); ok && plan.keepsAddressAndDir(before.earlier) && holder.serving(ctx) {
+		start = p.restart // so an upgrade refuses no connection
 	} else if err := plan.stopPrevious(ctx, before); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (plan *Plan) replace(ctx context.Context, before *previousState) error {
 	}
 	err := start(ctx)
 	if err == nil {
-		_, err = daemon.Await(ctx, plan.Config.RuntimeDir)
+		_, err = awaitStart(ctx, p.manager, plan.Config.RuntimeDir)
 	}
 	if err != nil {
 		lastLogLines, _ := p.programs.query(ctx, p.logCommand(plan.definition)...) // they are only a detail of the error

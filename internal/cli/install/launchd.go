@@ -9,14 +9,24 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"howett.net/plist"
 
+	"github.com/xadapter/x-adapter/internal/daemon"
 	"github.com/xadapter/x-adapter/providers"
 )
 
-const label = "ai.x-adapter"
+const (
+	label = daemon.LaunchdLabel
+
+	// For some seconds after a bootout, bootstrap fails with one of these statuses.
+	statusIOError    = 5
+	statusInProgress = 37
+	bootstrapLimit   = 15 * time.Second
+)
 
 type launchd struct {
 	*programs
@@ -33,7 +43,13 @@ func (l launchd) path() string { return filepath.Join(l.home, "Library/LaunchAge
 
 func (launchd) paths(path string) []string { return []string{path} }
 
-func (launchd) render(d definition) ([]string, error) { return d.fill(label + ".plist") }
+func (launchd) render(d definition) ([]string, error) {
+	d.StopSeconds = int(daemon.LaunchdExitTimeout.Seconds())
+	return d.fill(label + ".plist")
+}
+
+// startTimeout is long, since macOS can take minutes to run a binary that it has not seen before.
+func (launchd) startTimeout() time.Duration { return 2 * time.Minute }
 
 func (launchd) parse(path string) (definition, error) {
 	data, err := os.ReadFile(path)
@@ -98,10 +114,45 @@ func (launchd) enabled(context.Context) bool          { return true }
 func (launchd) enable(context.Context) error          { return nil }
 func (launchd) keepAfterLogout(context.Context) error { return nil }
 
-// active uses the exit status, since the output of `launchctl print` is not stable.
+// active reports whether the job is loaded. It uses the exit status, since the output of `launchctl print` is not stable.
 func (l launchd) active(ctx context.Context) bool {
 	_, err := l.query(ctx, "launchctl", "print", l.job())
 	return err == nil
+}
+
+// running reads the columns that the manual gives for `launchctl list`: PID or "-", last status, label.
+func (l launchd) running(ctx context.Context) bool {
+	jobs, _ := l.query(ctx, "launchctl", "list") // a failure lists nothing
+	for line := range strings.Lines(jobs) {
+		if columns := strings.Fields(line); len(columns) == 3 && columns[2] == label {
+			pid, err := strconv.Atoi(columns[0])
+			return err == nil && pid > 0
+		}
+	}
+	// The list is that of the caller's session, which over SSH is not the job's.
+	installed, err := l.parse(l.path())
+	return err == nil && l.active(ctx) && daemon.Owned(installed.runtimeDir())
+}
+
+func (l launchd) inspect(ctx context.Context, state *State) {
+	if l.active(ctx) {
+		state.Socket = "active"
+		state.Service = "failed" // with KeepAlive, a job that can run has a process
+		if l.running(ctx) {
+			state.Service = "active"
+		}
+	}
+	settings, _ := l.query(ctx, "scutil", "--proxy") // a failure shows no proxy
+	state.SystemProxy = parseSystemProxy(settings)
+}
+
+// restart loads the job anew. launchd ties a loaded job to the signature of its binary,
+// so after `kickstart -k` it can kill a replaced one.
+func (l launchd) restart(ctx context.Context) error {
+	if err := l.stop(ctx); err != nil {
+		return err
+	}
+	return l.start(ctx)
 }
 
 func (l launchd) start(ctx context.Context) error {
@@ -111,7 +162,15 @@ func (l launchd) start(ctx context.Context) error {
 	if err := l.change(ctx, "launchctl", "enable", l.job()); err != nil { // a job stays disabled across reboots, even with a new plist
 		return err
 	}
-	return l.change(ctx, "launchctl", "bootstrap", l.domain(), l.path())
+	deadline := time.Now().Add(bootstrapLimit)
+	for {
+		err := l.change(ctx, "launchctl", "bootstrap", l.domain(), l.path())
+		mayPass := exitedWith(err, statusIOError) || exitedWith(err, statusInProgress)
+		if !mayPass || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(500 * time.Millisecond)
+	}
 }
 
 // stop unloads the job, which KeepAlive would otherwise restart. bootout can return,

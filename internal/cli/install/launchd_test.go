@@ -6,7 +6,10 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"howett.net/plist"
 
@@ -46,7 +49,7 @@ func TestPlist(t *testing.T) {
 		want := job{
 			Label: "ai.x-adapter", ProgramArguments: []string{a.self, "serve"}, KeepAlive: true, ProcessType: "Interactive",
 			Sockets:     map[string]socket{"http": {host, "10200", "stream", family}},
-			ExitTimeOut: int(plan.Config.StopTimeout().Seconds()), Umask: 0o077,
+			ExitTimeOut: 60, Umask: 0o077,
 			StandardOutPath: a.home + "/R&D <1>/logs/launchd.out.log", StandardErrorPath: a.home + "/R&D <1>/logs/launchd.err.log",
 		}
 		if !reflect.DeepEqual(got, want) {
@@ -139,4 +142,95 @@ func TestFailedInstallPutsBackWhatItFound(t *testing.T) {
 	_, err = plan.Install(t.Context())
 	wantError(t, err, "service_unhealthy", "prot is not a setting", "was undone")
 	wantUnchanged()
+}
+
+func TestLaunchdRestartLoadsTheJobAnew(t *testing.T) {
+	a := newMacAccount(t)
+	first := a.install()
+	a.programs.changes = nil
+	a.write("busy", "")
+	installed := a.find(a.runtimeDir())
+	check(t, installed.Restart(t.Context()))
+	second, err := installed.Await(t.Context(), a.runtimeDir())
+	check(t, err)
+	if second.PID == first.PID {
+		t.Error("the old process still serves")
+	}
+	var verbs []string
+	for _, line := range a.programs.changes {
+		verbs = append(verbs, strings.Fields(line)[1])
+	}
+	if want := []string{"bootout", "enable", "bootstrap", "bootstrap"}; !slices.Equal(verbs, want) {
+		t.Errorf("it ran %q, want %q", verbs, want)
+	}
+}
+
+func TestLaunchdMayStartSlowly(t *testing.T) {
+	a := newMacAccount(t)
+	running := a.install()
+	installed := a.find(a.runtimeDir())
+	late := filepath.Join(a.home, "late")
+	synctest.Test(t, func(t *testing.T) {
+		_, err := installed.Await(t.Context(), late)
+		wantError(t, err, "daemon_startup_timeout", "2m")
+
+		time.AfterFunc(100*time.Second, func() { a.link(a.runtimeDir(), "late") })
+		got, err := installed.Await(t.Context(), late)
+		if err != nil || got.PID != running.PID {
+			t.Errorf("for a gateway that answers after 100 s, got %+v, %v", got, err)
+		}
+	})
+}
+
+func TestALoadedJobIsNotARunningOne(t *testing.T) {
+	a := newMacAccount(t)
+	a.install()
+	installed := a.find(a.runtimeDir())
+	want := func(service, socket string) {
+		t.Helper()
+		state, err := installed.Inspect(t.Context())
+		check(t, err)
+		if running := installed.Running(t.Context()); state.Service != service || state.Socket != socket || running != (service == "active") {
+			t.Errorf("state = %+v and running = %v, want the service %s and the socket %s", state, running, service, socket)
+		}
+	}
+	want("active", "active")
+	a.write("ssh", "")
+	want("active", "active")
+	check(t, installed.Stop(t.Context()))
+	want("inactive", "inactive")
+	crashed := a.write("crashed", "")
+	want("failed", "active")
+	check(t, os.Remove(crashed))
+}
+
+func TestSystemProxy(t *testing.T) {
+	const nested = "  ExceptionsList : <array> {\n    0 : *.local\n  }\n" +
+		"  __SCOPED__ : <dictionary> {\n    en0 : <dictionary> {\n      HTTPSEnable : 1\n      HTTPSPort : 9\n      HTTPSProxy : other\n    }\n  }\n"
+	const socks = "  SOCKSEnable : 1\n  SOCKSPort : 1080\n  SOCKSProxy : ::1\n"
+	a := newMacAccount(t)
+	a.writeInPlace()
+	for settings, want := range map[string]SystemProxy{
+		"": {},
+		"  HTTPSEnable : 0\n  HTTPSPort : 7890\n  HTTPSProxy : 127.0.0.1\n":         {},
+		"  HTTPSEnable : 1\n  HTTPSPort : 7890\n  HTTPSProxy : 127.0.0.1\n" + socks: {Enabled: true, URL: "http://127.0.0.1:7890"},
+		socks: {Enabled: true, URL: "socks5://[::1]:1080"},
+		"  ProxyAutoConfigEnable : 1\n  ProxyAutoConfigURLString : http://127.0.0.1/a.pac\n": {Enabled: true},
+	} {
+		a.write("bin/scutil", "#!/bin/sh\n[ $1 = --proxy ] && echo '<dictionary> {\n"+settings+nested+"}'\n")
+		state, err := a.find(a.runtimeDir()).Inspect(t.Context())
+		if err != nil || state.SystemProxy != want {
+			t.Errorf("for\n%sgot %+v, %v, want %+v", settings, state.SystemProxy, err, want)
+		}
+	}
+}
+
+func TestADrainThatLaunchdCutsShortIsAWarning(t *testing.T) {
+	onBothPlatforms(t, func(t *testing.T, a *account) {
+		a.write(".x-adapter/config.toml", "[server]\ndrain_timeout = '5m'\n")
+		warnings := strings.Join(a.plan().warnings, "\n")
+		if strings.Contains(warnings, "get 30s at shutdown") != (a.kind() == "launchd") {
+			t.Errorf("warnings = %q", warnings)
+		}
+	})
 }

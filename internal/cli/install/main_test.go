@@ -44,7 +44,8 @@ func TestMain(m *testing.M) {
 
 // launchctl stands in for the real one, as its manual describes it. It passes no
 // socket, so the gateway binds its own. The job is loaded while its process holds
-// the lock on a file that has its ID.
+// the lock on a file that has its ID. The file "crashed" makes it a job that is loaded and has
+// no process, "ssh" hides it from the list, and "busy" fails the next bootstrap as a recent bootout does.
 func launchctl(verb string, args []string) error {
 	l := launchd{home: os.Getenv("HOME")}
 	job, err := os.OpenFile(filepath.Join(l.home, "job"), os.O_RDWR|os.O_CREATE, 0o600)
@@ -52,7 +53,26 @@ func launchctl(verb string, args []string) error {
 		return err
 	}
 	loaded := syscall.Flock(int(job.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil
+	exists := func(name string) bool {
+		_, err := os.Stat(filepath.Join(l.home, name))
+		return err == nil
+	}
 	switch command := verb + " " + strings.Join(args, " "); {
+	case command == "list ":
+		fmt.Print("PID\tStatus\tLabel\n77\t0\t" + label + ".other\n")
+		var pid int
+		if exists("crashed") {
+			fmt.Print("-\t-9\t" + label + "\n")
+		} else if _, err := fmt.Fscan(job, &pid); err == nil && loaded && !exists("ssh") {
+			fmt.Printf("%d\t0\t%s\n", pid, label)
+		}
+		return nil
+	case exists("crashed") && command == "print "+l.job():
+		return nil
+	case exists("busy") && verb == "bootstrap":
+		fmt.Fprintln(os.Stderr, "Bootstrap failed: 5: Input/output error", os.Remove(filepath.Join(l.home, "busy")))
+		os.Exit(5)
+		return nil
 	case command == "print "+l.domain(), command == "enable "+l.job():
 		return nil
 	case loaded && (command == "print "+l.job() || command == "kickstart "+l.job()):

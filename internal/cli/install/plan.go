@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/daemon"
 )
 
 const (
@@ -62,11 +63,23 @@ func (p *Platform) Plan(executable string, shell config.Sources) (*Plan, error) 
 	d.StopSeconds = int(math.Ceil(cfg.StopTimeout().Seconds()))
 	d.LogDir = cfg.LogDir()
 	plan := &Plan{Config: cfg, platform: p, definition: d, warnings: unseenVariables(shell.Getenv, cfg)}
+	plan.warnings = append(p.caveats(executable, cfg), plan.warnings...)
 	if wasInstalled {
 		plan.warnings = append(differences(earlier, d), plan.warnings...)
 	}
 	plan.contents, err = p.render(d)
 	return plan, err
+}
+
+// caveats names what will not work as the user may expect.
+func (p *Platform) caveats(executable string, cfg *config.Config) (warnings []string) {
+	if inPnpmVersion(executable) {
+		warnings = append(warnings, "pnpm has no link to "+executable+" that outlasts an upgrade; run install-service again after each one")
+	}
+	if p.kind() == "launchd" && cfg.Server.DrainTimeout > daemon.LaunchdMaxDrain {
+		warnings = append(warnings, fmt.Sprintf("under launchd, running requests get %v at shutdown, not all of server.drain_timeout", daemon.LaunchdMaxDrain))
+	}
+	return warnings
 }
 
 // carriedOver returns the shell's variables that the service gets. They say where

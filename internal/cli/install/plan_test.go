@@ -13,7 +13,7 @@ import (
 
 func TestFilesKeepTextAsText(t *testing.T) {
 	onBothPlatforms(t, func(t *testing.T, a *account) {
-		for _, odd := range []string{"a b", `%h %% $HOME ${USER}`, `{{Name}} {{`, `"it's" \n\`, "<a&b> ]]> 工具 ; #"} {
+		for _, odd := range []string{"a b", `%h %% $HOME ${USER} $$`, `{{Name}} {{`, `"it's" \n\`, "<a&b> ]]> 工具 ; #"} {
 			a.self = filepath.Join(a.home, odd, "x-adapter")
 			a.shell.File = a.write(filepath.Join(odd, "settings"), "")
 			a.variables[runtimeDirVariable] = "~/" + odd
@@ -199,5 +199,56 @@ func TestStablePath(t *testing.T) {
 		built := a.write(dir+"/x-adapter", "")
 		_, err := stablePath(built, built)
 		wantError(t, err, "temporary_executable")
+	}
+}
+
+// The layouts are those that pnpm 10.34 and 11.29 make for a global package with an optional dependency.
+func TestPnpmPathOutlastsAnUpgrade(t *testing.T) {
+	const pkg = "node_modules/@s/x-adapter-linux-x64"
+	for name, install := range map[string]func(a *account, version string) (packageDir string){
+		"pnpm 10": func(a *account, version string) string {
+			dir := filepath.Join(a.home, "pnpm/global/5/.pnpm/@s+x-adapter-linux-x64@"+version, pkg)
+			a.link(dir, "pnpm/global/5/.pnpm/"+pkg)
+			return dir
+		},
+		"pnpm 11": func(a *account, version string) string {
+			dir := filepath.Join(a.home, "pnpm/store/v11/links/@s/x-adapter-linux-x64", version, "14dd", pkg)
+			a.link(dir, "pnpm/global/v11/614a-"+version+"/node_modules/.pnpm/"+pkg)
+			a.link("614a-"+version, "pnpm/global/v11/c1fb")
+			return dir
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newAccount(t, "linux")
+			running := a.write(install(a, "1.0.0")+"/bin/x-adapter", "old")
+			var err error
+			a.self, err = stablePath(running, running)
+			check(t, err)
+			if warnings := a.plan().warnings; len(warnings) > 0 {
+				t.Errorf("warnings = %q", warnings)
+			}
+			recorded := a.writeInPlace().Command[0]
+
+			check(t, os.RemoveAll(filepath.Join(a.home, "pnpm")))
+			a.write(install(a, "2.0.0")+"/bin/x-adapter", "new")
+			if got, err := os.ReadFile(recorded); string(got) != "new" {
+				t.Errorf("after an upgrade, %s holds %q (%v)", recorded, got, err)
+			}
+
+			a.self = running // as when pnpm is told to make no links
+			wantAll(t, strings.Join(a.plan().warnings, "\n"), "run install-service again")
+		})
+	}
+}
+
+func TestExecStartNeedsNoSystemd242(t *testing.T) {
+	a := newAccount(t, "linux")
+	a.self = "/opt/x-adapter"
+	a.shell.File = a.write("$a", "")
+	wantAll(t, a.plan().contents[0], `ExecStart="/opt/x-adapter" "serve" "--config" "`+a.home+`/$$a"`)
+
+	a.write(a.path(), "[Service]\nSyslogIdentifier=x-adapter\nExecStart=:\"/opt/$$a\" \"serve\"\n")
+	if got, err := a.find(a.runtimeDir()).Read(); err != nil || got.Executable != "/opt/$$a" {
+		t.Errorf("the line of version 0.2.0 reads as %q, %v", got.Executable, err)
 	}
 }

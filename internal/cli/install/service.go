@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -45,17 +46,24 @@ type manager interface {
 	// keepAfterLogout keeps the service running while its user is logged out, where that is possible.
 	keepAfterLogout(context.Context) error
 
+	// active reports whether the manager has the service or its socket up, and running whether there is a process.
 	active(context.Context) bool
+	running(context.Context) bool
+	// inspect leaves a field unchanged if the program that reports it fails.
+	inspect(context.Context, *State)
+
 	start(context.Context) error
+	restart(context.Context) error
+	// startTimeout is how long the gateway may take to answer, once start or restart has returned.
+	startTimeout() time.Duration
 	// stop waits, and succeeds if there is nothing to stop.
 	stop(context.Context) error
 }
 
-// restarter is a manager that can change a service's definition while it holds the port open.
-type restarter interface {
+// portHolder is a manager whose restart applies a new definition while it holds the port open.
+type portHolder interface {
 	// serving reports whether the service runs on the manager's socket.
 	serving(context.Context) bool
-	restart(context.Context) error
 }
 
 // Platform is a user's service manager.
@@ -148,6 +156,9 @@ func (s *Service) Active(ctx context.Context) (bool, error) {
 	}
 	return s.manager.active(ctx), ctx.Err()
 }
+
+// Running reports whether the service has a process, which an active one may lack.
+func (s *Service) Running(ctx context.Context) bool { return s.manager.running(ctx) }
 
 // samePlace follows symbolic links, if both paths exist.
 func samePlace(a, b string) bool {

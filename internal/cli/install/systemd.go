@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // statusNotLoaded is how systemctl exits for a unit that does not exist.
@@ -125,6 +126,14 @@ func (s systemd) active(ctx context.Context) bool {
 		return slices.Contains([]string{"active", "activating", "deactivating", "reloading"}, state)
 	})
 }
+
+func (s systemd) running(ctx context.Context) bool {
+	states := s.states(ctx)
+	return len(states) == 2 && slices.Contains([]string{"active", "deactivating", "reloading"}, states[1])
+}
+
+// startTimeout is short, since systemctl has waited until the gateway was ready.
+func (systemd) startTimeout() time.Duration { return 10 * time.Second }
 
 func (s systemd) serving(ctx context.Context) bool {
 	return slices.Equal(s.states(ctx), []string{"active", "active"})

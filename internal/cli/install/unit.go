@@ -34,7 +34,7 @@ func (s systemd) parse(path string) (definition, error) {
 			case "SyslogIdentifier":
 				ours = option.Value == "x-adapter"
 			case "ExecStart":
-				d.Command = unitWords(strings.TrimPrefix(option.Value, ":"))
+				d.Command = commandOf(option.Value)
 			case "Environment":
 				for _, assignment := range unitWords(option.Value) {
 					name, value, _ := strings.Cut(assignment, "=")
@@ -63,16 +63,24 @@ func readUnit(path string) ([]*unit.UnitOption, error) {
 // shellWrapper runs a program whose path systemd would refuse.
 var shellWrapper = []string{"/bin/sh", "-c", `exec "$0" "$@"`}
 
-// execStart writes a command line. The colon keeps systemd from expanding $.
+// execStart writes a command line. It doubles each $, since the prefix ":" that turns expansion off needs systemd 242.
 func execStart(command []string) string {
-	if strings.ContainsAny(command[0], `'"\`) { // systemd allows these in an argument, but not in the program
+	if strings.ContainsAny(command[0], `'"\$`) { // these can be escaped in an argument, but not in the program
 		command = slices.Concat(shellWrapper, command)
 	}
 	words := make([]string, len(command))
 	for i, word := range command {
-		words[i] = unitWord(word)
+		words[i] = unitWord(strings.ReplaceAll(word, "$", "$$"))
 	}
-	return ":" + strings.Join(words, " ")
+	return strings.Join(words, " ")
+}
+
+// commandOf undoes execStart. Version 0.2.0 wrote the prefix ":", after which $$ is two characters.
+func commandOf(line string) []string {
+	if literal, ok := strings.CutPrefix(line, ":"); ok {
+		return unitWords(literal)
+	}
+	return unitWords(strings.ReplaceAll(line, "$$", "$"))
 }
 
 // unitWord quotes text, so that systemd reads it as one word and expands nothing in it.

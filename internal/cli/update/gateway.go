@@ -4,9 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/cli/install"
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/control"
@@ -30,7 +35,7 @@ type gateway struct {
 }
 
 // findGateway returns nil if there is none to restart. The note is for the user.
-func findGateway(ctx context.Context, cfg *config.Config, b binary) (g *gateway, note string, err error) {
+func findGateway(ctx context.Context, cfg *config.Config, b binary, factories []providers.Factory) (g *gateway, note string, err error) {
 	running, err := control.Client{RuntimeDir: cfg.RuntimeDir}.Status(ctx)
 	switch {
 	case errors.Is(err, control.ErrNotRunning) && daemon.Owned(cfg.RuntimeDir):
@@ -59,7 +64,51 @@ func findGateway(ctx context.Context, cfg *config.Config, b binary) (g *gateway,
 	if problem := running.Config.Error; problem != nil { // neither version would be healthy after a restart
 		return nil, "", config.Invalid("the gateway has refused its configuration: "+problem.Message, "fix that first")
 	}
+	if err := checkConfig(g.nextSources(running, factories)); err != nil {
+		return nil, "", config.Invalid("the gateway could not start again: "+reason(err), "fix that first")
+	}
 	return g, note, nil
+}
+
+// nextSources is where the gateway will get its settings after a restart.
+func (g *gateway) nextSources(running *control.Daemon, factories []providers.Factory) config.Sources {
+	sources := config.Sources{Getenv: os.Getenv}
+	if g.service != nil {
+		if recorded, err := g.service.Read(); err == nil {
+			sources = recorded.Sources
+		}
+	}
+	origin := daemon.Origin(running)
+	if origin.Env != nil { // only the process knows what its shell or a drop-in gave it
+		variables := map[string]string{}
+		for _, assignment := range origin.Env {
+			name, value, _ := strings.Cut(assignment, "=")
+			variables[name] = value
+		}
+		sources.Getenv = func(name string) string { return variables[name] }
+	}
+	// Only a file that was named has to exist.
+	if _, err := os.Stat(running.Config.File); err == nil || slices.Contains(origin.Args, "--config") {
+		sources.File = running.Config.File
+	}
+	sources.Factories = factories
+	return sources
+}
+
+// checkConfig also opens the providers, which read the key files and certificates. A running
+// gateway has those in memory, and can go on serving after they have gone.
+func checkConfig(sources config.Sources) error {
+	cfg, err := config.Load(sources)
+	if err != nil {
+		return err
+	}
+	host := &catalog.Host{Log: slog.New(slog.DiscardHandler), Transient: true, ReadOnly: true}
+	defer host.Close()
+	set, err := host.Open(cfg)
+	if err != nil {
+		return err
+	}
+	return set.Close()
 }
 
 func activeService(ctx context.Context, cfg *config.Config) *install.Service {
@@ -80,7 +129,11 @@ func (g *gateway) restart(ctx context.Context) (*control.Daemon, error) {
 
 // awaitHealthy returns once the gateway serves, and has stayed up for a moment.
 func (g *gateway) awaitHealthy(ctx context.Context) (*control.Daemon, error) {
-	started, err := daemon.Await(ctx, g.cfg.RuntimeDir)
+	await := daemon.Await
+	if g.service != nil {
+		await = g.service.Await
+	}
+	started, err := await(ctx, g.cfg.RuntimeDir)
 	if err != nil {
 		return nil, err
 	}
@@ -106,8 +159,11 @@ func (g *gateway) relaunch(ctx context.Context) error {
 	return err
 }
 
-// restartService gives up sooner than the manager would, since connections wait meanwhile.
+// restartService gives up sooner than systemd would, since connections wait meanwhile.
 func (g *gateway) restartService(ctx context.Context) error {
+	if g.service.Kind == "launchd" { // it does not wait for the new process, and each of its steps has a limit
+		return g.service.Restart(ctx)
+	}
 	ctx, cancel := context.WithTimeout(ctx, g.cfg.StopTimeout()+readyLimit)
 	defer cancel()
 	if old, err := g.status(ctx); err == nil {

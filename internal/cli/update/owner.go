@@ -52,7 +52,7 @@ func nodeOwner(project, inside string) *owner {
 	switch {
 	case strings.Contains(project, "/_npx/"):
 		return &owner{name: "npm", command: []string{"npx", latest, "version"}}
-	case strings.Contains(project, "/pnpm/global/"):
+	case strings.Contains(project, "/pnpm/global/"), strings.Contains(project, "/pnpm/store/"): // the store from pnpm 11 on
 		return &owner{name: "pnpm", command: []string{"pnpm", "add", "--global", latest}}
 	case strings.HasPrefix(inside, ".pnpm/"):
 		return &owner{name: "pnpm", command: []string{"pnpm", "add", "--dir", project, latest}}

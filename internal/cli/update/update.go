@@ -52,6 +52,7 @@ type Reporter interface {
 // Options says what Run does.
 type Options struct {
 	Config    func() (*config.Config, error)
+	Factories []providers.Factory
 	CheckOnly bool
 	Reporter  Reporter
 }
@@ -157,7 +158,7 @@ func (u *updater) install(ctx context.Context, latest release) error {
 	if err := u.fetch(ctx, latest); err != nil {
 		return err
 	}
-	running, note, err := findGateway(ctx, u.cfg, u.binary)
+	running, note, err := findGateway(ctx, u.cfg, u.binary, u.Factories)
 	if err != nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}
