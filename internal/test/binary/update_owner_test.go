@@ -34,6 +34,7 @@ func TestUpdateKnowsAManagerByThePath(t *testing.T) {
 		"project" + bin:                              "npm install --prefix " + w.path("project") + latest,
 		"other/node_modules/.pnpm/x@1" + bin:         "pnpm add --dir " + w.path("other") + latest,
 		".npm/_npx/0123abcd" + bin:                   "npx" + latest + " version",
+		"pnpm/store/v11/links/@s/x/1/14dd" + bin:     "pnpm add --global" + latest,
 		".local/share/pnpm/global/5/.pnpm/x@1" + bin: "pnpm add --global" + latest,
 		".config/yarn/global" + bin:                  "yarn global add" + latest,
 		".bun/install/global" + bin:                  "bun add --global" + latest,

@@ -222,6 +222,29 @@ func TestUpdateKeepsAGatewayThatCouldNotStartAgain(t *testing.T) {
 	w.wantUndisturbed(running)
 }
 
+func TestUpdateKeepsAGatewayWhoseKeyFileHasMoved(t *testing.T) {
+	const provider = "[providers.relay]\ntype = 'openai'\nbase_url = '%s'\napi_key_file = '~/relay.key'\n"
+	for name, start := range map[string]func(w *updateFixture, settings string) *control.Daemon{
+		"the usual file": func(w *updateFixture, settings string) *control.Daemon {
+			w.write(w.t, tomlFile, settings)
+			return w.start(w.t)
+		},
+		"a file that this shell does not name": func(w *updateFixture, settings string) *control.Daemon {
+			return w.start(w.t, "--config", w.write(w.t, "own.toml", settings))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newUpdateFixture(t)
+			w.use(newerRelease())
+			key := w.write(t, "relay.key", "FAKE-key\n")
+			running := start(w, fmt.Sprintf(provider, w.listen(http.NotFoundHandler())))
+			w.check(os.Rename(key, key+".moved"))
+			wantText(t, w.update("update_failed", "invalid_config").Error, "relay.key")
+			w.wantUndisturbed(running)
+		})
+	}
+}
+
 func TestUpdateCannotWriteBesideTheBinary(t *testing.T) {
 	w := newUpdateFixture(t)
 	w.use(releaseOf(scriptedBinary("")))
