@@ -152,8 +152,18 @@ func (x *exchange) fail(failure *providers.Error) {
 	if !worthRetrying(failure) {
 		header.Set("X-Should-Retry", "false")
 	}
-	x.send(failure.HTTPStatus(), x.errorBody(failure))
+	x.send(x.errorStatus(failure), x.errorBody(failure))
 }
+
+func (x *exchange) errorStatus(failure *providers.Error) int {
+	if x.codec != nil && x.codec.ErrorStatus != nil {
+		return x.codec.ErrorStatus(failure)
+	}
+	return failure.HTTPStatus()
+}
+
+// longestQuotaWait is how soon a spent quota must renew for a client to wait and not stop.
+const longestQuotaWait = 15 * time.Minute
 
 // worthRetrying is false where the same request will fail again. Claude Code
 // otherwise spends three minutes on a 401 before it shows the remedy.
@@ -162,7 +172,7 @@ func worthRetrying(failure *providers.Error) bool {
 	case providers.KindRateLimit, providers.KindServer, providers.KindNetwork, providers.KindTimeout, providers.KindUnknown:
 		return true
 	case providers.KindQuota:
-		return failure.RetryAfter > 0
+		return failure.RetryAfter > 0 && failure.RetryAfter <= longestQuotaWait
 	default:
 		return false
 	}

@@ -40,6 +40,9 @@ type Error struct {
 	Detail string
 	// UpstreamCode is the upstream's short code for the failure.
 	UpstreamCode string
+	// UpstreamStatus is the HTTP status that the upstream gave, or that its error stands for, or zero.
+	// A client gets it only if its protocol has a meaning for it that no Kind has.
+	UpstreamStatus int
 	// Param is the request field at fault.
 	Param string
 	// Shape describes the failed exchange for a bug report, in one line: the host, the

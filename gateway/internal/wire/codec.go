@@ -15,6 +15,8 @@ type Codec struct {
 	Decode func(body []byte, stored Items) (*Request, error)
 	// ErrorBody returns the body of a request that failed before its stream began.
 	ErrorBody func(*providers.Error) []byte
+	// ErrorStatus, if it is set, replaces the HTTPStatus of such a request's error.
+	ErrorStatus func(*providers.Error) int
 
 	// ConversationField is the field of a request that holds the messages.
 	ConversationField string

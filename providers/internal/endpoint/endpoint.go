@@ -89,13 +89,11 @@ func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
 	if e.keys, err = readKeys(s); err != nil {
 		return nil, err
 	}
-	password, _ := base.User.Password()
-	e.Secrets = append([]string{password}, e.keys...)
+	e.Secrets = append(s.secrets(), e.keys...)
 	for name, value := range s.Headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			return nil, fmt.Errorf("headers.%q is not a valid HTTP header", name)
 		}
-		e.Secrets = append(e.Secrets, value)
 	}
 	if len(e.keys) > 0 && isExposed(base) {
 		env.Log.Warn("the API key travels in clear, since base_url is http and not on this machine")
@@ -207,6 +205,7 @@ func (e *Endpoint) Refusal(reply upstream.ErrorReply) *providers.Error {
 		failure.Hint = "check api_key under " + section
 	case failure.Kind == providers.KindQuota:
 		failure.Code = "insufficient_quota" // Codex and Pi stop retrying at this code
+		failure.Hint = cmp.Or(failure.Hint, "add credit, raise the spending limit, or wait for it to renew")
 	case failure.Kind == providers.KindNotFound:
 		// To a client, a 404 means that the gateway lacks the model, and some hide its message.
 		failure.Status = http.StatusBadGateway

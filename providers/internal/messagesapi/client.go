@@ -80,28 +80,10 @@ func (r *reply) Event(event sse.Event) ([]providers.Event, upstream.Stage, error
 	return events, upstream.Streaming, err
 }
 
-// Refusal classifies an error reply, with the help of Anthropic's error types.
+// Refusal classifies an error reply, and names the setting that may fix it.
 func (c *Client) Refusal(refused upstream.ErrorReply) *providers.Error {
 	failure := c.remote.Refusal(refused)
-	if refused.Status == 0 && failure.Kind == providers.KindServer {
-		// Inside a stream, the type stands for the status.
-		switch refused.Type {
-		case "invalid_request_error", "request_too_large":
-			failure.Kind = providers.KindBadRequest
-		case "permission_error":
-			failure.Kind = providers.KindForbidden
-		case "billing_error":
-			failure.Kind, failure.Code = providers.KindQuota, "insufficient_quota"
-		}
-	}
-	switch said := refused.Message; {
-	case strings.Contains(said, "API usage limits"): // a spending limit comes as a 400
-		failure.Kind, failure.Code, failure.Hint = providers.KindQuota, "insufficient_quota", "raise the spending limit, or wait for it to renew"
-	case failure.Hint != "":
-		return failure // it already has a remedy
-	case refused.Type == "overloaded_error":
-		failure.Hint = "try again shortly"
-	case strings.HasPrefix(said, "max_tokens"):
+	if failure.Hint == "" && strings.HasPrefix(refused.Message, "max_tokens") {
 		failure.Hint = "try setting max_output_tokens to the model's limit under [providers." + c.remote.Name + "]"
 	}
 	return failure

@@ -70,6 +70,7 @@ func Codec() *wire.Codec {
 		LogName:           "messages",
 		Decode:            func(body []byte, _ wire.Items) (*wire.Request, error) { return Decode(body) },
 		ErrorBody:         func(failure *providers.Error) []byte { return jsonx.Marshal(NewEnvelope(failure)) },
+		ErrorStatus:       errorStatus,
 		ConversationField: "messages",
 		SeparateSystem:    true,
 		Reasoning:         wire.SummaryReasoning,

@@ -172,7 +172,7 @@ type Envelope struct {
 // NewEnvelope wraps a failure. Anthropic's error types follow the status.
 func NewEnvelope(failure *providers.Error) Envelope {
 	envelope := Envelope{Type: "error", Error: wire.NewOpenAIEnvelope(failure).Error}
-	switch failure.HTTPStatus() {
+	switch errorStatus(failure) {
 	case http.StatusUnauthorized:
 		envelope.Error.Type = "authentication_error"
 	case http.StatusForbidden:
@@ -181,6 +181,21 @@ func NewEnvelope(failure *providers.Error) Envelope {
 		envelope.Error.Type = "not_found_error"
 	case http.StatusRequestEntityTooLarge:
 		envelope.Error.Type = "request_too_large"
+	case statusOverloaded:
+		envelope.Error.Type = "overloaded_error"
 	}
 	return envelope
+}
+
+// statusOverloaded is the protocol's own. Claude Code changes to its fallback model on it.
+const statusOverloaded = 529
+
+// errorStatus keeps the two statuses of an upstream on which this protocol's clients act.
+func errorStatus(failure *providers.Error) int {
+	tooLarge := failure.UpstreamStatus == http.StatusRequestEntityTooLarge && failure.Kind == providers.KindBadRequest
+	overloaded := failure.UpstreamStatus == statusOverloaded && failure.Kind == providers.KindServer
+	if tooLarge || overloaded {
+		return failure.UpstreamStatus
+	}
+	return failure.HTTPStatus()
 }
