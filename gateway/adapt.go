@@ -3,10 +3,12 @@ package gateway
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/internal/catalog"
@@ -36,6 +38,10 @@ type adapter struct {
 	cfg   *config.Config
 	// native says that the upstream speaks the client's protocol.
 	native bool
+	// defersTools says that the model takes defer_loading and tool_reference.
+	defersTools bool
+	// inNewest says that the message at hand is the user's newest.
+	inNewest bool
 }
 
 // adapt returns a copy of req that the route's model can take, as the documentation
@@ -50,7 +56,11 @@ func adapt(req *wire.Request, codec *wire.Codec, route catalog.Route, cfg *confi
 	a.dropUnknownFields(&a.request.Extra)
 	if !a.native {
 		a.request.Beta = ""
+		if req.ThinkingOff {
+			a.request.Effort = "none"
+		}
 	}
+	a.adaptDeferredTools()
 	if err := a.adaptTools(); err != nil {
 		return a.adaptation, err
 	}
@@ -164,7 +174,14 @@ func (a *adapter) renameTool(name *string) (changed bool) {
 
 func (a *adapter) adaptMessages() error {
 	messages := copyOnWrite[providers.Message]{original: a.request.Messages}
+	newest := newestUserMessage(a.request.Messages)
 	for i, message := range a.request.Messages {
+		if isAbandonedThought(a.request.Messages, i) {
+			a.dropped.Add("reasoning", "")
+			messages.remove(i)
+			continue
+		}
+		a.inNewest = i == newest
 		lostFields := a.dropUnknownFields(&message.Extra)
 		parts, partsChanged, err := a.adaptParts(message.Parts, message.Role, false)
 		if err != nil {
@@ -175,6 +192,35 @@ func (a *adapter) adaptMessages() error {
 	}
 	a.request.Messages = messages.items()
 	return nil
+}
+
+// newestUserMessage returns an index, or -1.
+func newestUserMessage(messages []providers.Message) int {
+	for i := len(messages) - 1; i >= 0; i-- {
+		if messages[i].Role == providers.User {
+			return i
+		}
+	}
+	return -1
+}
+
+// isAbandonedThought reports whether message i ends a turn with reasoning alone, as when
+// the user interrupts the model. Servers refuse such a message.
+func isAbandonedThought(messages []providers.Message, i int) bool {
+	goesOn := i+1 < len(messages) && messages[i+1].Role == providers.Assistant
+	if messages[i].Role != providers.Assistant || goesOn {
+		return false
+	}
+	thought := false
+	for j := range messages[i].Parts {
+		part := &messages[i].Parts[j]
+		if part.Kind == providers.ReasoningPart {
+			thought = true
+		} else if part.Kind != providers.TextPart || strings.TrimSpace(part.Text) != "" {
+			return false
+		}
+	}
+	return thought
 }
 
 // adaptParts returns a new slice and true if any part changes, and otherwise the same slice.
@@ -205,10 +251,14 @@ func (a *adapter) adaptPart(part *providers.Part, role providers.Role, inResult 
 	case providers.ReasoningPart:
 		sealed := part.Signature
 		part.Signature = unseal(a.route.Provider.ID, sealed)
+		if part.Signature == "" && holdsSignature(sealed) {
+			a.dropped.Add("signature", "")
+		}
 		return part.Signature != sealed, nil
 	case providers.ResultPart:
+		referencesChanged := a.adaptToolReferences(part)
 		part.Content, changed, err = a.adaptParts(part.Content, role, true)
-		return changed, err
+		return changed || referencesChanged, err
 	case providers.TextPart:
 		if !inResult {
 			return false, nil
@@ -219,15 +269,15 @@ func (a *adapter) adaptPart(part *providers.Part, role providers.Role, inResult 
 	}
 }
 
-// adaptAttachment handles a part that is not text. Only the user's own is refused:
-// history is resent, so refusing a tool's image would fail every later turn too.
+// adaptAttachment handles a part that is not text. Only what the user has just sent is
+// refused: history is resent, so refusing a tool's image or an earlier one would fail every later turn too.
 func (a *adapter) adaptAttachment(part *providers.Part, role providers.Role, inResult bool) (changed bool, err error) {
 	kind := "content"
 	accepted := a.native
 	switch part.Kind {
 	case providers.ImagePart:
 		kind = "image"
-		accepted = a.route.Model.Images && role == providers.User
+		accepted = a.route.Model.Images && role == providers.User && !exceeds(imageBytes(part), a.cfg.Limits.ImageBytes)
 	case providers.DocumentPart:
 		kind = "document"
 		accepted = a.route.Model.Documents && role == providers.User
@@ -237,10 +287,11 @@ func (a *adapter) adaptAttachment(part *providers.Part, role providers.Role, inR
 	}
 
 	name := part.Name
+	text := cmp.Or(part.Text, plainText(part))
 	switch {
-	case part.Text != "":
-		*part = wire.Text(part.Text)
-	case inResult:
+	case text != "":
+		*part = providers.Part{Kind: providers.TextPart, Text: text, Cache: part.Cache}
+	case inResult, role == providers.User && !a.inNewest:
 		*part = wire.Text("[" + cmp.Or(name, kind) + " left out: this model cannot read it]")
 	case role == providers.Assistant:
 		*part = providers.Part{}
@@ -253,6 +304,18 @@ func (a *adapter) adaptAttachment(part *providers.Part, role providers.Role, inR
 	}
 	a.dropped.Add(kind, name)
 	return true, nil
+}
+
+// plainText returns the content of a document that is a text file, and otherwise "".
+func plainText(part *providers.Part) string {
+	if part.Kind != providers.DocumentPart || !strings.HasPrefix(part.Media.Type, "text/") {
+		return ""
+	}
+	text, err := base64.StdEncoding.DecodeString(part.Media.Base64)
+	if err != nil || !utf8.Valid(text) {
+		return ""
+	}
+	return string(text)
 }
 
 // shortenToolOutput keeps both ends of the text, if the user has set a limit on it.
@@ -275,6 +338,9 @@ func (a *adapter) shortenToolOutput(part *providers.Part) (changed bool) {
 // seal marks a signature with its provider. The result is never empty, since Pi
 // replays unsigned thinking as visible text.
 func seal(provider, signature string) string { return "xa1:" + provider + ":" + signature }
+
+// holdsSignature is false for the bare seal on reasoning that no upstream signed.
+func holdsSignature(sealed string) bool { return sealed != "" && !strings.HasSuffix(sealed, ":") }
 
 // unseal returns the signature if this provider issued it, and "" otherwise.
 func unseal(provider, sealed string) string {

@@ -23,6 +23,7 @@ func decoded(t *testing.T, codec *wire.Codec, body string) *wire.Request {
 	}
 	req.Beta = "beta"
 	req.NewEncoder = nil // functions cannot be compared
+	req.ItemID = nil
 	return req
 }
 
@@ -54,14 +55,14 @@ func TestAdaptingLeavesTheRequestForAnotherModel(t *testing.T) {
 			`{"tools":[{"name":"plain"},{"type":"web_search_1","name":"s"},{"name":"a.b"}],"messages":[{"role":"user","content":"hi"},
 			{"role":"assistant","content":[{"type":"thinking","thinking":"t","signature":"xa1:native:sig"},` + image + `,{"type":"tool_use","id":"c","name":"a.b"}]},
 			{"role":"user","content":[{"type":"tool_result","tool_use_id":"c","content":[{"type":"text","text":"ok"},` + image + `]}]}]}`,
-			wire.Dropped{"hosted_tool:web_search_1", "image"},
+			wire.Dropped{"hosted_tool:web_search_1", "signature", "image"},
 		},
 		{
 			responses.Codec(),
 			`{"tools":[{"type":"web_search"}],"tool_choice":"none","parallel_tool_calls":true,"input":[{"role":"user","content":"hi"},
 			{"type":"reasoning","encrypted_content":"xa1:native:sig"},{"type":"function_call","call_id":"c","name":"a.b"},
 			{"type":"function_call_output","call_id":"c","output":[{"type":"input_file","file_data":"AAAA"}]}]}`,
-			wire.Dropped{"hosted_tool:web_search", "document"},
+			wire.Dropped{"hosted_tool:web_search", "signature", "document"},
 		},
 	} {
 		t.Run(c.codec.LogName, func(t *testing.T) {

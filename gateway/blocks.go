@@ -44,6 +44,8 @@ type slot struct {
 	block     *wire.Block
 	held      strings.Builder
 	arguments jsonx.Nesting
+	// ended is set once a block of text can take no more.
+	ended bool
 }
 
 func (a *assembler) add(event *providers.Event) error {
@@ -55,6 +57,15 @@ func (a *assembler) add(event *providers.Event) error {
 		target = a.slotFor(providers.ReasoningPart)
 	case providers.Signature:
 		a.slotFor(providers.ReasoningPart).block.Signature = event.Text
+	case providers.Annotation:
+		text := a.slotFor(providers.TextPart)
+		text.block.Extra = extraOf(event)
+		text.ended = true
+	case providers.Opaque:
+		if event.Name == "" {
+			return a.invalid("a block without a type")
+		}
+		a.enqueue(&wire.Block{Kind: providers.OpaquePart, Name: event.Name, Extra: extraOf(event)})
 	case providers.Call:
 		if event.Name == "" || a.calls[event.Index] != nil {
 			return a.invalid("a tool call without a name, or the same call twice")
@@ -71,7 +82,7 @@ func (a *assembler) add(event *providers.Event) error {
 		target.arguments.Feed(event.Text)
 	}
 
-	a.size += len(event.Text)
+	a.size += len(event.Text) + len(event.Extra)
 	if exceeds(a.size, a.limit) {
 		return &providers.Error{
 			Kind: providers.KindServer, Code: "upstream_reply_too_large",
@@ -93,15 +104,26 @@ func (a *assembler) invalid(what string) error {
 
 // slotFor returns the newest block if it can take more of this kind, or else a new one.
 func (a *assembler) slotFor(kind providers.PartKind) *slot {
-	if n := len(a.queue); n > 0 && a.queue[n-1].block.Kind == kind && a.queue[n-1].block.Signature == "" {
+	if n := len(a.queue); n > 0 && a.queue[n-1].takes(kind) {
 		return a.queue[n-1]
 	}
 	return a.enqueue(&wire.Block{Kind: kind})
 }
 
+func (s *slot) takes(kind providers.PartKind) bool {
+	return s.block.Kind == kind && s.block.Signature == "" && !s.ended
+}
+
+func extraOf(event *providers.Event) []byte {
+	if event.Extra == "" {
+		return nil
+	}
+	return []byte(event.Extra)
+}
+
 // openCall replaces an ID that the conversation has seen: Claude Code drops such a call from its history.
 func (a *assembler) openCall(event *providers.Event) {
-	block := &wire.Block{Kind: providers.CallPart, CallID: event.CallID, Name: event.Name}
+	block := &wire.Block{Kind: providers.CallPart, CallID: event.CallID, Name: event.Name, Extra: extraOf(event)}
 	if original, changed := a.clientNames[event.Name]; changed {
 		block.Name = original
 	}
@@ -181,11 +203,15 @@ func (a *assembler) close() {
 
 // finish closes every block, and sets the finish reason, which depends on whether calls were made.
 func (a *assembler) finish(event *providers.Event) {
+	a.reply.Extra = extraOf(event)
 	switch reason := event.Reason; {
 	case reason == providers.Length || reason == providers.ContentFilter:
 		a.reply.Reason = reason
 	case len(a.calls) > 0:
 		a.reply.Reason = providers.ToolCalls
+	case reason == providers.Paused:
+		a.reply.Reason = reason
+		a.reply.PauseWord = event.Text
 	case reason == providers.StopSequence:
 		a.reply.Reason = reason
 		a.reply.StopSequence = event.Text

@@ -165,7 +165,7 @@ func (h *history) useSession(key string) *session {
 }
 
 // save completes r with the provider's reply, and adds it to the index.
-func (h *history) save(r *record, provider string, reply *wire.Reply, names *wire.HistoryIDs, limits config.History) {
+func (h *history) save(r *record, provider string, reply *wire.Reply, itemID func(*wire.Block) string, limits config.History) {
 	output := providers.Message{Role: providers.Assistant}
 	for _, block := range reply.Blocks {
 		output.Parts = append(output.Parts, block.Part())
@@ -192,7 +192,7 @@ func (h *history) save(r *record, provider string, reply *wire.Reply, names *wir
 	}
 	r.references = nil
 	for i, block := range reply.Blocks {
-		made := &item{id: names.Item(block), part: output.Parts[i], madeBy: r.id}
+		made := &item{id: itemID(block), part: output.Parts[i], madeBy: r.id}
 		h.items[made.id] = made
 		r.hold(made)
 	}

@@ -123,8 +123,8 @@ func (s *requestState) describeGeneration(line []slog.Attr, outcome metrics.Gene
 	if s.relayed == nil {
 		return line
 	}
-	if s.codec.History != nil {
-		line = append(line, slog.String("response_id", s.codec.History.Reply(s.writer.reply)))
+	if s.codec.ReplyID != nil {
+		line = append(line, slog.String("response_id", s.codec.ReplyID(s.writer.reply)))
 		line = appendText(line, "previous_response_id", req.PreviousID) // one of ours, or the request had failed
 	}
 	if outcome.FirstToken > 0 {

@@ -60,7 +60,7 @@ func (g *Gateway) generate(ctx context.Context, s *requestState, out output) err
 	}
 	if s.request.Store {
 		// Save first: the client may refer to the reply as soon as it sees the end.
-		g.history.save(next, s.route.Provider.ID, reply, s.codec.History, s.cfg.History)
+		g.history.save(next, s.route.Provider.ID, reply, s.request.ItemID, s.cfg.History)
 	}
 	return s.writer.finish(s.dropped)
 }
@@ -70,9 +70,9 @@ func (g *Gateway) generate(ctx context.Context, s *requestState, out output) err
 func (g *Gateway) addHistory(s *requestState, reply *wire.Reply) (*record, error) {
 	req := *s.request
 	var next *record
-	if s.codec.History != nil {
+	if s.codec.ReplyID != nil {
 		var err error
-		next, err = g.history.begin(&req, s.codec.History.Reply(reply), s.cfg.History)
+		next, err = g.history.begin(&req, s.codec.ReplyID(reply), s.cfg.History)
 		if err != nil {
 			return nil, err
 		}

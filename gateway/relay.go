@@ -11,6 +11,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/ids"
+	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -112,6 +113,7 @@ func (r *relay) readEvents(ctx context.Context) (failure *providers.Error) {
 func (r *relay) handle(event *providers.Event) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.adaptEvent(event)
 	switch event.Kind {
 	case providers.Dropped:
 		r.result.dropped.Add(ids.Safe(event.Text), "")
@@ -151,6 +153,31 @@ func (r *relay) handle(event *providers.Event) error {
 	return err
 }
 
+// adaptEvent takes out what is written in a protocol that the client does not speak.
+// An event of which nothing is left becomes a sign of life.
+func (r *relay) adaptEvent(event *providers.Event) {
+	native := r.request.Model.Protocol == r.codec.Protocol
+	takesBlocks := native && r.codec.OpaqueBlocks
+	if event.Extra != "" && (!native || !jsonx.IsObject([]byte(event.Extra))) {
+		if event.Kind == providers.Annotation {
+			r.result.dropped.Add("reply", "annotations")
+		}
+		event.Extra = ""
+	}
+	if takesBlocks {
+		return
+	}
+	switch {
+	case event.Kind == providers.Opaque:
+		r.result.dropped.Add("reply", event.Name)
+		*event = providers.Event{Kind: providers.Progress, More: event.More}
+	case event.Kind == providers.Annotation:
+		*event = providers.Event{Kind: providers.Progress, More: event.More}
+	case event.Reason == providers.Paused:
+		event.Reason = providers.Length
+	}
+}
+
 func (r *relay) isContent(event *providers.Event) bool {
 	switch event.Kind {
 	case providers.Reasoning, providers.Signature:
@@ -158,7 +185,7 @@ func (r *relay) isContent(event *providers.Event) bool {
 	case providers.Text, providers.Arguments:
 		return event.Text != ""
 	default:
-		return event.Kind == providers.Call
+		return event.Kind == providers.Call || event.Kind == providers.Opaque || event.Kind == providers.Annotation
 	}
 }
 

@@ -28,7 +28,7 @@ func validate(req *wire.Request, size contentSize, limits config.Limits) error {
 	}{
 		{len(req.Messages) - req.Preamble, limits.InputItems, "too_many_input_items", "messages", "max_input_items"},
 		{size.bytes, limits.ContextBytes, "context_too_large", "bytes of conversation", "max_context_bytes"},
-		{size.largestImage, limits.ImageBytes, "image_too_large", "bytes in one image", "max_image_bytes"},
+		{largestNewImage(req.Messages), limits.ImageBytes, "image_too_large", "bytes in one image", "max_image_bytes"},
 		{len(req.Tools), limits.Tools, "too_many_tools", "tools", "max_tools"},
 		{largestSchema, limits.ToolSchemaBytes, "tool_schema_too_large", "bytes in one tool's schema", "max_tool_schema_bytes"},
 		{req.MetadataBytes, limits.MetadataBytes, "metadata_too_large", "bytes of metadata", "max_metadata_bytes"},
@@ -41,6 +41,25 @@ func validate(req *wire.Request, size contentSize, limits config.Limits) error {
 		}
 	}
 	return nil
+}
+
+// largestNewImage measures what the user has just sent. Any other image that is too large is replaced by a note.
+func largestNewImage(messages []providers.Message) (largest int) {
+	newest := newestUserMessage(messages)
+	if newest < 0 {
+		return 0
+	}
+	for i := range messages[newest].Parts {
+		largest = max(largest, imageBytes(&messages[newest].Parts[i]))
+	}
+	return largest
+}
+
+func imageBytes(part *providers.Part) int {
+	if part.Kind != providers.ImagePart {
+		return 0
+	}
+	return base64.StdEncoding.DecodedLen(len(part.Media.Base64))
 }
 
 // exceeds reports whether n is over a configured limit, where 0 means no limit.
@@ -75,7 +94,7 @@ func checkOrphans(req *wire.Request) error {
 const partOverhead = 256
 
 // contentSize measures a conversation. overhead is the memory that it takes beyond its content.
-type contentSize struct{ bytes, overhead, largestImage int }
+type contentSize struct{ bytes, overhead int }
 
 func sizeOf(messages []providers.Message) (size contentSize) {
 	for i := range messages {
@@ -95,9 +114,6 @@ func (s *contentSize) add(parts []providers.Part) {
 		if media := part.Media; media != nil {
 			s.overhead += len(media.Type) + len(media.Filename) + len(media.Detail)
 			s.bytes += len(media.Base64) + len(media.URL)
-			if part.Kind == providers.ImagePart {
-				s.largestImage = max(s.largestImage, base64.StdEncoding.DecodedLen(len(media.Base64)))
-			}
 		}
 		s.add(part.Content)
 	}

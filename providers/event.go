@@ -24,8 +24,14 @@ const (
 	// Pieces of different calls may alternate. No piece at all means {}.
 	Arguments
 	// Finish ends the turn, with Reason and perhaps Usage. For StopSequence, Text
-	// is the sequence.
+	// is the sequence. Extra may hold further fields of the reply's message.
 	Finish
+	// Opaque is a whole block or item that has no canonical form, such as the result of
+	// a hosted tool. Name is its type, and Extra holds its other fields. It comes back as an OpaquePart.
+	Opaque
+	// Annotation ends the block of text so far. Extra may hold further fields of that
+	// block, such as its citations. They come back in Part.Extra.
+	Annotation
 )
 
 // Event is one step of a reply.
@@ -39,6 +45,10 @@ type Event struct {
 	Index  int
 	CallID string
 	Name   string
+	// Extra is empty, or a JSON object of fields that the gateway does not know, on a Call,
+	// Finish, Opaque or Annotation. It is written in Model.Protocol, and reaches only a
+	// client of that protocol. The same holds for an Opaque event as a whole.
+	Extra string
 
 	Reason FinishReason
 	// Usage is nil when the upstream gave no counts. The gateway then estimates.
@@ -56,6 +66,9 @@ const (
 	ToolCalls     FinishReason = "tool_calls"
 	Length        FinishReason = "length"
 	ContentFilter FinishReason = "content_filter"
+	// Paused asks the client to send the reply back, so that the model goes on. Text is
+	// the word for it in Model.Protocol. A client of another protocol gets Length.
+	Paused FinishReason = "paused"
 )
 
 // Usage counts the tokens of one turn. A nil count was not reported.

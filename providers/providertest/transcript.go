@@ -133,6 +133,9 @@ func (got *transcript) check() error {
 func checkOrder(events []providers.Event) error {
 	calls, content := 0, false
 	for _, event := range events {
+		if event.Extra != "" && !isObject(event.Extra) {
+			return fmt.Errorf("an event's Extra is not a JSON object: %s", event.Extra)
+		}
 		switch event.Kind {
 		case providers.Progress:
 			continue
@@ -141,7 +144,11 @@ func checkOrder(events []providers.Event) error {
 				return fmt.Errorf("the event Dropped (%q) needs a name, and comes before any content", event.Text)
 			}
 			continue
-		case providers.Text, providers.Reasoning, providers.Signature:
+		case providers.Text, providers.Reasoning, providers.Signature, providers.Annotation:
+		case providers.Opaque:
+			if event.Name == "" {
+				return errors.New("the event Opaque needs its type in Name")
+			}
 		case providers.Call:
 			if event.Index != calls || event.Name == "" {
 				return fmt.Errorf("call number %d has the Index %d and the Name %q", calls, event.Index, event.Name)
@@ -161,9 +168,18 @@ func checkOrder(events []providers.Event) error {
 	return nil
 }
 
+func isObject(text string) bool {
+	var members map[string]json.RawMessage
+	return json.Unmarshal([]byte(text), &members) == nil && members != nil
+}
+
 func checkFinish(event providers.Event) error {
 	switch event.Reason {
 	case providers.Stop, providers.StopSequence, providers.ToolCalls, providers.Length, providers.ContentFilter:
+	case providers.Paused:
+		if event.Text == "" {
+			return errors.New("the reason Paused needs the upstream's word in Text")
+		}
 	default:
 		return fmt.Errorf("the event Finish has the unknown reason %q", event.Reason)
 	}

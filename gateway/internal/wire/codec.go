@@ -26,8 +26,10 @@ type Codec struct {
 	Reasoning ReasoningForm
 	// OpensWithUsage says that a stream's first event holds the count of input tokens.
 	OpensWithUsage bool
-	// History is nil unless a request can refer to earlier replies.
-	History *HistoryIDs
+	// OpaqueBlocks says that a reply can hold blocks which the gateway does not know.
+	OpaqueBlocks bool
+	// ReplyID is nil unless a request can refer to earlier replies. It gives the ID for that.
+	ReplyID func(*Reply) string
 }
 
 // ReasoningForm is a way to show reasoning, as the setting reasoning_projection names it.
@@ -45,13 +47,7 @@ func (f ReasoningForm) HiddenBy(projection string) bool {
 	return selected != f && (selected == RawReasoning || selected == SummaryReasoning)
 }
 
-// HistoryIDs gives the IDs by which a later request refers to a reply, or to one of its blocks.
-type HistoryIDs struct {
-	Reply func(*Reply) string
-	Item  func(*Block) string
-}
-
-// Items finds an output item of a stored reply, by the ID that HistoryIDs.Item gave it.
+// Items finds an output item of a stored reply, by the ID that Request.ItemID gave it.
 type Items func(id string) (providers.Part, bool)
 
 // OpenAIErrorBody is the ErrorBody of OpenAI's protocols.

@@ -77,6 +77,9 @@ func (c *Content[T]) Parts(field string, convert func(index int, item *T) (provi
 // Text returns a text part.
 func Text(text string) providers.Part { return providers.Part{Kind: providers.TextPart, Text: text} }
 
+// ToolFound tells the model of a tool that the client's search has found.
+func ToolFound(name string) string { return "The tool " + name + " is now available." }
+
 // Call returns a call part. Blank arguments are an empty object.
 func Call(id, name, arguments string) providers.Part {
 	if strings.TrimSpace(arguments) == "" {

@@ -21,7 +21,11 @@ type Reply struct {
 	// Reason is set at the end. Until then, Usage holds an estimate of the input.
 	Reason       providers.FinishReason
 	StopSequence string
-	Usage        providers.Usage
+	// PauseWord is the stop reason of a paused reply, in the client's protocol.
+	PauseWord string
+	// Extra is nil, or further fields of the message, in the client's protocol.
+	Extra []byte
+	Usage providers.Usage
 }
 
 // CutShort reports whether the output limit or a filter ended the reply.
@@ -29,7 +33,8 @@ func (r *Reply) CutShort() bool {
 	return r.Reason == providers.Length || r.Reason == providers.ContentFilter
 }
 
-// Block is a run of text, a run of reasoning, or one call with its arguments as Text.
+// Block is a run of text, a run of reasoning, one call with its arguments as Text,
+// or an opaque block with its type as Name.
 type Block struct {
 	ID           string
 	Kind         providers.PartKind
@@ -37,14 +42,16 @@ type Block struct {
 	CallID, Name string
 	// Signature is set by the time a reasoning block closes.
 	Signature string
-	Closed    bool
+	// Extra is nil, or further fields in the client's protocol. A text block has them by the time it closes.
+	Extra  []byte
+	Closed bool
 	// Cut marks a block that the output limit or a filter left unfinished.
 	Cut bool
 }
 
 // Part returns the block as a part of the conversation.
 func (b *Block) Part() providers.Part {
-	return providers.Part{Kind: b.Kind, Text: b.Text.String(), CallID: b.CallID, Name: b.Name, Signature: b.Signature}
+	return providers.Part{Kind: b.Kind, Text: b.Text.String(), CallID: b.CallID, Name: b.Name, Signature: b.Signature, Extra: b.Extra}
 }
 
 // Encoder writes one Reply in a client's protocol.

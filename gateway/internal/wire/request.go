@@ -39,6 +39,10 @@ type Request struct {
 	Store      bool
 	// References are the IDs of the stored items that Messages holds.
 	References []string
+	// ItemID gives the ID by which a later request refers to a block of the reply. It is set if Store is.
+	ItemID func(*Block) string
+	// ThinkingOff says that the client turned thinking off, whatever Effort it asks for the answer.
+	ThinkingOff bool
 	// FallbackSession is the Session when neither the body nor a header names one.
 	FallbackSession string
 	// Preamble counts the leading Messages that hold for this request only.
@@ -138,9 +142,15 @@ func (r *Request) NoteCall(message int, id, field string) error {
 	return nil
 }
 
+// HasCall reports whether a call with this ID has been noted.
+func (r *Request) HasCall(id string) bool {
+	_, known := r.calls[id]
+	return known
+}
+
 // NoteResult notes a result. The format and its indexes name the field that holds id.
 func (r *Request) NoteResult(id, format string, indexes ...int) {
-	if _, known := r.calls[id]; !known {
+	if !r.HasCall(id) {
 		args := make([]any, len(indexes))
 		for i, index := range indexes {
 			args[i] = index

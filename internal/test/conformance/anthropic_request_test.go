@@ -111,7 +111,7 @@ func TestAnthropicUpstreamGetsWhatItTakes(t *testing.T) {
 			messagesAPI, `"max_tokens":4000,"thinking":{"type":"enabled","budget_tokens":2000},"messages":[` + hello + `,{"role":"assistant","content":[
 				{"type":"thinking","thinking":"Hm.","signature":"xa1:other:c2ln"},{"type":"tool_use","id":"a","name":"f","input":{}}]},
 				{"role":"user","content":[{"type":"tool_result","tool_use_id":"a"}]}]`,
-			"[thinking,messages.1.content.#.type]", `[["tool_use"]]`, "reasoning thinking",
+			"[thinking,messages.1.content.#.type]", `[["tool_use"]]`, "reasoning signature thinking",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

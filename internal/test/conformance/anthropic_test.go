@@ -109,7 +109,7 @@ func TestAnthropicUpstreamEndings(t *testing.T) {
 		text, reason string
 	}{
 		"server tool": {ending(search, "end_turn"), "Hi", "end_turn"},
-		"pause":       {ending(search, "pause_turn"), "Hi", "max_tokens"},
+		"pause":       {ending(search, "pause_turn"), "Hi", "pause_turn"},
 		"refusal":     {ending(said, "refusal"), "Hi", "refusal"},
 		"full window": {ending(said, "model_context_window_exceeded"), "Hi", "max_tokens"},
 		"half a call": {ending(halfCall, "tool_use"), "", "max_tokens"},

@@ -31,7 +31,10 @@ func readMessageStream(t *testing.T, events []ssestream.Event) answer {
 		"message_delta":       {"message_start", "content_block_stop"},
 		"message_stop":        {"message_delta"},
 	}
-	blockOf := map[string]string{"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "thinking", "input_json_delta": "tool_use"}
+	blocksOf := map[string][]string{
+		"text_delta": {"text"}, "citations_delta": {"text"}, "thinking_delta": {"thinking"}, "signature_delta": {"thinking"},
+		"input_json_delta": {"tool_use", "server_tool_use"},
+	}
 
 	var (
 		message   anthropic.Message
@@ -60,9 +63,9 @@ func readMessageStream(t *testing.T, events []ssestream.Event) answer {
 				arguments = append(arguments, "")
 			}
 		case "content_block_delta", "content_block_stop":
-			fits := raw.Type == "content_block_stop" || blockOf[event.Delta.Type] == message.Content[open].Type
+			fits := raw.Type == "content_block_stop" || slices.Contains(blocksOf[event.Delta.Type], message.Content[open].Type)
 			must(t, fits && event.Index == int64(open), "%s is not for the open block", raw.Data)
-			if event.Delta.Type == "input_json_delta" {
+			if event.Delta.Type == "input_json_delta" && message.Content[open].Type == "tool_use" {
 				arguments[len(arguments)-1] += event.Delta.PartialJSON
 			}
 		}
@@ -83,6 +86,7 @@ func messageAnswer(t *testing.T, message anthropic.Message) answer {
 	require(t, message.RawJSON(), "id", "model", "content", "usage.input_tokens", "usage.output_tokens")
 	finishes := map[anthropic.StopReason]string{
 		"end_turn": "stop", "stop_sequence": "stop", "tool_use": "tool_calls", "max_tokens": "length", "refusal": "content_filter",
+		"pause_turn": "paused",
 	}
 	usage := message.Usage
 	got := answer{
@@ -101,6 +105,8 @@ func messageAnswer(t *testing.T, message anthropic.Message) answer {
 			got.reasoning += block.Thinking
 		case block.Type == "tool_use" && gjson.Get(block.RawJSON(), "input").Exists():
 			got.calls = append(got.calls, call{id: block.ID, Name: block.Name, Arguments: block.Input})
+		case block.Type == "server_tool_use" && block.ID != "", block.Type == "web_search_tool_result" && block.ToolUseID != "":
+			continue // for the client to send back
 		default:
 			t.Fatalf("a client cannot use the block %s", block.RawJSON())
 		}

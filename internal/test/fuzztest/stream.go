@@ -125,6 +125,10 @@ func Record(t testing.TB, stream iter.Seq2[providers.Event, error]) (got Transcr
 			continue
 		case providers.Text, providers.Reasoning, providers.Signature:
 			valid = event.Text != "" && utf8.ValidString(event.Text)
+		case providers.Opaque:
+			valid = event.Name != "" && json.Valid([]byte(event.Extra))
+		case providers.Annotation:
+			valid = event.Extra == "" || json.Valid([]byte(event.Extra))
 		case providers.Call:
 			valid, arguments = event.Index == len(arguments) && event.Name != "", append(arguments, "")
 		case providers.Arguments:
@@ -152,7 +156,7 @@ func Record(t testing.TB, stream iter.Seq2[providers.Event, error]) (got Transcr
 func checkFinish(t testing.TB, end providers.Event, arguments []string) {
 	switch end.Reason {
 	case providers.Length, providers.ContentFilter:
-	case providers.Stop, providers.StopSequence, providers.ToolCalls:
+	case providers.Stop, providers.StopSequence, providers.ToolCalls, providers.Paused:
 		for _, text := range arguments {
 			err := json.NewDecoder(strings.NewReader(text)).Decode(new(json.RawMessage))
 			if strings.HasPrefix(text, "{") && errors.Is(err, io.ErrUnexpectedEOF) {

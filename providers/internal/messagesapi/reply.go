@@ -22,6 +22,7 @@ type event struct {
 	Delta   piece       `json:"delta"`
 	Usage   usage       `json:"usage"`
 	Error   jsonx.Value `json:"error"`
+	Unknown jsonx.Value `json:",embed"`
 }
 
 func (e *event) delta() *jsonx.Value {
@@ -29,9 +30,10 @@ func (e *event) delta() *jsonx.Value {
 }
 
 type wholeMessage struct {
-	Content []piece `json:"content"`
-	Ending  ending  `json:",embed"`
-	Usage   usage   `json:"usage"`
+	Content []piece     `json:"content"`
+	Ending  ending      `json:",embed"`
+	Usage   usage       `json:"usage"`
+	Unknown jsonx.Value `json:",embed"`
 }
 
 // piece is a block, or a delta to a block or to the message.
@@ -47,7 +49,8 @@ type piece struct {
 	Input   jsonx.Value `json:"input"`
 	Partial jsonx.Value `json:"partial_json"`
 
-	Ending ending `json:",embed"`
+	Ending  ending      `json:",embed"`
+	Unknown jsonx.Value `json:",embed"`
 }
 
 type ending struct {
@@ -68,18 +71,19 @@ type usage struct {
 type openBlock struct {
 	typ, signature string
 	text           upstream.TextDeltas
+	carried        carriedBlock
 }
 
-// reply turns the events of one message into ours. The blocks of tools that the
-// upstream runs itself, and citations, have no canonical form and give none.
+// reply turns the events of one message into ours.
 type reply struct {
 	client *Client
 	shape  *shape.Recorder
 	stream jsonx.Series[event]
 
-	open   map[int]*openBlock
-	calls  upstream.Calls
-	events []providers.Event
+	open    map[int]*openBlock
+	calls   upstream.Calls
+	events  []providers.Event
+	carried carriedReply
 
 	ending  ending
 	stopped bool
@@ -106,7 +110,8 @@ func (r *reply) read(name, data []byte) ([]providers.Event, error) {
 	switch cmp.Or(e.Type, string(name)) {
 	case "message_start":
 		var begun wholeMessage
-		_ = jsonx.Unmarshal(e.Message, &begun) // it matters only for its counts
+		_ = jsonx.Unmarshal(e.Message, &begun) // it matters only for its counts and its container
+		r.carryFields(begun.Unknown)
 		r.count(&begun.Usage)
 	case "content_block_start":
 		r.start(e.Index, &e.Block)
@@ -115,11 +120,16 @@ func (r *reply) read(name, data []byte) ([]providers.Event, error) {
 			return nil, r.client.remote.Invalid("a delta for a block that is not open")
 		}
 		r.extend(e.Index, &e.Delta)
+		if err := r.carryDelta(r.open[e.Index], &e.Delta); err != nil {
+			return nil, err
+		}
 	case "content_block_stop":
 		r.stop(e.Index)
 	case "message_delta":
 		r.ending = cmp.Or(e.Delta.Ending, r.ending)
 		r.count(&e.Usage)
+		r.carryFields(e.Delta.Unknown)
+		r.carryFields(e.Unknown)
 	case "message_stop":
 		r.stopped = true
 	}
@@ -144,6 +154,7 @@ func (r *reply) readWhole(data []byte) ([]providers.Event, error) {
 	}
 	r.ending = cmp.Or(whole.Ending, ending{Reason: "end_turn"})
 	r.count(&whole.Usage)
+	r.carryFields(whole.Unknown)
 	return r.events, nil
 }
 
@@ -157,9 +168,12 @@ func (r *reply) undecodable(err error) error {
 func (r *reply) start(index int, block *piece) {
 	r.stop(index) // some servers give every block the same index
 	r.open[index] = &openBlock{typ: block.Type}
+	r.carryStart(r.open[index], block)
 	switch block.Type {
 	case "tool_use":
+		from := len(r.events)
 		r.events = r.calls.Add(r.events, upstream.CallDelta{Index: &index, ID: block.ID, Name: block.Name, Arguments: block.Input})
+		carryCaller(r.events[from:], block)
 	case "redacted_thinking":
 		r.open[index].signature = redactedMark + jsonx.Text(block.Data)
 	default:
@@ -170,7 +184,9 @@ func (r *reply) start(index int, block *piece) {
 func (r *reply) extend(index int, delta *piece) {
 	switch block := r.open[index]; block.typ {
 	case "text":
-		r.add(providers.Text, block.text.Next(delta.Text))
+		text := block.text.Next(delta.Text)
+		r.add(providers.Text, text)
+		block.carried.hasText = block.carried.hasText || text != ""
 	case "thinking":
 		r.add(providers.Reasoning, block.text.Next(delta.Thinking))
 		block.signature += delta.Signature
@@ -182,6 +198,7 @@ func (r *reply) extend(index int, delta *piece) {
 func (r *reply) stop(index int) {
 	if block := r.open[index]; block != nil {
 		r.add(providers.Signature, block.signature)
+		r.carryStop(block)
 		delete(r.open, index)
 	}
 }
@@ -221,16 +238,19 @@ func (r *reply) usage() *providers.Usage {
 
 // Finish trusts the stop reason alone, since a proxy may close a cut stream with message_stop.
 func (r *reply) Finish(emit upstream.Emit) error {
-	end := providers.Event{Kind: providers.Finish, Reason: providers.Stop, Usage: r.usage()}
+	end := providers.Event{Kind: providers.Finish, Reason: providers.Stop, Usage: r.usage(), Extra: objectText(r.carried.fields)}
 	switch reason := r.ending.Reason; {
 	case reason == "":
 		return r.client.remote.Broken(nil)
 	case reason == "refusal":
 		end.Reason = providers.ContentFilter
-	case reason == "max_tokens", reason == "model_context_window_exceeded", reason == "pause_turn", r.calls.Cut():
+	case reason == "max_tokens", reason == "model_context_window_exceeded", r.calls.Cut():
 		end.Reason = providers.Length // the turn is unfinished, and a client must not run half a call
 	case r.calls.Nameless():
 		return r.client.remote.Invalid("a tool call without a name")
+	case reason == "pause_turn", reason == "compaction":
+		end.Reason = providers.Paused
+		end.Text = reason
 	case reason == "stop_sequence":
 		end.Reason, end.Text = providers.StopSequence, r.ending.Sequence
 	}

@@ -86,6 +86,7 @@ func (t *translation) request() *request {
 	t.addSampling(out)
 	t.addFormat(out)
 	t.addThinking(out)
+	t.removeThinkingEdit(out)
 	return out
 }
 

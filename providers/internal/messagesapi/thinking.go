@@ -76,6 +76,9 @@ func (t *translation) addThinking(out *request) {
 }
 
 func (t *translation) thinkByEffort(out *request) {
+	if t.Effort == "none" && t.traits.Thinking != NoThinking {
+		out.Thinking = jsonx.Marshal(thinking{Type: "disabled"}) // some models think unless they are told not to
+	}
 	if t.Effort == "" || t.Effort == "none" {
 		return
 	}
@@ -158,7 +161,11 @@ func (r *request) forbidsThinking() bool {
 func (r *request) continuesUnsignedCalls() bool {
 	opening := ""
 	for i := len(r.Messages) - 1; i > 0 && r.Messages[i].Content[0].Type == "tool_result"; i -= 2 {
-		opening = r.Messages[i-1].Content[0].Type
+		content := r.Messages[i-1].Content
+		if len(content) > 1 && content[0].Type == "compaction" {
+			content = content[1:]
+		}
+		opening = content[0].Type
 	}
 	return opening != "" && opening != "thinking" && opening != "redacted_thinking"
 }

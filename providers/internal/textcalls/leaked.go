@@ -52,6 +52,8 @@ func (f *leakFilter) take(event providers.Event, out *batch) error {
 	case providers.Call:
 		f.called = true
 		f.release(out)
+	case providers.Opaque, providers.Annotation:
+		f.release(out) // held text belongs before them
 	case providers.Finish:
 		if calls := f.findCalls(event); len(calls) > 0 {
 			out.addCalls(calls)

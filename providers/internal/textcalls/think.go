@@ -39,7 +39,7 @@ func (f *thinkFilter) take(event providers.Event, out *batch) error {
 	case providers.Text:
 		f.write(event.Text, out)
 		return nil
-	case providers.Call, providers.Finish:
+	case providers.Call, providers.Finish, providers.Opaque, providers.Annotation:
 		f.release(out)
 	}
 	out.add(event)

@@ -32,6 +32,7 @@ type output struct {
 	Content   jsonx.Value `json:"content,omitzero"`
 	Reasoning string      `json:"reasoning_content,omitzero"`
 	Calls     []madeCall  `json:"tool_calls,omitzero"`
+	Extra     jsonx.Value `json:",embed"`
 }
 
 type madeCall struct {
@@ -104,7 +105,7 @@ func (e *encoder) KeepAlive() { e.out.Event("", e.chunk(choice{Delta: &output{}}
 // Finish gives usage a chunk of its own only on request, since a chunk without
 // choices crashes clients that read choices[0].
 func (e *encoder) Finish() {
-	last := e.chunk(choice{Delta: &output{}, Finish: e.finishReason()})
+	last := e.chunk(choice{Delta: &output{Extra: e.reply.Extra}, Finish: e.finishReason()})
 	if e.usageChunk {
 		e.out.Event("", last)
 		last = e.chunk()
@@ -120,7 +121,7 @@ func (e *encoder) Fail(failure *providers.Error) {
 }
 
 func (e *encoder) Whole() ([]byte, error) {
-	message := &output{Role: "assistant", Content: jsonx.Value("null")}
+	message := &output{Role: "assistant", Content: jsonx.Value("null"), Extra: e.reply.Extra}
 	var text, reasoning strings.Builder
 	for _, block := range e.reply.Blocks {
 		switch block.Kind {

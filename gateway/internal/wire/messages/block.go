@@ -60,7 +60,7 @@ func (b *block) call(out *wire.Request, message int) (providers.Part, error) {
 
 func (b *block) result() (providers.Part, error) {
 	content, err := b.Content.Parts("content", func(_ int, inner *block) (providers.Part, error) {
-		if inner.Type == "thinking" {
+		if inner.Type == "thinking" || inner.Type == "redacted_thinking" {
 			return providers.Part{}, wire.Invalid("type", "thinking does not belong in a tool result")
 		}
 		return inner.content()
@@ -82,8 +82,12 @@ func (b *block) content() (providers.Part, error) {
 		return b.annotate(wire.Text(*b.Text)), nil
 	case "thinking":
 		return providers.Part{Kind: providers.ReasoningPart, Text: b.Thinking, Signature: b.Signature}, nil
+	case "redacted_thinking":
+		return b.redacted(), nil
 	case "tool_reference":
-		return b.annotate(wire.Text("The tool " + b.ToolName + " is now available.")), nil
+		return b.opaque(wire.ToolFound(b.ToolName)), nil
+	case "compaction":
+		return b.opaque(b.Content.Text), nil
 	case "image":
 		return b.media(providers.ImagePart)
 	case "document":
@@ -93,6 +97,15 @@ func (b *block) content() (providers.Part, error) {
 	default:
 		return b.opaque(), nil
 	}
+}
+
+// redacted returns reasoning that is all signature, so that it goes only to the provider that issued it.
+func (b *block) redacted() providers.Part {
+	var fields struct {
+		Data jsonx.Value `json:"data"`
+	}
+	_ = jsonx.Unmarshal(b.Unknown, &fields) // without data, there is nothing to keep
+	return providers.Part{Kind: providers.ReasoningPart, Signature: jsonx.Text(fields.Data)}
 }
 
 func (b *block) media(kind providers.PartKind) (providers.Part, error) {

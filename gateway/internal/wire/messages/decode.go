@@ -58,9 +58,7 @@ type tool struct {
 	Schema      jsonx.Value `json:"input_schema"`
 	Strict      *bool       `json:"strict"`
 	Cache       jsonx.Value `json:"cache_control"`
-	// Deferred tools are offered like any other: the client lists one only once it has been found.
-	Deferred bool        `json:"defer_loading"`
-	Unknown  jsonx.Value `json:",embed"`
+	Unknown     jsonx.Value `json:",embed"`
 }
 
 // Codec describes the protocol to the pipeline.
@@ -75,6 +73,7 @@ func Codec() *wire.Codec {
 		SeparateSystem:    true,
 		Reasoning:         wire.SummaryReasoning,
 		OpensWithUsage:    true,
+		OpaqueBlocks:      true,
 	}
 }
 
@@ -171,9 +170,6 @@ func (m *message) read(out *wire.Request, index int) error {
 func (in *request) readTools(out *wire.Request) error {
 	for i := range in.Tools {
 		t := &in.Tools[i]
-		if t.Deferred && t.Name == "DeferredToolPlaceholder" {
-			continue // Claude Code's marker for Anthropic's own tool search; not callable
-		}
 		schema, err := wire.Schema("input_schema", t.Schema)
 		declared := providers.Tool{
 			Name: t.Name, Description: t.Description, Schema: schema, Strict: t.Strict,
@@ -222,6 +218,7 @@ func (in *request) readOptions(out *wire.Request) error {
 	if err != nil {
 		return err
 	}
+	out.ThinkingOff = implied == "none"
 	out.SetEffort(in.OutputConfig.Effort, in.Effort, implied)
 	out.EffortImplied = implied != "" && cmp.Or(in.OutputConfig.Effort, in.Effort) == ""
 	if f := cmp.Or(in.OutputConfig.Format, in.OutputFormat); f != nil {
@@ -245,6 +242,8 @@ func impliedEffort(raw []byte) (string, error) {
 	switch {
 	case thinking.Type == "adaptive":
 		return "xhigh", nil
+	case thinking.Type == "disabled":
+		return "none", nil
 	case thinking.Type != "enabled":
 		return "", nil
 	case thinking.Budget == 0 || thinking.Budget >= 16_000:

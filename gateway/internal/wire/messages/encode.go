@@ -21,8 +21,9 @@ type reply struct {
 }
 
 type ending struct {
-	Reason   *string `json:"stop_reason"`
-	Sequence *string `json:"stop_sequence"`
+	Reason   *string     `json:"stop_reason"`
+	Sequence *string     `json:"stop_sequence"`
+	Extra    jsonx.Value `json:",embed"`
 }
 
 type outputBlock struct {
@@ -33,6 +34,7 @@ type outputBlock struct {
 	ID        string      `json:"id,omitzero"`
 	Name      string      `json:"name,omitzero"`
 	Input     jsonx.Value `json:"input,omitzero"`
+	Extra     jsonx.Value `json:",embed"`
 }
 
 type usage struct {
@@ -49,6 +51,7 @@ type event struct {
 	Block   *outputBlock `json:"content_block,omitzero"`
 	Delta   *ending      `json:"delta,omitzero"`
 	Usage   *usage       `json:"usage,omitzero"`
+	Extra   jsonx.Value  `json:",embed"`
 }
 
 type encoder struct {
@@ -71,7 +74,14 @@ func (e *encoder) message() *reply {
 func (e *encoder) Start() { e.send(event{Type: "message_start", Message: e.message()}) }
 
 func (e *encoder) Open(block *wire.Block) {
+	if block.Kind == providers.OpaquePart {
+		e.sendOpaque(block)
+		return
+	}
 	empty := blockOf(block, "", "")
+	if block.Kind == providers.TextPart {
+		empty.Extra = nil // citations follow as deltas
+	}
 	e.send(event{Type: "content_block_start", Index: &e.index, Block: &empty})
 	switch block.Kind {
 	case providers.ReasoningPart:
@@ -94,6 +104,9 @@ func (e *encoder) Close(block *wire.Block) {
 	if block.Kind == providers.ReasoningPart {
 		e.out.Delta(e.deltaHead("signature_delta", "signature"), block.Signature, "}}")
 	}
+	if block.Kind == providers.TextPart {
+		e.sendCitations(block)
+	}
 	e.send(event{Type: "content_block_stop", Index: &e.index})
 	e.index++
 }
@@ -101,7 +114,9 @@ func (e *encoder) Close(block *wire.Block) {
 func (e *encoder) KeepAlive() { e.send(event{Type: "ping"}) }
 
 func (e *encoder) Finish() {
-	e.send(event{Type: "message_delta", Delta: new(e.ending()), Usage: new(e.usage())})
+	last := event{Type: "message_delta", Delta: new(e.ending()), Usage: new(e.usage())}
+	last.Extra, last.Delta.Extra = split(e.reply.Extra, "context_management", "input_transformations")
+	e.send(last)
 	e.send(event{Type: "message_stop"})
 }
 
@@ -110,6 +125,7 @@ func (e *encoder) Fail(failure *providers.Error) { e.out.Event("error", NewEnvel
 func (e *encoder) Whole() ([]byte, error) {
 	whole := e.message()
 	whole.Ending = e.ending()
+	whole.Ending.Extra = e.reply.Extra
 	for _, block := range e.reply.Blocks {
 		text := block.Text.String()
 		if block.Kind == providers.CallPart && !jsonx.IsObject([]byte(text)) {
@@ -131,9 +147,11 @@ func blockOf(block *wire.Block, text, signature string) outputBlock {
 	case providers.ReasoningPart:
 		return outputBlock{Type: "thinking", Thinking: &text, Signature: &signature}
 	case providers.CallPart:
-		return outputBlock{Type: "tool_use", ID: block.CallID, Name: block.Name, Input: jsonx.Value(wire.Call("", "", text).Text)}
+		return outputBlock{Type: "tool_use", ID: block.CallID, Name: block.Name, Input: jsonx.Value(wire.Call("", "", text).Text), Extra: block.Extra}
+	case providers.OpaquePart:
+		return outputBlock{Type: block.Name, Extra: block.Extra}
 	default:
-		return outputBlock{Type: "text", Text: &text}
+		return outputBlock{Type: "text", Text: &text, Extra: block.Extra}
 	}
 }
 
@@ -145,6 +163,8 @@ func (e *encoder) ending() ending {
 		return ending{Reason: new("max_tokens")}
 	case providers.ContentFilter:
 		return ending{Reason: new("refusal")}
+	case providers.Paused:
+		return ending{Reason: &e.reply.PauseWord}
 	case providers.StopSequence:
 		return ending{Reason: new("stop_sequence"), Sequence: &e.reply.StopSequence}
 	default:

@@ -60,7 +60,7 @@ func Codec() *wire.Codec {
 		ErrorBody:         wire.OpenAIErrorBody,
 		ConversationField: "input",
 		Reasoning:         wire.SummaryReasoning,
-		History:           &wire.HistoryIDs{Reply: ID, Item: ItemID},
+		ReplyID:           ID,
 	}
 }
 
@@ -97,6 +97,7 @@ func Decode(body []byte, stored wire.Items) (*wire.Request, error) {
 	tools := d.tools
 	sealed := slices.Contains(in.Include, "reasoning.encrypted_content")
 	echo.Store = &out.Store
+	out.ItemID = tools.itemID
 	out.NewEncoder = func(reply *wire.Reply, events *sse.Buffer) wire.Encoder {
 		return &encoder{reply: reply, out: events, echo: echo.members(reply), tools: tools, sealed: sealed}
 	}

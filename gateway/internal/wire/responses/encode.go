@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
+	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/sse"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -23,7 +24,7 @@ type event struct {
 	Part         *outputPart `json:"part,omitzero"`
 	Text         *string     `json:"text,omitzero"`
 	Name         string      `json:"name,omitzero"`
-	Arguments    *string     `json:"arguments,omitzero"`
+	Arguments    jsonx.Value `json:"arguments,omitzero"`
 	Input        *string     `json:"input,omitzero"`
 
 	Sequence *int `json:"sequence_number,omitzero"`
@@ -40,6 +41,8 @@ type encoder struct {
 	index    int    // of the open item
 	head     string // of its deltas
 	wrapped  bool   // it is a custom call, whose input is known only at the end
+	// search is an open tool search. It has no deltas, so it is sent once it is complete.
+	search *wire.Block
 }
 
 // eventPrefixes returns the prefix of an item's part events, if it has parts, and that of its deltas.
@@ -97,6 +100,10 @@ func (e *encoder) Start() {
 
 func (e *encoder) Open(block *wire.Block) {
 	it := e.item(block)
+	if it.Type == "tool_search_call" {
+		e.search = block
+		return
+	}
 	bare := it
 	bare.Content = bare.Content[:0]
 	bare.Summary = bare.Summary[:0]
@@ -114,7 +121,7 @@ func (e *encoder) Open(block *wire.Block) {
 }
 
 func (e *encoder) Delta(text string) {
-	if !e.wrapped {
+	if !e.wrapped && e.search == nil {
 		e.out.Delta(e.head, text, `,"sequence_number":`+strconv.Itoa(e.sequence)+"}")
 		e.sequence++
 	}
@@ -122,6 +129,13 @@ func (e *encoder) Delta(text string) {
 
 func (e *encoder) Close(block *wire.Block) {
 	it := e.item(block)
+	if e.search != nil {
+		e.search = nil
+		e.send(event{Type: "response.output_item.added", OutputIndex: &e.index, Item: &it})
+		e.send(event{Type: "response.output_item.done", OutputIndex: &e.index, Item: &it})
+		e.index++
+		return
+	}
 	if e.wrapped {
 		e.wrapped = false
 		e.Delta(*it.Input)

@@ -2,6 +2,7 @@ package responses
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
@@ -27,16 +28,21 @@ type item struct {
 	Input     string                 `json:"input"`
 	Output    wire.Content[part]     `json:"output"`
 
-	Tools []tool `json:"tools"`
+	Tools     []tool `json:"tools"`
+	Execution string `json:"execution"`
+
+	Author    string `json:"author"`
+	Recipient string `json:"recipient"`
 }
 
 type part struct {
-	Type     string    `json:"type"`
-	Text     *string   `json:"text"`
-	Refusal  string    `json:"refusal"`
-	ImageURL string    `json:"image_url"`
-	Detail   string    `json:"detail"`
-	File     wire.File `json:",embed"`
+	Type      string    `json:"type"`
+	Text      *string   `json:"text"`
+	Refusal   string    `json:"refusal"`
+	ImageURL  string    `json:"image_url"`
+	Detail    string    `json:"detail"`
+	Encrypted string    `json:"encrypted_content"`
+	File      wire.File `json:",embed"`
 }
 
 func (d *decoder) readItem(it *item, index int) error {
@@ -58,11 +64,14 @@ func (d *decoder) readItem(it *item, index int) error {
 	case "custom_tool_call":
 		return d.readCall(it, string(jsonx.Marshal(freeform{it.Input})))
 	case "function_call_output", "custom_tool_call_output":
-		content, err := it.Output.Parts("output", readPart)
-		d.out.NoteResult(it.CallID, "input[%d].call_id", index)
-		d.add(providers.User, providers.Part{Kind: providers.ResultPart, CallID: it.CallID, Content: content})
-		return err
-	case "additional_tools", "tool_search_output":
+		return d.readOutput(it, index)
+	case "agent_message":
+		return d.readAgentMessage(it)
+	case "tool_search_call":
+		return d.readSearchCall(it)
+	case "tool_search_output":
+		return d.readSearchOutput(it, index)
+	case "additional_tools":
 		return d.declare("tools", it.Tools, true)
 	case "item_reference":
 		return d.readReference(it.ID)
@@ -95,8 +104,49 @@ func (d *decoder) readCall(it *item, arguments string) error {
 	if it.Name == "" {
 		return wire.Invalid("name", "is required")
 	}
-	d.extendTurn(wire.Call(it.CallID, d.tools.flatName(it.Namespace, it.Name), arguments))
+	d.extendTurn(wire.Call(it.CallID, d.tools.flatName(qualified{namespace: it.Namespace, name: it.Name}), arguments))
 	return d.out.NoteCall(len(d.out.Messages)-1, it.CallID, "call_id")
+}
+
+// readOutput takes an output without a call ID as the user's words. Codex starts an automation that way.
+func (d *decoder) readOutput(it *item, index int) error {
+	content, err := it.Output.Parts("output", readPart)
+	if it.CallID == "" {
+		heading := wire.Text("Output of " + cmp.Or(it.Name, "a tool") + ":")
+		d.add(providers.User, slices.Insert(content, 0, heading)...)
+		return err
+	}
+	d.addResult(it.CallID, content)
+	d.out.NoteResult(it.CallID, "input[%d].call_id", index)
+	return err
+}
+
+func (d *decoder) addResult(callID string, content []providers.Part) {
+	d.add(providers.User, providers.Part{Kind: providers.ResultPart, CallID: callID, Content: content})
+}
+
+// cipherPrefix starts what OpenAI has encrypted. In a message from any other model, encrypted_content is plain text.
+const cipherPrefix = "gAAAAA"
+
+// readAgentMessage reads what one of Codex's agents tells another, such as a sub-agent's task.
+func (d *decoder) readAgentMessage(it *item) error {
+	parts, err := it.Content.Parts("content", func(i int, p *part) (providers.Part, error) {
+		switch {
+		case p.Type != "encrypted_content":
+			return readPart(i, p)
+		case strings.HasPrefix(p.Encrypted, cipherPrefix):
+			d.out.Dropped.Add("content", p.Type)
+			return wire.Text("[encrypted content left out: this model cannot read it]"), nil
+		default:
+			return wire.Text(p.Encrypted), nil
+		}
+	})
+	if it.Author != "" {
+		heading := "Message from agent " + it.Author + " to " + cmp.Or(it.Recipient, "you") + ":"
+		parts = slices.Insert(parts, 0, wire.Text(heading))
+	}
+	d.add(providers.User, parts...)
+	return err
 }
 
 func (d *decoder) readReference(id string) error {

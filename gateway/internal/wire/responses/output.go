@@ -47,11 +47,13 @@ type outputItem struct {
 	Summary   []outputPart `json:"summary,omitzero"`
 	Encrypted string       `json:"encrypted_content,omitzero"`
 
-	CallID    string  `json:"call_id,omitzero"`
-	Name      string  `json:"name,omitzero"`
-	Namespace string  `json:"namespace,omitzero"`
-	Arguments *string `json:"arguments,omitzero"`
-	Input     *string `json:"input,omitzero"`
+	CallID    string `json:"call_id,omitzero"`
+	Name      string `json:"name,omitzero"`
+	Namespace string `json:"namespace,omitzero"`
+	Execution string `json:"execution,omitzero"`
+	// Arguments is a string, but an object in a tool search.
+	Arguments jsonx.Value `json:"arguments,omitzero"`
+	Input     *string     `json:"input,omitzero"`
 }
 
 type outputPart struct {
@@ -63,13 +65,13 @@ type outputPart struct {
 // ID returns the ID of a reply, which a later request may give as previous_response_id.
 func ID(reply *wire.Reply) string { return "resp_" + reply.ID }
 
-// ItemID returns the ID by which a later request may refer to a block.
-func ItemID(block *wire.Block) string {
+// itemID returns the ID by which a later request may refer to a block.
+func (t *toolbox) itemID(block *wire.Block) string {
 	switch block.Kind {
 	case providers.ReasoningPart:
 		return "rs_" + block.ID
 	case providers.CallPart:
-		return "fc_" + block.CallID
+		return t.lookUp(block.Name).itemPrefix() + block.CallID
 	default:
 		return "msg_" + block.ID
 	}
@@ -77,7 +79,7 @@ func ItemID(block *wire.Block) string {
 
 // item returns a block as it stands.
 func (e *encoder) item(block *wire.Block) outputItem {
-	it := outputItem{ID: ItemID(block), Status: "in_progress"}
+	it := outputItem{ID: e.tools.itemID(block), Status: "in_progress"}
 	text := block.Text.String()
 	if block.Cut {
 		it.Status = "incomplete"
@@ -94,13 +96,18 @@ func (e *encoder) item(block *wire.Block) outputItem {
 		}
 	case providers.CallPart:
 		called := e.tools.lookUp(block.Name)
-		it.Type = "function_call"
 		it.CallID = block.CallID
+		if called.search {
+			it.Type = "tool_search_call"
+			it.Execution = "client"
+			it.Arguments = searchArguments(block)
+			break
+		}
+		it.Type = "function_call"
 		it.Name = called.name
 		it.Namespace = called.namespace
-		it.Arguments = &text
+		it.Arguments = jsonx.AppendString(nil, text)
 		if called.custom {
-			it.ID = "cc_" + block.CallID
 			it.Type = "custom_tool_call"
 			it.Arguments = nil
 			it.Input = new("")
@@ -125,6 +132,9 @@ func (e *encoder) response() *response {
 	}
 	var texts []string
 	for _, block := range e.reply.Blocks {
+		if block == e.search {
+			continue // the client has not been told of it yet
+		}
 		out.Output = append(out.Output, e.item(block))
 		if block.Kind == providers.TextPart {
 			texts = append(texts, block.Text.String())

@@ -20,6 +20,7 @@ type tool struct {
 	Name        string         `json:"name,omitzero"`
 	Namespace   string         `json:"namespace,omitzero"`
 	Description string         `json:"description,omitzero"`
+	Execution   string         `json:"execution,omitzero"`
 	Parameters  jsonx.Value    `json:"parameters,omitzero"`
 	Strict      *bool          `json:"strict,omitzero"`
 	Nested      *wire.Function `json:"function,omitzero"` // as in Chat Completions
@@ -46,16 +47,31 @@ type toolbox struct {
 	flatNames  map[qualified]string
 }
 
-type qualified struct{ namespace, name string }
+// qualified is the client's name for a tool.
+type qualified struct {
+	namespace, name string
+	// search marks the client's tool search, which a function of the same name is not.
+	search bool
+}
 
 type origin struct {
 	qualified
 	custom, declared bool
 }
 
+func (o origin) itemPrefix() string {
+	switch {
+	case o.search:
+		return "tsc_"
+	case o.custom:
+		return "cc_"
+	default:
+		return "fc_"
+	}
+}
+
 // flatName gives each tool a name of its own: <namespace>__<name>, numbered if that is taken.
-func (t *toolbox) flatName(namespace, name string) string {
-	key := qualified{namespace, name}
+func (t *toolbox) flatName(key qualified) string {
 	if flat, known := t.flatNames[key]; known {
 		return flat
 	}
@@ -63,9 +79,9 @@ func (t *toolbox) flatName(namespace, name string) string {
 		t.flatNames = map[qualified]string{}
 		t.byFlatName = map[string]origin{}
 	}
-	flat := name
-	if namespace != "" {
-		flat = strings.TrimRight(namespace, "_") + "__" + name
+	flat := key.name
+	if key.namespace != "" {
+		flat = strings.TrimRight(key.namespace, "_") + "__" + key.name
 	}
 	for t.byFlatName[flat].name != "" {
 		flat += "_" + strconv.Itoa(len(t.flatNames))
@@ -91,6 +107,8 @@ func (d *decoder) declareIn(namespace *tool, field string, tools []tool, mayRepe
 		switch t := &tools[i]; {
 		case t.Type == "function" || t.Type == "custom":
 			err = d.declareFunction(namespace, t, mayRepeat)
+		case t.Type == toolSearch && t.Execution == "client":
+			err = d.declareSearch(t)
 		case t.Type == "":
 			err = wire.Invalid("type", "is required")
 		case t.Type != "namespace":
@@ -115,7 +133,7 @@ func (d *decoder) declareFunction(namespace, t *tool, mayRepeat bool) error {
 	if err != nil {
 		return err
 	}
-	declared.Name = d.tools.flatName(namespace.Name, declared.Name)
+	declared.Name = d.tools.flatName(qualified{namespace: namespace.Name, name: declared.Name})
 	known := d.tools.byFlatName[declared.Name]
 	if known.declared && mayRepeat {
 		return nil
@@ -163,12 +181,14 @@ func (d *decoder) readToolChoice(choice jsonx.Value) (err error) {
 
 func (d *decoder) chosen(t *tool) string {
 	switch {
+	case t.Type == toolSearch:
+		return cmp.Or(d.tools.flatNames[searchKey()], t.Type)
 	case t.Type != "function" && t.Type != "custom":
 		return t.Type
 	case t.Nested != nil:
 		return d.tools.flatNames[qualified{name: t.Nested.Name}]
 	default:
-		return d.tools.flatNames[qualified{t.Namespace, t.Name}]
+		return d.tools.flatNames[qualified{namespace: t.Namespace, name: t.Name}]
 	}
 }
 

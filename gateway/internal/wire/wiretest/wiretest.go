@@ -66,6 +66,7 @@ func takeReply(t *testing.T, req *wire.Request) string {
 	var events sse.Buffer
 	encoder := req.NewEncoder(&wire.Reply{Model: req.ModelName, Reason: providers.Stop}, &events)
 	req.NewEncoder = nil
+	req.ItemID = nil
 	encoder.Start()
 	encoder.Finish()
 	var reply strings.Builder
