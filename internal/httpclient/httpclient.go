@@ -6,9 +6,11 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"golang.org/x/net/http/httpproxy"
 
@@ -16,11 +18,33 @@ import (
 	"github.com/xadapter/x-adapter/internal/textfile"
 )
 
+const (
+	// idleLimit outlasts a person's pause between two turns, which saves a TLS handshake.
+	idleLimit = 5 * time.Minute
+
+	// A connection that has been quiet for probeAfter is probed, with an HTTP/2 ping
+	// and with TCP keep-alives. It is closed if no answer comes within probeLimit.
+	probeAfter = 10 * time.Second
+	probeLimit = 15 * time.Second
+	tcpProbes  = 3
+)
+
 // New makes a client from the [network] settings.
 func New(cfg *config.Config) (*http.Client, error) {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = 16
-	transport.DisableCompression = true // a compressing server holds deltas back
+	dialer := &net.Dialer{
+		Timeout:         30 * time.Second,
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: probeAfter, Interval: probeLimit / tcpProbes, Count: tcpProbes},
+	}
+	template := &http.Transport{
+		DialContext:         dialer.DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: probeAfter, PingTimeout: probeLimit},
+		IdleConnTimeout:     idleLimit,
+		MaxIdleConns:        100,
+		MaxIdleConnsPerHost: 16,
+		DisableCompression:  true, // a compressing server holds deltas back
+	}
 
 	proxies := httpproxy.FromEnvironment()
 	proxies.NoProxy = cmp.Or(cfg.Network.NoProxy, proxies.NoProxy)
@@ -32,17 +56,17 @@ func New(cfg *config.Config) (*http.Client, error) {
 		proxies.HTTPProxy, proxies.HTTPSProxy = proxy, proxy
 	}
 	proxyFor := proxies.ProxyFunc()
-	transport.Proxy = func(req *http.Request) (*url.URL, error) { return proxyFor(req.URL) }
+	template.Proxy = func(req *http.Request) (*url.URL, error) { return proxyFor(req.URL) }
 
 	if cfg.Network.CAFile != "" {
 		roots, err := rootsWith(cfg.Network.CAFile)
 		if err != nil {
 			return nil, config.Invalid(fmt.Sprintf("%s: network.ca_file: %v", cfg.File, err), "")
 		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+		template.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	return &http.Client{
-		Transport: transport,
+		Transport: newTransport(template),
 		// A redirect would carry a provider's own credential headers to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil

@@ -21,6 +21,7 @@ import (
 // Net is a running proxy and the hosts behind it.
 type Net struct {
 	hosts   map[string]http.Handler
+	links   map[string]*Links // by host
 	url     *url.URL
 	caFile  string
 	client  *http.Client
@@ -29,9 +30,9 @@ type Net struct {
 	origin  *http.Server
 	serving sync.WaitGroup
 
-	mu      sync.Mutex
-	refused []string
-	open    map[net.Conn]bool
+	mu        sync.Mutex
+	refused   []string
+	http1Only map[string]bool
 }
 
 // Start serves each host name on port 443 of a new network. The caller closes it.
@@ -51,11 +52,15 @@ func Start(hosts map[string]http.Handler) (*Net, error) {
 	}
 
 	n := &Net{
-		hosts:   maps.Clone(hosts),
-		url:     &url.URL{Scheme: "http", Host: listener.Addr().String()},
-		caFile:  caFile,
-		open:    map[net.Conn]bool{},
-		tunnels: newTunnels(listener.Addr()),
+		hosts:     maps.Clone(hosts),
+		url:       &url.URL{Scheme: "http", Host: listener.Addr().String()},
+		caFile:    caFile,
+		links:     map[string]*Links{},
+		http1Only: map[string]bool{},
+		tunnels:   newTunnels(listener.Addr()),
+	}
+	for host := range hosts {
+		n.links[host] = &Links{}
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(caPEM)
@@ -66,9 +71,8 @@ func Start(hosts map[string]http.Handler) (*Net, error) {
 	n.proxy = &http.Server{Handler: http.HandlerFunc(n.connect), ReadHeaderTimeout: time.Minute}
 	n.origin = &http.Server{
 		Handler:           http.HandlerFunc(n.route),
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{leaf}},
+		TLSConfig:         n.serverTLS(leaf),
 		ReadHeaderTimeout: time.Minute,
-		ConnState:         n.track,
 		ErrorLog:          log.New(io.Discard, "", 0), // tests abandon handshakes on purpose
 	}
 	n.serving.Go(func() { _ = n.proxy.Serve(listener) })
@@ -100,25 +104,33 @@ func (n *Net) Refused() []string {
 // Sever drops every open connection without a word, as a failing network does.
 // A handler that aborts only resets its own HTTP/2 stream.
 func (n *Net) Sever() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for conn := range n.open {
-		conn.Close()
+	for _, links := range n.links {
+		links.Sever()
 	}
 }
 
-func (n *Net) track(conn net.Conn, state http.ConnState) {
-	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn()
-	}
+// Links are the connections to one host.
+func (n *Net) Links(host string) *Links { return n.links[host] }
+
+// DisableHTTP2 makes a host offer only HTTP/1.1 on new connections.
+func (n *Net) DisableHTTP2(host string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	switch state {
-	case http.StateNew:
-		n.open[conn] = true
-	case http.StateClosed, http.StateHijacked:
-		delete(n.open, conn)
+	n.http1Only[host] = true
+}
+
+func (n *Net) serverTLS(leaf tls.Certificate) *tls.Config {
+	certificates := []tls.Certificate{leaf}
+	forHost := func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		protocols := []string{"h2", "http/1.1"}
+		if n.http1Only[hello.ServerName] {
+			protocols = []string{"http/1.1"}
+		}
+		return &tls.Config{Certificates: certificates, NextProtos: protocols}, nil
 	}
+	return &tls.Config{Certificates: certificates, GetConfigForClient: forHost}
 }
 
 // Close cuts every connection and removes the CA file.
@@ -127,6 +139,7 @@ func (n *Net) Close() {
 	n.proxy.Close()
 	n.origin.Close()
 	n.tunnels.Close()
+	n.Sever()
 	n.serving.Wait()
 	os.Remove(n.caFile)
 }
@@ -146,7 +159,7 @@ func (n *Net) connect(w http.ResponseWriter, r *http.Request) {
 		conn.Close()
 		return
 	}
-	n.tunnels.hand(conn)
+	n.tunnels.hand(n.links[host].Add(conn))
 }
 
 func (n *Net) route(w http.ResponseWriter, r *http.Request) {
