@@ -18,6 +18,8 @@ const maxWaitingBytes = 200
 type clock struct {
 	timer   *time.Timer
 	stopped bool
+	// waitEnds is the end of the latest wait for the user's own rate limit, or zero.
+	waitEnds time.Time
 }
 
 // watchdog is a time limit, and the moment from which it counts.
@@ -36,7 +38,20 @@ func (r *relay) watchdogs() [2]watchdog {
 		silence = watchdog{Timeout: limits.FirstEvent, since: r.result.began, kind: metrics.FirstEvent, problem: "sent nothing within"}
 	}
 	duration := watchdog{Timeout: limits.MaxDuration, since: r.result.began, kind: metrics.MaxDuration, problem: "did not finish within"}
-	return [...]watchdog{silence, duration}
+	dogs := [...]watchdog{silence, duration}
+	for i := range dogs {
+		if dogs[i].since.Before(r.clock.waitEnds) {
+			dogs[i].since = r.clock.waitEnds
+		}
+	}
+	return dogs
+}
+
+// noteWait makes the watchdogs count from the end of a wait that is ours, and not the upstream's.
+func (r *relay) noteWait(until time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.clock.waitEnds = until
 }
 
 func (r *relay) startClock() {

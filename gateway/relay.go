@@ -12,6 +12,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/keypool"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -81,7 +82,7 @@ func (r *relay) run(ctx context.Context) relayResult {
 	ctx, r.cancel = context.WithCancelCause(ctx)
 	defer r.cancel(nil)
 	r.startClock()
-	failure := r.readEvents(ctx)
+	failure := r.readEvents(keypool.WithWaitObserver(ctx, r.noteWait))
 	r.stopClock()
 	r.result.failure = failure
 	return r.result

@@ -100,7 +100,11 @@ func (h *Host) newEntry(cfg *config.Config, declared config.Provider, provider p
 		if h.keys == nil {
 			h.keys = keypool.NewStore(filepath.Join(cfg.DataDir, "state", "keys.json"), h.Log, h.ReadOnly)
 		}
-		policy := keypool.Policy{PerMinute: common.RatePerMinute, RoundRobin: common.KeyOrder == "round-robin"}
+		policy := keypool.Policy{
+			PerMinute:  common.RatePerMinute,
+			MaxWait:    entry.Description.Timeouts.FirstEvent.After,
+			RoundRobin: common.KeyOrder == "round-robin",
+		}
 		entry.Keys = h.keys.Pool(entry.ID, entry.Description.Keys, policy)
 	}
 

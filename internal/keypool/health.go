@@ -38,6 +38,9 @@ type Health struct {
 	// RetryAt is the end of the upstream's own Retry-After.
 	RetryAt  time.Time           `json:"retryAt,omitzero"`
 	LastKind providers.ErrorKind `json:"lastErrorKind,omitzero"`
+	// FailedAt is when the last request began that failed because of this key. The keys
+	// of one request have the same time, so none of them has waited longer than another.
+	FailedAt time.Time `json:"failedAt,omitzero"`
 
 	Quota   *providers.Quota `json:"quota,omitzero"`
 	QuotaAt time.Time        `json:"quotaAt,omitzero"`
@@ -89,18 +92,26 @@ func (h *Health) demote(until time.Time) {
 	}
 }
 
-// rank orders keys by trust, the best first.
+// The ranks order keys by trust, the best first.
+const (
+	rankHealthy = iota
+	rankCooledDown
+	rankCooling
+	rankBarred // by the upstream's Retry-After
+	rankInvalid
+)
+
 func (h *Health) rank(now time.Time) int {
 	switch {
 	case h.State == Invalid:
-		return 4
+		return rankInvalid
 	case now.Before(h.RetryAt):
-		return 3
+		return rankBarred
 	case now.Before(h.CoolUntil):
-		return 2
+		return rankCooling
 	case h.State == Degraded:
-		return 1
+		return rankCooledDown
 	default:
-		return 0
+		return rankHealthy
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -20,8 +19,9 @@ const NoKey = "none"
 
 // Store holds the health of every provider's keys, across reloads and restarts.
 type Store struct {
-	file statefile.File[healthByProvider]
-	log  *slog.Logger
+	file     statefile.File[healthByProvider]
+	log      *slog.Logger
+	sessions *sessions
 
 	mu       sync.Mutex
 	health   healthByProvider
@@ -32,7 +32,7 @@ type healthByProvider map[string]map[string]Health
 
 // NewStore reads the file at path.
 func NewStore(path string, log *slog.Logger, readOnly bool) *Store {
-	s := &Store{log: log, limiters: map[[2]string]*rate.Limiter{}}
+	s := &Store{log: log, sessions: newSessions(), limiters: map[[2]string]*rate.Limiter{}}
 	s.file = statefile.File[healthByProvider]{Path: path, Version: 1, Log: log, ReadOnly: readOnly}
 	s.health = s.file.Load()
 	if s.health == nil {
@@ -45,6 +45,8 @@ func NewStore(path string, log *slog.Logger, readOnly bool) *Store {
 type Policy struct {
 	// PerMinute limits the requests of each key; zero is no limit.
 	PerMinute int
+	// MaxWait is how long a generation may wait for that limit; zero is for ever.
+	MaxWait time.Duration
 	// RoundRobin takes healthy keys in turn, in place of the one with the most quota left.
 	RoundRobin bool
 }
@@ -87,88 +89,6 @@ func (p *Pool) keys() []Key {
 		keys[i].State = cmp.Or(keys[i].State, OK)
 	}
 	return keys
-}
-
-// order returns the keys to try, the best first.
-func (p *Pool) order(now time.Time) []Key {
-	p.store.mu.Lock()
-	defer p.store.mu.Unlock()
-	keys := p.keys()
-	if p.policy.RoundRobin {
-		keys = slices.Concat(keys[p.next:], keys[:p.next])
-		p.next = (p.next + 1) % len(keys)
-	}
-	mustWait := func(key Key) bool {
-		limiter := p.limiter(key.Index)
-		return limiter != nil && limiter.TokensAt(now) < 1
-	}
-	slices.SortStableFunc(keys, func(a, b Key) int {
-		if a.rank(now) != b.rank(now) {
-			return cmp.Compare(a.rank(now), b.rank(now))
-		}
-		if mustWait(a) != mustWait(b) {
-			if mustWait(a) {
-				return 1
-			}
-			return -1
-		}
-		healthy := a.rank(now) == 0
-		if !healthy && !a.RetryAt.Equal(b.RetryAt) {
-			return a.RetryAt.Compare(b.RetryAt)
-		}
-		return cmp.Compare(p.score(b), p.score(a))
-	})
-	return keys
-}
-
-// score counts an unknown quota as none.
-func (p *Pool) score(key Key) float64 {
-	switch quota := key.Quota; {
-	case quota == nil || p.policy.RoundRobin:
-		return 0
-	case quota.Unlimited:
-		return math.Inf(1)
-	case quota.Remaining == nil:
-		return 0
-	case *quota.Remaining <= 0:
-		return -1 // known to be spent, which is worse than unknown
-	default:
-		return *quota.Remaining
-	}
-}
-
-// limiter returns nil without a limit. A new bucket is a quarter full, so that a
-// restart does not allow a whole minute's burst.
-func (p *Pool) limiter(key int) *rate.Limiter {
-	perMinute := p.policy.PerMinute
-	if perMinute == 0 {
-		return nil
-	}
-	name := [2]string{p.provider, p.fingerprints[key]}
-	limiter := p.store.limiters[name]
-	if limiter == nil || limiter.Burst() != perMinute {
-		limiter = rate.NewLimiter(rate.Limit(perMinute)/60, perMinute)
-		limiter.AllowN(time.Now(), perMinute-max(perMinute/4, 1))
-		p.store.limiters[name] = limiter
-	}
-	return limiter
-}
-
-// Wait returns when the key's rate limit allows a request.
-func (p *Pool) Wait(ctx context.Context, key int) error {
-	p.store.mu.Lock()
-	limiter := p.limiter(key)
-	p.store.mu.Unlock()
-	if limiter == nil {
-		return nil
-	}
-	if err := limiter.Wait(ctx); err != nil {
-		return &providers.Error{
-			Kind: providers.KindRateLimit, Code: "rate_limit_wait", Err: err,
-			Message: "the request could not wait for its turn", Hint: "raise rate_limit_per_minute under [providers." + p.provider + "]",
-		}
-	}
-	return nil
 }
 
 // change saves only what differs, so a healthy key costs no write.
