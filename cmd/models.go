@@ -192,5 +192,8 @@ func (l modelList) writeErrors(w io.Writer) {
 		if problem := status.LastError; problem != nil && (status.Configured || noneAvailable) {
 			fmt.Fprintln(w, printable(status.Provider+": "+problem.Code+": "+problem.Message))
 		}
+		if warning := status.Warning; warning != nil {
+			fmt.Fprintln(w, printable(status.Provider+": "+warning.Code+": "+warning.Message))
+		}
 	}
 }

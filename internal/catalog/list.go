@@ -56,10 +56,14 @@ func (s *Set) List(ctx context.Context, options ListOptions) Listing {
 		for _, r := range entry.realms {
 			results[r] = lookups[r].result(entry)
 			for _, model := range results[r].catalog.Models {
-				listing.Routes = append(listing.Routes, r.route(model))
+				route := r.route(model)
+				if s.takenBy(route) == nil {
+					listing.Routes = append(listing.Routes, route)
+				}
 			}
 		}
-		listing.Providers = append(listing.Providers, entry.status(func(r *realm) *lookup { return results[r] }))
+		status := entry.status(func(r *realm) *lookup { return results[r] })
+		listing.Providers = append(listing.Providers, s.withClash(entry, status))
 	}
 	slices.SortFunc(listing.Routes, func(a, b Route) int {
 		return cmp.Or(cmp.Compare(a.Provider.ID, b.Provider.ID), cmp.Compare(a.ID, b.ID))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/keypool"
 	"github.com/xadapter/x-adapter/internal/suggest"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -39,7 +40,7 @@ func (route Route) Inputs() []string {
 	return []string{"text"}
 }
 
-// Resolve finds a model by its public ID or an alias, asking only the provider
+// Resolve finds a model by its public ID or an alias, asking only the providers
 // whose prefix the name has. An empty name is the default model.
 //
 // When it fails, the route still has Provider if the name led to one.
@@ -48,12 +49,18 @@ func (s *Set) Resolve(ctx context.Context, name string) (Route, error) {
 	if target, ok := s.Config.Aliases[name]; ok {
 		return s.resolveID(ctx, target)
 	}
-	// The Claude dialect of the model list shows "claude-<id>", and "[1m]" for a large window.
-	if inner, ok := strings.CutPrefix(name, "claude-"); ok && s.realmOf(name) == nil && s.realmOf(inner) != nil {
-		name = strings.TrimSuffix(inner, "[1m]")
-	}
 	route, err := s.resolveID(ctx, name)
-	if err != nil && providers.AsError(err).Code == "model_not_found" {
+	// The Claude dialect of the model list shows "claude-<id>", and "[1m]" for a large window.
+	if inner, ok := strings.CutPrefix(name, "claude-"); ok && err != nil && len(s.realmsOf(inner)) > 0 {
+		inner = strings.TrimSuffix(inner, "[1m]")
+		innerRoute, innerErr := s.resolveID(ctx, inner)
+		// A provider may be named "claude". Its error stays, unless the inner ID is a model.
+		if route.Provider == nil || innerErr == nil {
+			name = inner
+			route, err = innerRoute, innerErr
+		}
+	}
+	if isNotFound(err) {
 		for _, alias := range s.aliases {
 			if alias.pattern.MatchString(name) {
 				return s.resolveID(ctx, alias.target)
@@ -63,13 +70,36 @@ func (s *Set) Resolve(ctx context.Context, name string) (Route, error) {
 	return route, err
 }
 
+func isNotFound(err error) bool {
+	return err != nil && providers.AsError(err).Code == "model_not_found"
+}
+
 // resolveID applies no alias.
 func (s *Set) resolveID(ctx context.Context, id string) (Route, error) {
-	r := s.realmOf(id)
-	if r == nil {
+	realms := narrow(ctx, s.realmsOf(id), id)
+	if len(realms) == 0 {
 		return Route{}, s.notFound(id)
 	}
-	upstreamID := id[len(r.entry.ID)+1:]
+	route, err := s.resolveIn(ctx, realms[0], id)
+	if err == nil {
+		return route, nil
+	}
+	for _, r := range realms[1:] {
+		other, otherErr := s.resolveIn(ctx, r, id)
+		if otherErr == nil {
+			return other, nil
+		}
+		// The model may be in the list that failed, so "not found" would be a guess.
+		login, _ := r.login()
+		if login.Configured && isNotFound(err) && !isNotFound(otherErr) {
+			route, err = other, otherErr
+		}
+	}
+	return route, err
+}
+
+func (s *Set) resolveIn(ctx context.Context, r *realm, id string) (Route, error) {
+	upstreamID := r.upstreamID(id)
 	for _, maxAge := range []time.Duration{anyAge, recheckAfter} {
 		models, err := r.models(ctx, maxAge)
 		if err != nil {
@@ -85,33 +115,31 @@ func (s *Set) resolveID(ctx context.Context, id string) (Route, error) {
 }
 
 // ProviderOf returns the ID of the provider whose prefix a model ID has, or "" if
-// there is none. It fails if that provider cannot list its models now.
+// there is none. Of several, it is the one that lists the ID in any letter case.
+// It fails if a provider that may have the model cannot list its models now.
 func (s *Set) ProviderOf(ctx context.Context, modelID string) (string, error) {
-	r := s.realmOf(modelID)
-	if r == nil {
+	realms := s.realmsOf(modelID)
+	if len(realms) == 0 {
 		return "", nil
 	}
-	_, err := r.models(ctx, anyAge)
-	return r.entry.ID, err
+	var firstErr error
+	for _, r := range realms {
+		models, err := r.models(ctx, anyAge)
+		if slices.ContainsFunc(models, func(m providers.Model) bool { return strings.EqualFold(m.ID, r.upstreamID(modelID)) }) {
+			return r.entry.ID, nil
+		}
+		if firstErr == nil {
+			firstErr = err
+		}
+	}
+	return realms[0].entry.ID, firstErr
 }
+
+// upstreamID takes a public ID that has the realm's prefix.
+func (r *realm) upstreamID(id string) string { return id[len(r.entry.ID)+1:] }
 
 func (r *realm) route(model providers.Model) Route {
 	return Route{ID: r.entry.ID + "-" + model.ID, Model: model, Provider: r.entry, realm: r}
-}
-
-// realmOf returns the catalog with the longest prefix of id, or nil.
-func (s *Set) realmOf(id string) (best *realm) {
-	longest := 0
-	for _, entry := range s.Entries {
-		for _, r := range entry.realms {
-			prefix := r.prefix()
-			if len(prefix) > longest && strings.HasPrefix(id, prefix) {
-				best = r
-				longest = len(prefix)
-			}
-		}
-	}
-	return best
 }
 
 func (r *realm) prefix() string {
@@ -152,6 +180,9 @@ func (s *Set) notFound(id string) *providers.Error {
 
 // Report notes how a generation on this route ended, for Health.
 func (route Route) Report(failure *providers.Error) {
+	if failure != nil && failure.Code == keypool.CodeRateLimitWait {
+		return // the upstream was not asked
+	}
 	failing := failure != nil && slices.Contains(
 		[]providers.ErrorKind{providers.KindAuth, providers.KindNetwork, providers.KindServer, providers.KindTimeout}, failure.Kind)
 	route.realm.mu.Lock()

@@ -18,6 +18,8 @@ type Status struct {
 	FromCache   bool          `json:"fromCache"`
 	Realms      []RealmStatus `json:"realms,omitempty"`
 	LastError   *Problem      `json:"lastError,omitempty"`
+	// Warning is a problem that does not keep the provider from serving.
+	Warning *Problem `json:"warning,omitempty"`
 }
 
 // RealmStatus is one realm of a provider.
@@ -41,7 +43,7 @@ type Problem struct {
 func (s *Set) Statuses() []Status {
 	statuses := make([]Status, 0, len(s.Entries))
 	for _, entry := range s.Entries {
-		statuses = append(statuses, entry.status((*realm).known))
+		statuses = append(statuses, s.withClash(entry, entry.status((*realm).known)))
 	}
 	return statuses
 }
