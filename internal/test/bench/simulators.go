@@ -20,12 +20,14 @@ import (
 const (
 	upstreamKey = "sk-simulated"
 	secureHost  = "openai.test"
+	http1Host   = "http1.test"
 )
 
 // The gateway's names for the simulators' models.
 const (
 	openaiModel    = "plain-" + openaisim.Model
 	secureModel    = "secure-" + openaisim.Model // behind TLS and HTTP/2, as Trae is
+	http1Model     = "http1-" + openaisim.Model  // behind TLS, without HTTP/2
 	anthropicModel = "anthropic-" + anthropicsim.Model
 	opencodeModel  = "oc-" + openaisim.Model
 	traeModel      = "trae-global-Sample-Pro"
@@ -34,11 +36,13 @@ const (
 
 // simulators are the strict upstreams of every provider, with one script behind them.
 type simulators struct {
-	trae      *traesim.Server
-	doubao    *doubaosim.Server
-	recorders []*sim.Recorder
-	network   *simnet.Net
-	server    *httptest.Server // Doubao at the root, and the declared endpoints under prefixes
+	trae       *traesim.Server
+	doubao     *doubaosim.Server
+	recorders  []*sim.Recorder
+	network    *simnet.Net
+	server     *httptest.Server // Doubao at the root, and two declared endpoints under prefixes
+	plain      *httptest.Server // the endpoint "plain", alone so that its connections can be broken
+	plainLinks simnet.Links
 }
 
 // startSimulators passes each upstream's handler through wrap.
@@ -49,6 +53,7 @@ func startSimulators(model sim.Script, wrap func(http.Handler) http.Handler) (*s
 
 	hosts := s.trae.Hosts()
 	hosts[secureHost] = openai
+	hosts[http1Host] = openai
 	for name, handler := range hosts {
 		hosts[name] = wrap(handler)
 	}
@@ -56,9 +61,14 @@ func startSimulators(model sim.Script, wrap func(http.Handler) http.Handler) (*s
 	if s.network, err = simnet.Start(hosts); err != nil {
 		return nil, err
 	}
+	s.network.DisableHTTP2(http1Host)
+	s.plain = httptest.NewUnstartedServer(wrap(openai))
+	s.plain.Listener = s.plainLinks.Listen(s.plain.Listener)
+	s.plain.Start()
+
 	mux := http.NewServeMux()
 	mux.Handle("/", wrap(s.doubao))
-	for prefix, handler := range map[string]http.Handler{"/openai": openai, "/anthropic": anthropic, "/inference/openai": openai} {
+	for prefix, handler := range map[string]http.Handler{"/anthropic": anthropic, "/inference/openai": openai} {
 		mux.Handle(prefix+"/", http.StripPrefix(prefix, wrap(handler)))
 	}
 	// OpenCode serves chat as the OpenAI simulator does, and these beside it.
@@ -73,6 +83,8 @@ func (s *simulators) close() {
 	s.network.Close()
 	s.server.CloseClientConnections()
 	s.server.Close()
+	s.plainLinks.Sever()
+	s.plain.Close()
 }
 
 // signIn makes the simulators the home's only network, with a Trae and a Doubao login.
@@ -95,7 +107,8 @@ func (s *simulators) signIn(ctx context.Context, home *rig.Home) error {
 
 // declarations configure the declared endpoints, each with the extra keys.
 func (s *simulators) declarations(extra string) string {
-	return declare("plain", "openai", s.server.URL+"/openai/v1") + extra +
+	return declare("plain", "openai", s.plain.URL+"/v1") + extra +
+		declare("http1", "openai", "https://"+http1Host+"/v1") + extra +
 		declare("secure", "openai", "https://"+secureHost+"/v1") + extra +
 		declare("anthropic", "anthropic", s.server.URL+"/anthropic") + extra +
 		declare("oc", "opencode", s.server.URL) + extra + fmt.Sprintf("pricing_url = \"\"\nmodels = [%q]\n", openaisim.Model)

@@ -25,6 +25,7 @@ type soak struct {
 	monitor *client
 	ledger  ledger
 	reloads int
+	outages outages
 }
 
 func runSoak(ctx context.Context, args []string) error {
@@ -57,6 +58,7 @@ func runSoak(ctx context.Context, args []string) error {
 		return err
 	}
 	defer s.sims.close()
+	s.outages = newOutages(s.sims)
 	if err := s.sims.signIn(ctx, home); err != nil {
 		return err
 	}
@@ -105,10 +107,11 @@ func (s *soak) run(ctx context.Context, duration time.Duration) error {
 	rotations := s.sims.trae.Exchanges()
 	fmt.Print(s.ledger.table())
 	fmt.Printf("\n%d upstream faults, %.0f reloads, %d token rotations; %s\n", s.faults.made.Load(), reloads, rotations, watch)
+	fmt.Printf("Dead connections: %s\n", &s.outages)
 	fmt.Printf("Memory %.1f → %.1f MiB, goroutines %d → %d, descriptors %d → %d\n",
 		memory[0], memory[3], before.goroutines, after.goroutines, before.descriptors, after.descriptors)
 
-	problems := []error{restErr, reloadErr, s.ledger.check(), checkFlat(memory[0], memory[3], before, after)}
+	problems := []error{restErr, reloadErr, s.ledger.check(), s.outages.check(), checkFlat(memory[0], memory[3], before, after)}
 	if watch.failed > 0 {
 		problems = append(problems, errors.New(watch.String()))
 	}
@@ -142,6 +145,7 @@ func (s *soak) load(ctx context.Context, d time.Duration) float64 {
 		wg.Go(func() { s.converse(ctx, period) })
 	}
 	wg.Go(func() { s.disturb(ctx, period) })
+	wg.Go(func() { s.outages.play(period) })
 	memory := []float64{s.gateway.rssMiB()}
 	for pause(period, 100*time.Millisecond) {
 		memory = append(memory, s.gateway.rssMiB())
@@ -161,6 +165,7 @@ func (s *soak) rest(ctx context.Context) (least holdings, err error) {
 		return least, fmt.Errorf("%d upstream streams were still open %v after the last client", s.faults.open.Load(), restWait)
 	}
 	s.sims.network.Sever()
+	s.sims.plainLinks.Sever()
 	s.sims.server.CloseClientConnections()
 	for i := range 20 {
 		pause(ctx, 100*time.Millisecond)

@@ -12,7 +12,7 @@ import (
 )
 
 func soakModels() []string {
-	return []string{openaiModel, secureModel, anthropicModel, opencodeModel, traeModel, doubaoModel}
+	return []string{openaiModel, secureModel, http1Model, anthropicModel, opencodeModel, traeModel, doubaoModel}
 }
 
 // Each exchange has a number of its own in its text, so that one which reaches
