@@ -17,6 +17,8 @@ type Event struct {
 	Name, ID, Data []byte
 	// More says that the next event has already arrived, so asking for it will not block.
 	More bool
+	// Aside marks what is no event by the standard: a comment, which has no Data, or JSON without a field name.
+	Aside bool
 }
 
 const (
@@ -28,9 +30,14 @@ const (
 // Events reads the events of r, each of at most limit bytes. Comments and events
 // with neither name nor data are skipped. At the end of r, an event that lacks only its blank
 // line is still delivered, and the sequence ends without an error.
-func Events(r io.Reader, limit int) iter.Seq2[Event, error] {
+func Events(r io.Reader, limit int) iter.Seq2[Event, error] { return events(r, limit, false) }
+
+// EventsAndAsides is Events with the asides too.
+func EventsAndAsides(r io.Reader, limit int) iter.Seq2[Event, error] { return events(r, limit, true) }
+
+func events(r io.Reader, limit int, asides bool) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		in := reader{source: r, limit: limit, buffer: make([]byte, 0, firstBuffer)}
+		in := reader{source: r, limit: limit, asides: asides, buffer: make([]byte, 0, firstBuffer)}
 		for {
 			events, err := in.read()
 			for i, event := range events {
@@ -52,6 +59,7 @@ func Events(r io.Reader, limit int) iter.Seq2[Event, error] {
 type reader struct {
 	source io.Reader
 	limit  int
+	asides bool
 
 	buffer   []byte // line ends are all LF
 	consumed int    // bytes of buffer that the last batch of events points into
@@ -81,6 +89,9 @@ func (r *reader) read() ([]Event, error) {
 		r.parse(r.buffer[r.consumed : from+end])
 		r.consumed = from + end + 2
 	}
+	if r.asides {
+		r.takeComments(held)
+	}
 	rest := r.buffer[r.consumed:]
 	if len(rest) > r.limit+1 {
 		return r.events, ErrTooLarge
@@ -89,6 +100,23 @@ func (r *reader) read() ([]Event, error) {
 		r.parse(rest)
 	}
 	return r.events, err
+}
+
+// takeComments reports the comments that no blank line has followed yet. The bytes from fresh on are new.
+func (r *reader) takeComments(fresh int) {
+	for {
+		rest := bytes.TrimLeft(r.buffer[r.consumed:], "\n")
+		if len(rest) == 0 || rest[0] != ':' {
+			return
+		}
+		from := max(len(r.buffer)-len(rest), fresh)
+		end := bytes.IndexByte(r.buffer[from:], '\n')
+		if end < 0 {
+			return
+		}
+		r.consumed = from + end + 1
+		r.events = append(r.events, Event{Aside: true})
+	}
 }
 
 func (r *reader) makeRoom() {
@@ -128,6 +156,8 @@ func (r *reader) parse(block []byte) {
 	}
 	var event Event
 	hasData := false // a line without a colon has a nil value, and still counts
+	var bare []byte  // the lines from one that opens JSON on, except those of known fields
+	hasComment := false
 	for len(block) > 0 {
 		var line []byte
 		line, block, _ = bytes.Cut(block, []byte("\n"))
@@ -148,9 +178,21 @@ func (r *reader) parse(block []byte) {
 			}
 			event.Data = value
 			hasData = true
+		case "":
+			hasComment = hasComment || len(line) > 0
+		default:
+			if r.asides && (bare != nil || line[0] == '{' || line[0] == '[') {
+				bare = append(bare, line...)
+			}
 		}
 	}
-	if len(event.Data) > 0 || len(event.Name) > 0 {
+	isEvent := len(event.Data) > 0 || len(event.Name) > 0
+	if bare != nil {
+		r.events = append(r.events, Event{Aside: true, Data: bare}) // first, since a [DONE] may follow it
+	}
+	if isEvent {
 		r.events = append(r.events, event)
+	} else if hasComment && r.asides {
+		r.events = append(r.events, Event{Aside: true})
 	}
 }

@@ -25,6 +25,9 @@ const (
 
 func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
 	reply := upstream.Stream(func(emit upstream.Emit) error { return p.turn(ctx, req, emit) })
+	if p.settings.TextCalls {
+		reply = textcalls.Thinking(reply)
+	}
 	return textcalls.Leaked(reply, req, p.settings.TextCalls, p.env.Log)
 }
 

@@ -4,21 +4,20 @@ import (
 	"cmp"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers/internal/shape"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 // chunk is one event of a stream, or a whole completion.
 type chunk struct {
-	Choices []choice    `json:"choices"`
-	Usage   *usage      `json:"usage"`
-	Error   jsonx.Value `json:"error"`
-	// Message is set by servers that put an error's fields at the root.
-	Message jsonx.Value `json:"message"`
+	Choices []choice          `json:"choices"`
+	Usage   *usage            `json:"usage"`
+	Error   jsonx.Value       `json:"error"`
+	Base    upstream.BaseResp `json:"base_resp"`
 }
 
 // delta points to the piece of text that the chunk carries.
@@ -37,9 +36,10 @@ type choice struct {
 	Delta   delta       `json:"delta"`
 	Message *delta      `json:"message"`
 	Finish  string      `json:"finish_reason"`
-	Stop    jsonx.Value `json:"stop_reason"` // vLLM: the stop sequence that matched
-	Usage   *usage      `json:"usage"`       // Moonshot
-	Error   jsonx.Value `json:"error"`       // OpenRouter
+	Native  jsonx.Value `json:"native_finish_reason"` // OpenRouter: the reason as the model's own server gave it
+	Stop    jsonx.Value `json:"stop_reason"`          // vLLM: the stop sequence that matched
+	Usage   *usage      `json:"usage"`                // Moonshot
+	Error   jsonx.Value `json:"error"`                // OpenRouter
 }
 
 type delta struct {
@@ -94,8 +94,10 @@ type reply struct {
 	// ended is set by [DONE] or a whole document, after which a finish_reason is optional.
 	ended bool
 	// goingOn is set when the latest chunk had content. Some servers give a finish_reason in every chunk.
-	goingOn      bool
-	reason       string
+	goingOn bool
+	reason  string
+	// failed keeps the reason, since a proxy may add a "stop" of its own.
+	failed       bool
 	stopSequence string
 	usage        *providers.Usage
 }
@@ -107,6 +109,9 @@ func (r *reply) complete() bool { return r.reason != "" && !r.goingOn }
 func (r *reply) read(data []byte) ([]providers.Event, error) {
 	r.events = r.events[:0]
 	if jsonx.Value(data).Kind() != '{' {
+		if upstream.IsError(data) {
+			return nil, r.client.Refusal(upstream.ParseError(data))
+		}
 		return nil, nil // a proxy's "ping"
 	}
 	c, err := r.chunks.Decode(data, (*chunk).delta)
@@ -116,13 +121,13 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 		}
 		return nil, r.client.Invalid("a chunk in which " + jsonx.Explain(err).Error())
 	}
-	if isError(c.Error) || c.Choices == nil && c.Usage == nil && jsonx.Text(c.Message) != "" {
+	if upstream.HoldsError(c.Error) || c.Base.Failed() || len(c.Choices) == 0 && upstream.IsError(data) {
 		return nil, r.client.Refusal(upstream.ParseError(data))
 	}
 	u := c.Usage
 	if len(c.Choices) > 0 {
 		first := &c.Choices[0]
-		if isError(first.Error) || first.Finish == "error" {
+		if upstream.HoldsError(first.Error) {
 			return nil, r.client.Refusal(upstream.ParseError(first.Error))
 		}
 		r.addChoice(first)
@@ -139,10 +144,6 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 		})
 	}
 	return r.events, nil
-}
-
-func isError(value jsonx.Value) bool {
-	return value.Kind() == '{' && len(jsonx.Members(value)) > 0 || value.Kind() == '"' && len(value) > len(`""`)
 }
 
 func reported(value jsonx.Value) *int {
@@ -181,8 +182,12 @@ func (r *reply) addChoice(c *choice) {
 		})
 		r.client.KeepSignature(r.events[from:], call.Signature)
 	}
-	if c.Finish != "" && c.Finish != "null" {
-		r.reason = strings.ToLower(c.Finish)
+	if c.Finish != "" && c.Finish != "null" && !r.failed {
+		r.reason = c.Finish
+		if native := jsonx.Text(c.Native); endpoint.IsFailedFinish(native) {
+			r.reason = native
+		}
+		r.failed = endpoint.IsFailedFinish(r.reason)
 		if c.Stop.Kind() == '"' {
 			r.stopSequence = jsonx.Text(c.Stop)
 		}
@@ -218,23 +223,18 @@ func (r *reply) Finish(emit upstream.Emit) error {
 	if r.reason == "" && !r.ended {
 		return r.client.Broken(nil)
 	}
-	end := providers.Event{Kind: providers.Finish, Reason: providers.Stop, Usage: r.usage}
-	switch r.reason {
-	case "length", "max_tokens", "model_length":
-		end.Reason = providers.Length
-	case "content_filter", "safety", "sensitive":
-		end.Reason = providers.ContentFilter
-	case "abort", "insufficient_system_resource", "network_error":
-		return r.client.Broken(nil)
-	default:
-		if r.calls.Nameless() {
-			return r.client.Invalid("a tool call without a name")
-		}
-		if r.calls.Cut() {
-			end.Reason = providers.Length // a client must not run half a call
-		} else if r.stopSequence != "" {
-			end.Reason, end.Text = providers.StopSequence, r.stopSequence
-		}
+	held := r.calls.Release(nil, endpoint.IsNormalFinish(r.reason))
+	reason, err := r.client.FinishReason(r.reason, r.sawContent, &r.calls)
+	if err != nil {
+		return err
+	}
+	if len(held) > 0 && !emit.Batch(held, true) {
+		return nil
+	}
+	end := providers.Event{Kind: providers.Finish, Reason: reason, Usage: r.usage}
+	if reason == providers.Stop && r.stopSequence != "" {
+		end.Reason = providers.StopSequence
+		end.Text = r.stopSequence
 	}
 	emit(end)
 	return nil

@@ -32,7 +32,7 @@ func (c *Client) Encode(req *providers.Request) endpoint.Outgoing {
 
 // NewDecoder implements endpoint.Protocol.
 func (c *Client) NewDecoder(req *providers.Request, seen *shape.Recorder) upstream.Decoder {
-	return &reply{client: c, shape: seen, calls: upstream.Calls{Offered: req.Tools}}
+	return &reply{client: c, shape: seen, calls: upstream.Calls{Offered: req.Tools, Cumulative: true}}
 }
 
 func (r *reply) Empty() error { return r.client.Broken(io.EOF) }
@@ -45,6 +45,7 @@ func (r *reply) Document(body io.Reader) ([]providers.Event, error) {
 	if err != nil {
 		return nil, err
 	}
+	data = upstream.WithoutDone(data)
 	if data[0] == '[' {
 		return nil, c.Refusal(upstream.ParseError(data))
 	}

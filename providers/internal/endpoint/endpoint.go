@@ -160,6 +160,7 @@ func PublicHeader(accept string) http.Header {
 func (e *Endpoint) Header(accept string, key int) http.Header {
 	header := PublicHeader(accept)
 	header.Set("Content-Type", "application/json")
+	header.Set("Accept-Encoding", "identity") // without it any encoding is allowed, and a compressing server holds deltas back
 	if key < len(e.keys) {
 		if e.KeyHeader != "" {
 			header.Set(e.KeyHeader, e.keys[key])

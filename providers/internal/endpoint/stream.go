@@ -35,7 +35,7 @@ type Outgoing struct {
 // Reply runs one turn in a protocol. It also finds the calls that the model wrote as text.
 func (e *Endpoint) Reply(ctx context.Context, protocol Protocol, req *providers.Request) iter.Seq2[providers.Event, error] {
 	events := upstream.Stream(func(emit upstream.Emit) error { return e.attempt(ctx, protocol, req, emit) })
-	return textcalls.Leaked(events, req, e.settings.TextCalls, e.log)
+	return textcalls.Leaked(textcalls.Thinking(events), req, e.settings.TextCalls, e.log)
 }
 
 // attempt encodes req and sends it once. It shares no state with another attempt.
@@ -49,6 +49,7 @@ func (e *Endpoint) attempt(ctx context.Context, protocol Protocol, req *provider
 		Service:         e.Service,
 		MaxEventBytes:   e.MaxEventBytes(),
 		ArrayIsDocument: out.ArrayIsDocument,
+		ReadsAllLines:   true,
 		Send:            func(ctx context.Context) (*http.Response, error) { return e.Do(ctx, out.URL, out.Header, out.Body) },
 		Accept: func(resp *http.Response) (upstream.Decoder, error) {
 			seen = e.ShapeOf(resp)

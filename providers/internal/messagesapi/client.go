@@ -68,12 +68,13 @@ func (r *reply) Document(body io.Reader) ([]providers.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.readWhole(data)
+	return r.readWhole(upstream.WithoutDone(data))
 }
 
 func (r *reply) Event(event sse.Event) ([]providers.Event, upstream.Stage, error) {
 	r.shape.Event(event.Name)
 	events, err := r.read(event.Name, event.Data)
+	r.sawContent = r.sawContent || len(events) > 0
 	if r.stopped {
 		return events, upstream.Ended, err
 	}

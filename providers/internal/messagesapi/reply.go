@@ -85,8 +85,9 @@ type reply struct {
 	events  []providers.Event
 	carried carriedReply
 
-	ending  ending
-	stopped bool
+	ending     ending
+	stopped    bool
+	sawContent bool
 	// counts is as the upstream has it: Input leaves cached tokens out.
 	counts providers.Usage
 }
@@ -94,10 +95,11 @@ type reply struct {
 // read returns what one event amounts to. The result is valid until the next call.
 func (r *reply) read(name, data []byte) ([]providers.Event, error) {
 	r.events = r.events[:0]
-	if string(name) == "error" {
+	isObject := jsonx.Value(data).Kind() == '{'
+	if string(name) == "error" || !isObject && upstream.IsError(data) {
 		return nil, r.client.Refusal(upstream.ParseError(data))
 	}
-	if jsonx.Value(data).Kind() != '{' {
+	if !isObject {
 		return nil, nil // a proxy's "ping" or "[DONE]"
 	}
 	e, err := r.stream.Decode(data, (*event).delta)
@@ -132,6 +134,10 @@ func (r *reply) read(name, data []byte) ([]providers.Event, error) {
 		r.carryFields(e.Unknown)
 	case "message_stop":
 		r.stopped = true
+	case "", "message":
+		if upstream.IsError(data) { // in a vendor's own envelope
+			return nil, r.client.Refusal(upstream.ParseError(data))
+		}
 	}
 	return r.events, nil
 }
@@ -141,6 +147,9 @@ func (r *reply) readWhole(data []byte) ([]providers.Event, error) {
 	var whole wholeMessage
 	if err := jsonx.Unmarshal(data, &whole); err != nil {
 		return nil, r.undecodable(err)
+	}
+	if len(whole.Content) == 0 && upstream.IsError(data) {
+		return nil, r.client.Refusal(upstream.ParseError(data))
 	}
 	for i := range whole.Content {
 		r.start(i, &whole.Content[i])
@@ -152,6 +161,7 @@ func (r *reply) readWhole(data []byte) ([]providers.Event, error) {
 		}
 		return nil, r.client.remote.Invalid("a reply without content")
 	}
+	r.sawContent = len(r.events) > 0
 	r.ending = cmp.Or(whole.Ending, ending{Reason: "end_turn"})
 	r.count(&whole.Usage)
 	r.carryFields(whole.Unknown)
@@ -238,21 +248,26 @@ func (r *reply) usage() *providers.Usage {
 
 // Finish trusts the stop reason alone, since a proxy may close a cut stream with message_stop.
 func (r *reply) Finish(emit upstream.Emit) error {
-	end := providers.Event{Kind: providers.Finish, Reason: providers.Stop, Usage: r.usage(), Extra: objectText(r.carried.fields)}
-	switch reason := r.ending.Reason; {
-	case reason == "":
+	reason := r.ending.Reason
+	if reason == "" {
 		return r.client.remote.Broken(nil)
-	case reason == "refusal":
-		end.Reason = providers.ContentFilter
-	case reason == "max_tokens", reason == "model_context_window_exceeded", r.calls.Cut():
-		end.Reason = providers.Length // the turn is unfinished, and a client must not run half a call
-	case r.calls.Nameless():
-		return r.client.remote.Invalid("a tool call without a name")
-	case reason == "pause_turn", reason == "compaction":
+	}
+	paused := reason == "pause_turn" || reason == "compaction"
+	if paused {
+		reason = "end_turn" // its calls are judged as those of a finished turn
+	}
+	judged, err := r.client.remote.FinishReason(reason, r.sawContent, &r.calls)
+	if err != nil {
+		return err
+	}
+	end := providers.Event{Kind: providers.Finish, Reason: judged, Usage: r.usage(), Extra: objectText(r.carried.fields)}
+	switch {
+	case judged == providers.Stop && paused:
 		end.Reason = providers.Paused
-		end.Text = reason
-	case reason == "stop_sequence":
-		end.Reason, end.Text = providers.StopSequence, r.ending.Sequence
+		end.Text = r.ending.Reason
+	case judged == providers.Stop && reason == "stop_sequence":
+		end.Reason = providers.StopSequence
+		end.Text = r.ending.Sequence
 	}
 	emit(end)
 	return nil

@@ -11,13 +11,10 @@ import (
 // maxLeakedBytes bounds the leaked markup that is held back.
 const maxLeakedBytes = 4 << 20
 
-// Leaked turns the markup that a server has left in a reply's text into calls and reasoning.
+// Leaked turns the markup that a server has left in a reply's text into calls.
 // Markup that breaks a rule stays text, unchanged. If the setting text_calls is off, all of it
 // does, and the log says which form was seen.
 func Leaked(reply Stream, req *providers.Request, textCalls bool, log *slog.Logger) Stream {
-	if textCalls {
-		reply = apply(reply, &thinkFilter{})
-	}
 	if len(req.Tools) == 0 || req.ToolChoice.Mode == providers.ToolNone {
 		return reply
 	}

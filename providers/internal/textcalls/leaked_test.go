@@ -189,7 +189,7 @@ func TestTextStreamsAndHeldMarkupIsProgress(t *testing.T) {
 
 func TestWithTheSettingOffTheLogNamesTheForm(t *testing.T) {
 	var log bytes.Buffer
-	answer := "<think>x</think>\n" + readA[5]
+	answer := "Reading.\n" + readA[5]
 	got := collect(textcalls.Leaked(play(text(cut(answer, 2)...)), request(), false, slog.New(slog.NewTextHandler(&log, nil))))
 	if got != (outcome{Text: answer, Reason: providers.Stop}) {
 		t.Errorf("got %+v", got)

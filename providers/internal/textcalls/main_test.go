@@ -103,7 +103,7 @@ func collect(reply textcalls.Stream) (got outcome) {
 }
 
 func leaked(req *providers.Request, events []providers.Event) outcome {
-	return collect(textcalls.Leaked(play(events), req, true, slog.New(slog.DiscardHandler)))
+	return collect(textcalls.Leaked(textcalls.Thinking(play(events)), req, true, slog.New(slog.DiscardHandler)))
 }
 
 func marked(req *providers.Request, events []providers.Event) outcome {

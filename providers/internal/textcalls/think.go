@@ -15,6 +15,9 @@ var thinkTags = []element{
 	{"<|open|>think<|sep|>", "<|close|>think<|sep|>"},
 }
 
+// Thinking turns a think tag at the very start of an answer into reasoning.
+func Thinking(reply Stream) Stream { return apply(reply, &thinkFilter{}) }
+
 type thinkState int
 
 const (

@@ -64,6 +64,8 @@ func (d CallDelta) text() string {
 type Calls struct {
 	// Offered, if it is set, tells the first piece of a name from a whole one.
 	Offered []providers.Tool
+	// Cumulative allows for deltas that each hold all the arguments so far. The caller must then end with Release.
+	Cumulative bool
 
 	all       []*call
 	byIndex   map[int]*call
@@ -80,13 +82,14 @@ type call struct {
 	deltas    TextDeltas
 	arguments strings.Builder
 	nesting   jsonx.Nesting
+	restated  restated
 	empty     bool // the arguments so far were "{}"
 }
 
 // Add appends the events that delta amounts to.
 func (c *Calls) Add(events []providers.Event, delta CallDelta) []providers.Event {
 	target := c.find(delta)
-	piece := target.take(delta.Arguments)
+	piece := target.take(delta.Arguments, c.Cumulative && target.named)
 	if !target.named {
 		if delta.Name != target.name {
 			target.name += delta.Name
@@ -107,7 +110,7 @@ func (c *Calls) Add(events []providers.Event, delta CallDelta) []providers.Event
 }
 
 // take adds to the call's arguments, and returns what is new in them.
-func (c *call) take(arguments jsonx.Value) string {
+func (c *call) take(arguments jsonx.Value, mayRestate bool) string {
 	piece := string(arguments)
 	if arguments.Kind() != '{' {
 		piece = c.deltas.Next(arguments)
@@ -122,10 +125,19 @@ func (c *call) take(arguments jsonx.Value) string {
 		piece = piece[len("{}"):] // and a proxy may have joined the two
 	case c.nesting.Closed() && (piece == "{}" || c.isRepeatedBy(piece)):
 		piece = "" // some repeat the whole call at the end
+	case mayRestate && piece != "" && c.nesting.Open():
+		if c.restated.hold(c.arguments.String(), piece) {
+			return ""
+		}
+		piece = c.restated.release(c.arguments.String(), false) + piece
 	}
+	c.add(piece)
+	return piece
+}
+
+func (c *call) add(piece string) {
 	c.arguments.WriteString(piece)
 	c.nesting.Feed(piece)
-	return piece
 }
 
 func (c *call) hasArguments() bool { return c.arguments.Len() > 0 || c.empty }
@@ -219,6 +231,25 @@ func (c *Calls) Any() bool { return c.announced > 0 }
 // Cut reports whether the arguments of a call end inside a string or a bracket.
 func (c *Calls) Cut() bool {
 	return slices.ContainsFunc(c.all, func(one *call) bool { return one.nesting.Open() })
+}
+
+// LacksArguments reports whether a call has no arguments, though its tool in Offered requires some.
+func (c *Calls) LacksArguments() bool {
+	return slices.ContainsFunc(c.all, func(one *call) bool {
+		return strings.TrimSpace(one.arguments.String()) == "" && c.requiresArguments(one.name)
+	})
+}
+
+func (c *Calls) requiresArguments(name string) bool {
+	i := slices.IndexFunc(c.Offered, func(tool providers.Tool) bool { return tool.Name == name })
+	if i < 0 {
+		return false
+	}
+	var schema struct {
+		Required []string `json:"required"`
+	}
+	_ = jsonx.Unmarshal(c.Offered[i].Schema, &schema) // a schema that cannot be read requires nothing
+	return len(schema.Required) > 0
 }
 
 // Nameless reports whether a call was begun and never got a whole name.

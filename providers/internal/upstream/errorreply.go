@@ -128,7 +128,7 @@ func IsError(data []byte) bool {
 	case jsonx.Text(fields.Type) == "ping", fields.Success.Kind() == 't':
 		return false
 	default:
-		return HoldsError(fields.Detail) || jsonx.Text(fields.Message) != "" || fields.text() != ""
+		return HoldsError(fields.Detail) || isFailureCode(fields.Message) || fields.text() != ""
 	}
 }
 

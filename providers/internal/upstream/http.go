@@ -43,6 +43,7 @@ func (s Service) Do(ctx context.Context, address string, header http.Header, bod
 	if err != nil {
 		return nil, s.unreachable(err)
 	}
+	unpack(resp)
 	return resp, nil
 }
 

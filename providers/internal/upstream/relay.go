@@ -53,6 +53,8 @@ type Attempt struct {
 	MaxEventBytes int
 	// ArrayIsDocument is for a protocol whose servers may answer with a JSON array.
 	ArrayIsDocument bool
+	// ReadsAllLines takes a stream's comments as Progress, and an error without "data:" as an event named error.
+	ReadsAllLines bool
 }
 
 // Relay sends the request and emits the events of its reply. It returns nil after a
@@ -101,7 +103,20 @@ func (a Attempt) relayStream(decoder Decoder, body io.Reader, cancel context.Can
 	usageTimer := timer{expire: cancel}
 	defer usageTimer.stop()
 	stage := Streaming
-	for event, err := range sse.Events(body, a.MaxEventBytes) {
+	read := sse.Events
+	if a.ReadsAllLines {
+		read = sse.EventsAndAsides
+	}
+	for event, err := range read(body, a.MaxEventBytes) {
+		if event.Aside && (len(event.Data) == 0 || !IsError(event.Data)) {
+			if !emit.Batch(nil, event.More) {
+				return nil
+			}
+			continue // and the wait for usage runs on
+		}
+		if event.Aside {
+			event.Name = []byte("error")
+		}
 		usageTimer.stop()
 		if err != nil && stage == AwaitingUsage {
 			break

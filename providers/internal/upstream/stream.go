@@ -52,6 +52,15 @@ func (emit Emit) Dropped(names []string) bool {
 	return true
 }
 
+// WithoutDone removes the [DONE] that some servers add to a reply that is one JSON document.
+func WithoutDone(document []byte) []byte {
+	before, found := bytes.CutSuffix(bytes.TrimSpace(document), []byte("[DONE]"))
+	if !found || len(before) == 0 {
+		return document
+	}
+	return bytes.TrimSuffix(bytes.TrimSpace(before), []byte("data:"))
+}
+
 // FirstByte waits for the first byte of a reply that is neither white space nor
 // part of a byte order mark. It returns the reply from that byte on.
 func FirstByte(body io.Reader) (byte, io.Reader, error) {
