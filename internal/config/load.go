@@ -250,6 +250,11 @@ func (l *loader) checkProvider(c checker, id string, given any) (table, error) {
 	return c.checkStruct(at, fields, values)
 }
 
+// defaultsAdapter is implemented by settings in which one key's default depends on another key.
+type defaultsAdapter interface {
+	AdaptDefaults(isSet func(key string) bool)
+}
+
 // decode fills the settings structs, and checks what no single key shows.
 func (l *loader) decode(fixedDataDir string) error {
 	cfg, conf := l.cfg, koanf.UnmarshalConf{Tag: "setting"}
@@ -262,6 +267,9 @@ func (l *loader) decode(fixedDataDir string) error {
 			if err := l.merged.UnmarshalWithConf("providers"+separator+provider.ID, settings, conf); err != nil {
 				return fmt.Errorf("decode settings of %s: %w", provider.ID, err)
 			}
+		}
+		if settings, ok := provider.Settings.(defaultsAdapter); ok {
+			settings.AdaptDefaults(func(name string) bool { return l.merged.Exists("providers" + separator + provider.ID + separator + name) })
 		}
 	}
 	cfg.DataDir = cmp.Or(fixedDataDir, cfg.DataDir, dataDir)

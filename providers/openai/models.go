@@ -16,6 +16,9 @@ import (
 type listedModel struct {
 	ID            string      `json:"id"`
 	Name          jsonx.Value `json:"name"`
+	OwnedBy       jsonx.Value `json:"owned_by"`
+	Created       jsonx.Value `json:"created"`
+	Status        jsonx.Value `json:"status"`         // llama.cpp's router
 	ContextLength jsonx.Value `json:"context_length"` // OpenRouter, Together
 	ContextWindow jsonx.Value `json:"context_window"` // Groq
 	MaxModelLen   jsonx.Value `json:"max_model_len"`  // vLLM
@@ -34,6 +37,17 @@ type listedModel struct {
 		Prompt     jsonx.Value `json:"prompt"`
 		Completion jsonx.Value `json:"completion"`
 	} `json:"pricing"` // OpenRouter, in US dollars per token
+}
+
+func (m listedModel) model() providers.Model {
+	return providers.Model{
+		ID:              m.ID,
+		DisplayName:     jsonx.Text(m.Name),
+		ContextWindow:   cmp.Or(upstream.Count(m.ContextLength), upstream.Count(m.ContextWindow), upstream.Count(m.MaxModelLen), upstream.Count(m.Meta.Context)),
+		MaxOutputTokens: upstream.Count(m.TopProvider.MaxOutput),
+		Images:          len(m.Architecture.Inputs) == 0 || slices.Contains(m.Architecture.Inputs, "image"),
+		Cost:            m.cost(),
+	}
 }
 
 func (m listedModel) cost() providers.Cost {
@@ -55,12 +69,29 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 		if err != nil {
 			return nil, err
 		}
-		return p.readList(body)
+		rows, err := p.readList(body)
+		if err != nil {
+			return nil, err
+		}
+		models := make([]providers.Model, len(rows))
+		for i, row := range rows {
+			models[i] = row.model()
+		}
+		p.addFacts(ctx, query.Key, rows, models)
+		return models, nil
 	})
 }
 
 // Validate asks for the model list, the one route that every such server has for free.
 func (p *provider) Validate(ctx context.Context, key int) error {
+	listModels := func(key int) error { return p.tryList(ctx, key) }
+	if err := listModels(key); err != nil {
+		return err
+	}
+	return p.CheckKeyWasNeeded(listModels)
+}
+
+func (p *provider) tryList(ctx context.Context, key int) error {
 	body, status, err := p.fetchList(ctx, key)
 	if status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented {
 		return endpoint.Unsupported(p.Name + " has no model list to try a key on")
@@ -75,7 +106,7 @@ func (p *provider) fetchList(ctx context.Context, key int) (body []byte, status 
 	return p.Fetch(ctx, p.URL("models"), p.Header("application/json", key), nil)
 }
 
-func (p *provider) readList(body []byte) ([]providers.Model, error) {
+func (p *provider) readList(body []byte) ([]listedModel, error) {
 	var list struct {
 		Data  []jsonx.Value `json:"data"`
 		Error jsonx.Value   `json:"error"`
@@ -88,18 +119,9 @@ func (p *provider) readList(body []byte) ([]providers.Model, error) {
 	if jsonx.Present(list.Error) != nil {
 		return nil, p.Refusal(upstream.ParseError(body))
 	}
-	models := make([]providers.Model, len(list.Data))
+	rows := make([]listedModel, len(list.Data))
 	for i, row := range list.Data {
-		var listed listedModel
-		_ = jsonx.Unmarshal(row, &listed) // an odd row keeps the fields before the odd one
-		models[i] = providers.Model{
-			ID:              listed.ID,
-			DisplayName:     jsonx.Text(listed.Name),
-			ContextWindow:   cmp.Or(upstream.Count(listed.ContextLength), upstream.Count(listed.ContextWindow), upstream.Count(listed.MaxModelLen), upstream.Count(listed.Meta.Context)),
-			MaxOutputTokens: upstream.Count(listed.TopProvider.MaxOutput),
-			Images:          len(listed.Architecture.Inputs) == 0 || slices.Contains(listed.Architecture.Inputs, "image"),
-			Cost:            listed.cost(),
-		}
+		_ = jsonx.Unmarshal(row, &rows[i]) // an odd row keeps the fields before the odd one
 	}
-	return models, nil
+	return rows, nil
 }

@@ -5,6 +5,7 @@ package openai
 import (
 	"context"
 	"iter"
+	"log/slog"
 
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/chatapi"
@@ -24,6 +25,10 @@ func Factory() providers.Factory {
 type provider struct {
 	*endpoint.Endpoint
 	chat *chatapi.Client
+	log  *slog.Logger
+
+	hasNamedModels bool
+	probe          ollamaProbe
 }
 
 func open(env providers.Env, s settings) (providers.Provider, error) {
@@ -31,7 +36,9 @@ func open(env providers.Env, s settings) (providers.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &provider{Endpoint: remote, chat: chatapi.New(remote, "chat/completions", s.Dialect)}, nil
+	p := &provider{Endpoint: remote, chat: chatapi.New(remote, "chat/completions", s.Dialect), log: env.Log, hasNamedModels: len(s.Models) > 0}
+	remote.BeforeSend = p.checkOllamaPrompt
+	return p, nil
 }
 
 func (p *provider) Describe() providers.Description {
@@ -39,7 +46,7 @@ func (p *provider) Describe() providers.Description {
 }
 
 func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
-	return p.chat.Stream(ctx, req)
+	return p.failIfCut(ctx, req, p.chat.Stream(ctx, req))
 }
 
 func (p *provider) Close() error { return nil }

@@ -5,6 +5,7 @@ package endpoint
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -64,6 +65,8 @@ type Endpoint struct {
 	KeyHeader string
 	// Reclassify, if it is set, corrects a failure by the service's own codes.
 	Reclassify func(upstream.ErrorReply, *providers.Error)
+	// BeforeSend, if it is set, sees the body of each request for a reply, and may refuse it.
+	BeforeSend func(ctx context.Context, req *providers.Request, body []byte) error
 
 	keys     []string
 	settings Settings

@@ -50,7 +50,7 @@ func (e *Endpoint) attempt(ctx context.Context, protocol Protocol, req *provider
 		MaxEventBytes:   e.MaxEventBytes(),
 		ArrayIsDocument: out.ArrayIsDocument,
 		ReadsAllLines:   true,
-		Send:            func(ctx context.Context) (*http.Response, error) { return e.Do(ctx, out.URL, out.Header, out.Body) },
+		Send:            func(ctx context.Context) (*http.Response, error) { return e.send(ctx, req, out) },
 		Accept: func(resp *http.Response) (upstream.Decoder, error) {
 			seen = e.ShapeOf(resp)
 			if resp.StatusCode != http.StatusOK {

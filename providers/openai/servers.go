@@ -1,0 +1,151 @@
+package openai
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
+)
+
+// factsTimeout bounds all the questions that follow a model list. The list is of use without the answers.
+const factsTimeout = 3 * time.Second
+
+// server is a program that says more about its models on routes of its own.
+type server struct {
+	// wrote recognises a row of its list, so that no other server is asked for routes that it lacks.
+	wrote func(row listedModel) bool
+	// addFacts completes the models, which are in the order of the rows. It ignores failures.
+	addFacts func(p *provider, ctx context.Context, key int, rows []listedModel, models []providers.Model)
+}
+
+var servers = []server{
+	{wrote: isOllamaRow, addFacts: (*provider).addOllamaFacts},
+	{wrote: isLlamaRow, addFacts: (*provider).addLlamaFacts},
+	{wrote: isLiteLLMRow, addFacts: (*provider).addLiteLLMFacts},
+}
+
+// metadata is Model.Metadata, for a model that a known server runs on its own machine.
+type metadata struct {
+	Server string `json:"localServer"`
+}
+
+func (p *provider) addFacts(ctx context.Context, key int, rows []listedModel, models []providers.Model) {
+	ctx, cancel := context.WithTimeout(ctx, factsTimeout)
+	defer cancel()
+	for _, server := range servers {
+		if allRows(rows, server.wrote) {
+			server.addFacts(p, ctx, key, rows, models)
+			return
+		}
+	}
+}
+
+func allRows(rows []listedModel, test func(listedModel) bool) bool {
+	return len(rows) > 0 && !slices.ContainsFunc(rows, func(row listedModel) bool { return !test(row) })
+}
+
+// fetchJSON decodes the reply of a GET, or of a POST if there is a body.
+func (p *provider) fetchJSON(ctx context.Context, key int, address string, body []byte, reply any) error {
+	data, _, err := p.Fetch(ctx, address, p.Header("application/json", key), body)
+	if err != nil {
+		return err
+	}
+	return jsonx.Unmarshal(data, reply)
+}
+
+func isLlamaRow(row listedModel) bool { return jsonx.Text(row.OwnedBy) == "llamacpp" }
+
+func (p *provider) addLlamaFacts(ctx context.Context, key int, rows []listedModel, models []providers.Model) {
+	var props struct {
+		Settings struct {
+			Window jsonx.Value `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+		Modalities struct {
+			Vision *bool `json:"vision"`
+		} `json:"modalities"`
+	}
+	// A router's /props has no facts. It is not asked about one model, since it would load that model.
+	_ = p.fetchJSON(ctx, key, p.RootURL("props"), nil, &props)
+	for i := range models {
+		model := &models[i]
+		model.Metadata = jsonx.Marshal(metadata{Server: "llama.cpp"})
+		model.ContextWindow = cmp.Or(model.ContextWindow, upstream.Count(props.Settings.Window), llamaSlotWindow(rows[i].Status))
+		model.Images = *cmp.Or(props.Modalities.Vision, &model.Images)
+	}
+}
+
+// llamaSlotWindow reads the command line with which a router starts a model.
+// Slots that were asked for divide the context between them, unless they share one cache.
+func llamaSlotWindow(status jsonx.Value) int {
+	var command struct {
+		Args []string `json:"args"`
+	}
+	if jsonx.Unmarshal(status, &command) != nil {
+		return 0
+	}
+	number := func(flags ...string) int {
+		i := slices.IndexFunc(command.Args, func(arg string) bool { return slices.Contains(flags, arg) })
+		if i < 0 || i+1 == len(command.Args) {
+			return 0
+		}
+		n, _ := strconv.Atoi(command.Args[i+1]) // zero is "unknown"
+		return max(n, 0)
+	}
+	window := number("--ctx-size", "-c")
+	slots := number("--parallel", "-np")
+	if slots > 1 && !slices.Contains(command.Args, "--kv-unified") {
+		return window / slots
+	}
+	return window
+}
+
+// isLiteLLMRow goes by the owner and the date that LiteLLM gives every model.
+func isLiteLLMRow(row listedModel) bool {
+	return jsonx.Text(row.OwnedBy) == "openai" && jsonx.Text(row.Created) == "1677610602"
+}
+
+// liteLLMInfo is about one deployment. LiteLLM writes null for what it does not know.
+type liteLLMInfo struct {
+	MaxInput  jsonx.Value `json:"max_input_tokens"`
+	MaxOutput jsonx.Value `json:"max_output_tokens"`
+	Vision    *bool       `json:"supports_vision"`
+}
+
+func (p *provider) addLiteLLMFacts(ctx context.Context, key int, _ []listedModel, models []providers.Model) {
+	var reply struct {
+		Data []struct {
+			Name string      `json:"model_name"`
+			Info liteLLMInfo `json:"model_info"`
+		} `json:"data"`
+	}
+	if p.fetchJSON(ctx, key, p.RootURL("model/info"), nil, &reply) != nil {
+		return
+	}
+	deployments := map[string][]liteLLMInfo{}
+	for _, row := range reply.Data {
+		deployments[row.Name] = append(deployments[row.Name], row.Info)
+	}
+	for i := range models {
+		model := &models[i]
+		for _, info := range deployments[model.ID] { // a request may go to any of them
+			model.ContextWindow = lowerLimit(model.ContextWindow, upstream.Count(info.MaxInput))
+			model.MaxOutputTokens = lowerLimit(model.MaxOutputTokens, upstream.Count(info.MaxOutput))
+			if info.Vision != nil && !*info.Vision {
+				model.Images = false
+			}
+		}
+	}
+}
+
+// lowerLimit returns the lower of two limits, of which zero is an unknown one.
+func lowerLimit(a, b int) int {
+	if a == 0 || b == 0 {
+		return max(a, b)
+	}
+	return min(a, b)
+}
