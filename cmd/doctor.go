@@ -3,6 +3,7 @@ package cmd
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"text/tabwriter"
 
@@ -22,6 +23,9 @@ func (a *app) doctorCommand() *cobra.Command {
 			if markdown && a.json {
 				return misuse(cmd, "--report prints Markdown, so it cannot go with --json")
 			}
+			if chat && !a.json {
+				fmt.Fprintln(os.Stderr, doctor.ChatNotice())
+			}
 			report := doctor.Run(cmd.Context(), a.sources(), doctor.Options{Chat: chat, LoggedShapes: markdown, TakenNames: ownCommandNames(cmd.Root())})
 			if err := cmd.Context().Err(); err != nil { // every check that was interrupted would be reported as failed
 				return &providers.Error{Code: "interrupted", Message: "the checks were interrupted", Err: err}
@@ -40,7 +44,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			}
 		},
 	}
-	cmd.Flags().BoolVar(&chat, "chat", false, "also ask each provider for a short reply, which spends tokens")
+	cmd.Flags().BoolVar(&chat, "chat", false, "also ask each provider for a short reply, and with a coding client's prompt of about 12,000 tokens")
 	cmd.Flags().BoolVar(&markdown, "report", false, "print Markdown for a bug report, which is safe to paste in public")
 	return cmd
 }

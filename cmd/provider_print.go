@@ -46,7 +46,7 @@ func describeProviders(w io.Writer, listing *jobs.Listing) {
 }
 
 func describeReport(w io.Writer, report *jobs.Report) {
-	if !report.Supported {
+	if report.Message != "" {
 		fmt.Fprintf(w, "%s: %s\n", report.Provider, report.Message)
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)

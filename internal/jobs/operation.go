@@ -138,5 +138,9 @@ func (k *Keeper) Do(ctx context.Context, set *catalog.Set, req Request) (*Report
 			Hint: "for the list, run: x-adapter provider tasks " + entry.ID,
 		}
 	}
-	return &Report{Provider: entry.ID, Supported: true, Keys: results}, nil
+	report := &Report{Provider: entry.ID, Supported: true, Keys: results}
+	if req.Capability == providers.CanValidate && slices.ContainsFunc(results, func(r Result) bool { return r.Outcome == OK }) {
+		report.Message = entry.KeyTestCaveat(ctx)
+	}
+	return report, nil
 }

@@ -144,6 +144,11 @@ func (p *provider) Validate(ctx context.Context, key int) error {
 	return err
 }
 
+// ValidatesWithoutKey reports whether the route that Validate asks is public.
+func (p *provider) ValidatesWithoutKey(ctx context.Context) bool {
+	return p.Validate(ctx, p.NoKey()) == nil
+}
+
 func lacksRoute(status int) bool {
 	return status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented
 }

@@ -84,14 +84,6 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 
 // Validate asks for the model list, the one route that every such server has for free.
 func (p *provider) Validate(ctx context.Context, key int) error {
-	listModels := func(key int) error { return p.tryList(ctx, key) }
-	if err := listModels(key); err != nil {
-		return err
-	}
-	return p.CheckKeyWasNeeded(listModels)
-}
-
-func (p *provider) tryList(ctx context.Context, key int) error {
 	body, status, err := p.fetchList(ctx, key)
 	if status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented {
 		return endpoint.Unsupported(p.Name + " has no model list to try a key on")
@@ -100,6 +92,11 @@ func (p *provider) tryList(ctx context.Context, key int) error {
 		_, err = p.readList(body)
 	}
 	return err
+}
+
+// ValidatesWithoutKey reports whether the model list is public.
+func (p *provider) ValidatesWithoutKey(ctx context.Context) bool {
+	return p.Validate(ctx, p.NoKey()) == nil
 }
 
 func (p *provider) fetchList(ctx context.Context, key int) (body []byte, status int, err error) {

@@ -229,14 +229,20 @@ func TestALocalServerMayBeSilentForLongerUnlessTheUserSaysOtherwise(t *testing.T
 }
 
 func TestAKeyTestOnAPublicListSaysThatItProvesNothing(t *testing.T) {
-	server := serveReplies(t, map[string]string{"/models": `{"data":[{"id":"m"}]}`})
-	validate := func(keys string) error {
-		return mustDeclare(t, "base_url = '"+server.url+"'\n"+keys).Entries[0].Provider.(providers.Validator).Validate(t.Context(), 0)
-	}
-	if err := validate("api_key = 'sk-any'"); err == nil || providers.AsError(err).Kind != providers.KindUnsupported || !strings.Contains(err.Error(), "proves nothing") {
-		t.Errorf("with a key: %v", err)
-	}
-	if err := validate(""); err != nil {
-		t.Errorf("without a key: %v", err)
+	public := serveReplies(t, map[string]string{"/models": `{"data":[{"id":"m"}]}`}).url
+	private := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprint(w, `{"data":[{"id":"m"}]}`)
+	})
+	for keys, want := range map[string]bool{
+		"base_url = '" + public + "'\napi_key = 'sk-any'":  true,
+		"base_url = '" + public + "'":                      false,
+		"base_url = '" + private + "'\napi_key = 'sk-any'": false,
+	} {
+		if caveat := mustDeclare(t, keys).Entries[0].KeyTestCaveat(t.Context()); strings.Contains(caveat, "proves nothing") != want {
+			t.Errorf("%s: %q", keys, caveat)
+		}
 	}
 }

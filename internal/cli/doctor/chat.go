@@ -11,6 +11,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/cli/install"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/logfile"
+	"github.com/xadapter/x-adapter/providers"
 )
 
 const (
@@ -33,34 +34,55 @@ type chatResult struct {
 	requestID string
 
 	hasContent bool
+	hasCall    bool
 	finish     string
 	errorCode  string
 }
 
 // checkChat counts the start of the content as an answer, since a model may think for longer than doctor waits.
-func (e *checker) checkChat(ctx context.Context, name, model string) Check {
-	result := e.askForReply(ctx, model, shortReplyTokens)
+func (e *checker) checkChat(ctx context.Context, name, id string, model providers.Model) Check {
+	limit := timeLimit
+	if isLocalModel(model) { // it may have to be loaded, and Ollama stops loading when the request ends
+		limit = agentWait
+		var cancel context.CancelFunc
+		ctx, cancel = e.waitLonger(ctx, limit)
+		defer cancel()
+	}
+	result := e.askForReply(ctx, id, shortRequest(id, shortReplyTokens))
 	if !result.hasContent && result.finish == "length" {
-		result = e.askForReply(ctx, model, longReplyTokens)
+		result = e.askForReply(ctx, id, shortRequest(id, longReplyTokens))
 	}
 	switch {
-	case result.errorCode != "" || (result.status != 0 && result.status != http.StatusOK):
-		// The reply's message is left out, since it can quote the upstream. The log has our own words for it.
-		logged := e.awaitLogLine(ctx, result)
-		check := Fault.of(name, "a request to %s failed", model).fixedBy(result.logCommand()).withExchange(logged.UpstreamCode, logged.Shape)
-		check.Code = result.errorCode
-		if logged.Request.Explanation != "" {
-			check.Message += ": " + logged.Request.Explanation
-		}
-		return check
+	case result.failed():
+		return e.explained(ctx, Fault.of(name, "a request to %s failed", id), result)
 	case result.hasContent:
-		return OK.of(name, "%s answers", model)
+		return OK.of(name, "%s answers", id)
 	case result.finish != "":
-		return Fault.of(name, "%s ended its reply with no text, reasoning or call", model).fixedBy(result.logCommand())
+		return Fault.of(name, "%s ended its reply with no text, reasoning or call", id).fixedBy(result.logCommand())
 	default:
 		logged := e.awaitLogLine(ctx, result)
-		return Fault.of(name, "%s sent nothing within %v", model, timeLimit).fixedBy("x-adapter doctor --chat").withExchange("", logged.Shape)
+		return Fault.of(name, "%s sent nothing within %v", id, limit).fixedBy("x-adapter doctor --chat").withExchange("", logged.Shape)
 	}
+}
+
+func shortRequest(model string, maxTokens int) []byte {
+	return fmt.Appendf(nil, `{"model":%s,"stream":true,"max_tokens":%d,"messages":[{"role":"user","content":"Say OK."}]}`, jsonx.Marshal(model), maxTokens)
+}
+
+// explained adds the cause of a failed request to its check. The reply's message is left out,
+// since it can quote the upstream. The log has our own words for it.
+func (e *checker) explained(ctx context.Context, check Check, result chatResult) Check {
+	logged := e.awaitLogLine(ctx, result)
+	check = check.fixedBy(result.logCommand()).withExchange(logged.UpstreamCode, logged.Shape)
+	check.Code = result.errorCode
+	if logged.Request.Explanation != "" {
+		check.Message += ": " + logged.Request.Explanation
+	}
+	return check
+}
+
+func (r chatResult) failed() bool {
+	return r.errorCode != "" || (r.status != 0 && r.status != http.StatusOK)
 }
 
 func (r chatResult) logCommand() string {
@@ -70,9 +92,8 @@ func (r chatResult) logCommand() string {
 	return install.ShellLine("x-adapter", "logs", "--request", r.requestID)
 }
 
-func (e *checker) askForReply(ctx context.Context, model string, maxTokens int) chatResult {
+func (e *checker) askForReply(ctx context.Context, model string, body []byte) chatResult {
 	result := chatResult{model: model, began: time.Now().Truncate(time.Millisecond)} // as the log has it
-	body := fmt.Appendf(nil, `{"model":%s,"stream":true,"max_tokens":%d,"messages":[{"role":"user","content":"Say OK."}]}`, jsonx.Marshal(model), maxTokens)
 	reply := e.send(ctx, http.MethodPost, "/v1/chat/completions", body)
 	result.status = reply.status
 	result.requestID = reply.requestID
@@ -105,6 +126,7 @@ func (r *chatResult) read(data []byte) {
 		if delta := choice.Delta; delta.Content != "" || delta.Reasoning != "" || len(delta.Calls) > 0 {
 			r.hasContent = true
 		}
+		r.hasCall = r.hasCall || len(choice.Delta.Calls) > 0
 		r.finish = cmp.Or(r.finish, choice.Finish)
 	}
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/visibility"
 )
 
-// timeLimit bounds all the waiting together, and leaves room to end within 10 s.
+// timeLimit bounds all the waiting together, and leaves room to end within 10 s. Only Options.Chat waits longer.
 const timeLimit = 8 * time.Second
 
 // checker is what the checks share. They only read it.
@@ -40,12 +40,14 @@ type checker struct {
 	gatewayErr error
 
 	clients []connect.Connection
+	// interrupted is closed when the user ends the command.
+	interrupted <-chan struct{}
 	Options
 }
 
 // Options asks for more than the usual checks.
 type Options struct {
-	// Chat asks each working provider for a short reply, through the gateway. It spends tokens.
+	// Chat asks each working provider for a short reply and for an agent's, through the gateway. It spends tokens.
 	Chat bool
 	// LoggedShapes searches the log for the shapes that Report.Markdown shows.
 	LoggedShapes bool
@@ -55,9 +57,9 @@ type Options struct {
 
 // Run examines the set-up that a shell with these sources finds.
 func Run(ctx context.Context, shell config.Sources, options Options) Report {
+	e := &checker{shell: shell, Options: options, clients: connect.Connections(shell.Getenv), interrupted: ctx.Done()}
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	e := &checker{shell: shell, Options: options, clients: connect.Connections(shell.Getenv)}
 	report := Report{Version: version.Number, Platform: runtime.GOOS + "/" + runtime.GOARCH, factories: shell.Factories}
 	e.checkAll(ctx, &report)
 	redact := redactor(shell.Getenv)

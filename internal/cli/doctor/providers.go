@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -38,7 +37,7 @@ func (s *source) shapes() (shapes []seenShape) {
 	}
 	for _, check := range s.checks {
 		seen := seenShape{provider: s.entry.ID, realm: s.realm, subject: failedList, code: check.Code, upstreamCode: check.UpstreamCode, shape: check.Shape}
-		if check.Name == s.name("chat") {
+		if check.Name == s.name("chat") || check.Name == s.name("agent") {
 			seen.subject = failedRequest
 			seen.realm = "" // as in the request's line of the log, so that it shows once
 		}
@@ -169,6 +168,7 @@ func (e *checker) checkSource(ctx context.Context, s *source) {
 	s.checks = failedKeys
 	if failedKeys == nil {
 		s.checks = []Check{OK.of(name, "%s", counted(len(models.Models), "model"))}
+		s.checks = append(s.checks, s.checkKeyTest(ctx)...)
 	}
 	if models.Warning != nil {
 		s.checks = append(s.checks, s.fallback())
@@ -183,8 +183,14 @@ func (e *checker) checkSource(ctx context.Context, s *source) {
 		s.checks = append(s.checks, stale)
 	}
 	model := e.chatModel(s)
-	if e.Chat && e.gateway != nil && model != "" && ctx.Err() == nil {
-		s.checks = append(s.checks, e.checkChat(ctx, s.name("chat"), model))
+	if !e.Chat || e.gateway == nil || model.ID == "" || ctx.Err() != nil {
+		return
+	}
+	id := s.entry.ID + "-" + model.ID
+	chat := e.checkChat(ctx, s.name("chat"), id, model)
+	s.checks = append(s.checks, chat)
+	if chat.Verdict == OK {
+		s.checks = append(s.checks, e.checkAgent(ctx, s, id, model))
 	}
 }
 
@@ -229,6 +235,15 @@ func (s *source) tryCredentials(ctx context.Context) (checks []Check) {
 	return checks
 }
 
+// checkKeyTest is for keys of which none has failed. It has a note if that proves nothing.
+func (s *source) checkKeyTest(ctx context.Context) []Check {
+	caveat := s.entry.KeyTestCaveat(ctx)
+	if caveat == "" {
+		return nil
+	}
+	return []Check{Note.of(s.name("key"), "%s", caveat).withFix("only a reply proves it; run: x-adapter doctor --chat")}
+}
+
 func (s *source) failed(ctx context.Context, err error) Check {
 	name := s.name("provider")
 	switch {
@@ -264,18 +279,17 @@ func (e *checker) gatewayError(s *source) *catalog.Problem {
 }
 
 // chatModel returns a model that the user has chosen, or else the first that can be called.
-func (e *checker) chatModel(s *source) (first string) {
+func (e *checker) chatModel(s *source) (first providers.Model) {
 	chosen := []string{e.cfg.DefaultModel}
 	for _, client := range e.clients {
 		chosen = append(chosen, client.Model)
 	}
 	for _, model := range s.models.Models {
-		id := s.entry.ID + "-" + model.ID
-		if slices.Contains(chosen, id) {
-			return id
+		if slices.Contains(chosen, s.entry.ID+"-"+model.ID) {
+			return model
 		}
-		if model.Unsupported == "" {
-			first = cmp.Or(first, id)
+		if model.Unsupported == "" && first.ID == "" {
+			first = model
 		}
 	}
 	return first

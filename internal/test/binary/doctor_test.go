@@ -109,7 +109,7 @@ func TestDoctorPassesAHealthySetUpAndSpendsTokensOnlyWhenAsked(t *testing.T) {
 	wantCheck(t, p.examine(t, "--chat"), "fault chat sim",
 		"insufficient_quota", "HTTP 402", "x-adapter logs --request xa_", "no_credit status=402 content_type=application/json")
 	report = p.examine(t)
-	if wantCheck(t, report, "warning recent errors", "1 of 2", "x-adapter logs --request xa_"); !report.OK {
+	if wantCheck(t, report, "warning recent errors", "1 of 3", "x-adapter logs --request xa_"); !report.OK {
 		t.Error("a past error is a fault")
 	}
 }
@@ -151,8 +151,12 @@ func TestDoctorPassesOnlyAReplyWithContent(t *testing.T) {
 		before := len(p.upstream.Requests(openaisim.ChatPath))
 		p.upstream.Inject(openaisim.ChatPath, c.replies...)
 		wantCheck(t, p.examine(t, "--chat"), c.verdict+" chat sim", c.words)
-		if sent := len(p.upstream.Requests(openaisim.ChatPath)) - before; sent != len(c.replies) {
-			t.Errorf("doctor asked for %d replies, want %d", sent, len(c.replies))
+		want := len(c.replies)
+		if c.verdict == "ok" {
+			want++ // an agent's request follows
+		}
+		if sent := len(p.upstream.Requests(openaisim.ChatPath)) - before; sent != want {
+			t.Errorf("doctor asked for %d replies, want %d", sent, want)
 		}
 	}
 }

@@ -72,15 +72,5 @@ func (e *Endpoint) ModelsHint() string {
 	return `name them with models = ["…"] under [providers.` + e.Name + "]"
 }
 
-// CheckKeyWasNeeded follows a key test that listModels has passed. It repeats the test without a
-// key, and returns an Unsupported error if that passes too, since any key would then pass.
-func (e *Endpoint) CheckKeyWasNeeded(listModels func(key int) error) error {
-	if len(e.keys) == 0 {
-		return nil
-	}
-	noKey := len(e.keys) // Header sends none for an index past the last
-	if listModels(noKey) == nil {
-		return Unsupported(e.Name + " lists its models without a key too, so the test proves nothing about the key")
-	}
-	return nil
-}
+// NoKey is the index with which Header sends none of the keys.
+func (e *Endpoint) NoKey() int { return len(e.keys) }
