@@ -27,7 +27,7 @@ type Request struct {
 type Report struct {
 	Provider  string `json:"provider"`
 	Supported bool   `json:"supported"`
-	// Message is "unsupported, because …", or empty.
+	// Message is "unsupported, because …", or why a key test proves nothing, or empty.
 	Message string   `json:"message,omitzero"`
 	Keys    []Result `json:"keys"`
 }
