@@ -231,6 +231,7 @@ func TestAReplyOutlivesItsPoolAndThenClosesItsConnection(t *testing.T) {
 		ended := make(chan error)
 		go func() { ended <- n.post(time.Minute) }()
 		time.Sleep(2 * time.Second)
+		synctest.Wait()
 		n.slept += time.Hour
 		n.wantFailuresOfEight(0)
 		err := <-ended

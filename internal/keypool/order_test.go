@@ -85,11 +85,11 @@ func TestASessionStaysOnItsKeyWhileThatIsHealthy(t *testing.T) {
 	store := keypool.NewStore(filepath.Join(t.TempDir(), "k"), slog.New(slog.DiscardHandler), false)
 	pool := store.Pool("p", []string{"a", "b"}, keypool.Policy{RoundRobin: true})
 	one, two := providers.Request{Session: "one"}, providers.Request{Session: "two"}
-	var got string
+	var got strings.Builder
 	for _, req := range []providers.Request{one, two, two, one, one, two} {
-		got += tries(t, pool, failing(), req)
+		got.WriteString(tries(t, pool, failing(), req))
 	}
-	want(t, got, "abbaab")
+	want(t, got.String(), "abbaab")
 
 	reloaded := store.Pool("p", []string{"a", "b"}, keypool.Policy{})
 	reloaded.SetQuota(0, providers.Quota{Unlimited: true})
@@ -102,16 +102,16 @@ func TestASessionStaysOnItsKeyWhileThatIsHealthy(t *testing.T) {
 
 func TestAnUnnamedSessionIsKnownByItsFirstMessage(t *testing.T) {
 	pool := poolAt(filepath.Join(t.TempDir(), "k"), 3, keypool.Policy{RoundRobin: true})
-	var got string
+	var got strings.Builder
 	for i, turns := range []string{"x", "x", "y", "x 1 more", "x 1 more 2 more", "y 1 more", "y 1 more 2 more"} {
 		req := providers.Request{Session: fmt.Sprint("resp_", i), SessionImplied: true}
 		for n, text := range strings.Fields(turns) {
 			role := []providers.Role{providers.User, providers.Assistant}[n%2]
 			req.Messages = append(req.Messages, providers.Message{Role: role, Parts: []providers.Part{{Kind: providers.TextPart, Text: text}}})
 		}
-		got += tries(t, pool, failing(), req)
+		got.WriteString(tries(t, pool, failing(), req))
 	}
-	want(t, got, "abcbbcc")
+	want(t, got.String(), "abcbbcc")
 }
 
 func TestOldSessionsAreForgottenAndBusyOnesAreNot(t *testing.T) {

@@ -126,14 +126,14 @@ func TestEveryListedModelOfOverlappingProvidersIsCallable(t *testing.T) {
 		answerWith(w, "from "+strings.Split(r.URL.Path, "/")[1]+".")
 	}))
 	t.Cleanup(server.Close)
-	var toml string
+	var toml strings.Builder
 	for name, models := range map[string]string{
 		"relay": "'claude-sonnet', 'claude-both', 'down-m'", "relay-claude": "'opus', 'both'", "relay-down": "", "claude": "'relay-own'",
 	} {
-		toml += fmt.Sprintf("[providers.%[1]s]\ntype = 'openai'\nbase_url = '%[2]s/%[1]s'\nmodels = [%[3]s]\n", name, server.URL, models)
+		fmt.Fprintf(&toml, "[providers.%[1]s]\ntype = 'openai'\nbase_url = '%[2]s/%[1]s'\nmodels = [%[3]s]\n", name, server.URL, models)
 	}
 	h := daemonHome(t)
-	h.write(t, tomlFile, toml)
+	h.write(t, tomlFile, toml.String())
 	gateway := h.start(t).URL
 
 	for model, want := range map[string]string{
