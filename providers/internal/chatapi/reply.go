@@ -48,6 +48,7 @@ type delta struct {
 	Refusal          jsonx.Value `json:"refusal"`
 	ReasoningContent jsonx.Value `json:"reasoning_content"`
 	Reasoning        jsonx.Value `json:"reasoning"`
+	Details          jsonx.Value `json:"reasoning_details"`
 	Calls            []callDelta `json:"tool_calls"`
 	LegacyCall       *function   `json:"function_call"`
 }
@@ -87,6 +88,7 @@ type reply struct {
 	text, reasoning upstream.TextDeltas
 	calls           upstream.Calls
 	events          []providers.Event
+	thinking        thinking
 
 	// sawAnswer is set by a choice with a message or a finish_reason, either of which can stand for an empty reply.
 	sawAnswer  bool
@@ -168,7 +170,7 @@ func (r *reply) addChoice(c *choice) {
 	if len(d.ReasoningContent) <= len(`""`) || d.ReasoningContent.Kind() != '"' {
 		thought = r.reasoning.Next(d.Reasoning)
 	}
-	r.add(providers.Reasoning, thought)
+	r.add(providers.Reasoning, r.thinking.read(&d, thought))
 	r.addContent(providers.Text, d.Content)
 	r.add(providers.Text, jsonx.Text(d.Refusal))
 

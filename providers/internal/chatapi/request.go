@@ -38,11 +38,13 @@ type request struct {
 type message struct {
 	Role providers.Role `json:"role"`
 	// Content is a string or a []part, and nil beside calls without text.
-	Content   any         `json:"content"`
-	Reasoning string      `json:"reasoning_content,omitzero"`
-	Calls     []tool      `json:"tool_calls,omitzero"`
-	CallID    string      `json:"tool_call_id,omitzero"`
-	Extra     jsonx.Value `json:",embed"`
+	Content   any    `json:"content"`
+	Reasoning string `json:"reasoning_content,omitzero"`
+	// Thought is the same, under the name that Ollama reads.
+	Thought string      `json:"reasoning,omitzero"`
+	Calls   []tool      `json:"tool_calls,omitzero"`
+	CallID  string      `json:"tool_call_id,omitzero"`
+	Extra   jsonx.Value `json:",embed"`
 }
 
 type part struct {
@@ -131,6 +133,7 @@ func (t *translation) request() *request {
 		out.MaxCompletionTokens = limit
 	}
 
+	t.turnThinkingOff(out)
 	t.addTools(out)
 	if format := t.Format; format.Schema != nil {
 		out.Format.Type = "json_schema"
@@ -199,7 +202,7 @@ func (t *translation) messages() []message {
 			out.Content = t.content(in)
 		}
 		if t.dialect.SendReasoning {
-			out.Reasoning = in.Reasoning
+			t.addReasoning(out, in.Reasoning)
 		} else if in.Reasoning != "" {
 			t.drop("reasoning")
 		}

@@ -22,7 +22,7 @@ func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[p
 
 // Encode implements endpoint.Protocol.
 func (c *Client) Encode(req *providers.Request) endpoint.Outgoing {
-	t := translation{Request: req, dialect: &c.dialect, remote: c.Endpoint}
+	t := translation{Request: c.withDetails(req), dialect: &c.dialect, remote: c.Endpoint}
 	body := jsonx.Body(t.request())
 	return endpoint.Outgoing{
 		URL: c.URL(c.path), Header: c.Header("text/event-stream", req.Key), Body: body, Dropped: t.dropped,
@@ -32,7 +32,8 @@ func (c *Client) Encode(req *providers.Request) endpoint.Outgoing {
 
 // NewDecoder implements endpoint.Protocol.
 func (c *Client) NewDecoder(req *providers.Request, seen *shape.Recorder) upstream.Decoder {
-	return &reply{client: c, shape: seen, calls: upstream.Calls{Offered: req.Tools, Cumulative: true}}
+	decoder := &reply{client: c, shape: seen, calls: upstream.Calls{Offered: req.Tools, Cumulative: true}}
+	return &detailsKeeper{reply: decoder, req: req}
 }
 
 func (r *reply) Empty() error { return r.client.Broken(io.EOF) }

@@ -74,6 +74,8 @@ type Endpoint struct {
 	routes   routes
 	log      *slog.Logger
 	kept     *kept
+
+	signatureFile signatureFile
 }
 
 // Open checks the settings. A base_url that ends in route, as in the examples of
@@ -89,6 +91,7 @@ func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
 	}
 
 	e := &Endpoint{Service: upstream.Service{Name: env.ID, HTTP: env.HTTP}, settings: s, base: base, log: env.Log, kept: keptIn(env.State)}
+	e.signatureFile = signatureFileOf(env)
 	if e.keys, err = readKeys(s); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,59 @@
+package chatapi
+
+import (
+	"strings"
+
+	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
+)
+
+// reasoningFieldKey is remembered for a model whose replies have reasoning in place of reasoning_content.
+func reasoningFieldKey(model string) endpoint.Key {
+	return endpoint.Key{Kind: "reasoning_field", Model: model}
+}
+
+// addReasoning sends earlier reasoning in the field that the model's replies use. Until one has
+// been seen, a model with a name like Ollama's gets both: Ollama ignores reasoning_content without an error.
+func (t *translation) addReasoning(out *message, reasoning string) {
+	if reasoning == "" {
+		return
+	}
+	if t.remote.Recall(reasoningFieldKey(t.Model.ID)) != nil {
+		out.Thought = reasoning
+		return
+	}
+	out.Reasoning = reasoning
+	if strings.Count(t.Model.ID, ":") == 1 { // name:tag
+		out.Thought = reasoning
+	}
+}
+
+// thinkingSwitch returns the fields that turn thinking off, for a vendor that does not take the effort "none".
+func thinkingSwitch(host string) string {
+	const disabled = `{"thinking":{"type":"disabled"}}`
+	for _, vendor := range []struct{ domain, fields string }{
+		{"deepseek.com", disabled},
+		{"z.ai", disabled},
+		{"bigmodel.cn", disabled},
+		{"moonshot.ai", disabled},
+		{"moonshot.cn", disabled},
+		{"volces.com", disabled},
+		{"aliyuncs.com", `{"enable_thinking":false}`},
+	} {
+		if strings.HasSuffix("."+host, "."+vendor.domain) {
+			return vendor.fields
+		}
+	}
+	return ""
+}
+
+// turnThinkingOff puts the effort "none" in the vendor's own words. A Chat Completions client has chosen its own.
+func (t *translation) turnThinkingOff(out *request) {
+	if out.Effort != "none" || t.native() {
+		return
+	}
+	if fields := thinkingSwitch(t.remote.Host()); fields != "" {
+		out.Effort = ""
+		out.Extra = jsonx.Object(append(jsonx.Members([]byte(fields)), jsonx.Members(out.Extra)...))
+	}
+}
