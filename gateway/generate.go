@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/xadapter/x-adapter/gateway/internal/tokens"
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/gateway/internal/wire/messages"
 	"github.com/xadapter/x-adapter/internal/sse"
+	"github.com/xadapter/x-adapter/internal/tokens"
 	"github.com/xadapter/x-adapter/providers"
 )
 

@@ -3,16 +3,17 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/xadapter/x-adapter/gateway/internal/tokens"
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/keypool"
+	"github.com/xadapter/x-adapter/internal/tokens"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -117,7 +118,8 @@ func (r *relay) handle(event *providers.Event) error {
 	r.adaptEvent(event)
 	switch event.Kind {
 	case providers.Dropped:
-		r.result.dropped.Add(ids.Safe(event.Text), "")
+		kind, name, _ := strings.Cut(event.Text, ":")
+		r.result.dropped.Add(ids.Safe(kind), name)
 		return nil
 	case providers.Finish:
 		r.clock.stopped = true

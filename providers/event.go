@@ -9,7 +9,8 @@ const (
 	// request is waiting for, as in "queued at position 3". A timeout before any content repeats it.
 	Progress EventKind = iota + 1
 	// Dropped names, in Text, something of the request that the upstream will not
-	// see. It comes before any content. The name is a constant, such as "temperature".
+	// see. It comes before any content. The name is a constant, such as "temperature",
+	// and may be followed by a colon and a detail, as in "field:store".
 	Dropped
 	// Text is the next piece of the answer, in Text.
 	Text

@@ -24,11 +24,14 @@ type Request struct {
 
 	// MaxOutputTokens is zero when the client set no limit.
 	MaxOutputTokens int
-	Temperature     *float64
-	TopP            *float64
-	TopK            *int
-	Stop            []string
-	Format          Format
+	// OutputLimitField is the client's name for that limit, such as "max_completion_tokens".
+	OutputLimitField string
+
+	Temperature *float64
+	TopP        *float64
+	TopK        *int
+	Stop        []string
+	Format      Format
 
 	// Effort is the client's word: none, minimal, low, medium, high, xhigh, max,
 	// or empty.

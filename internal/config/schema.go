@@ -89,6 +89,8 @@ func (c checker) check(at key, f field, value any) (any, error) {
 		return c.checkStruct(at, fieldsOf(f.typ), value)
 	case reflect.Map:
 		return c.checkMap(at, f, value)
+	case reflect.Interface:
+		return value, nil // the provider checks it
 	case reflect.Slice:
 		return c.checkList(at, f, value)
 	}

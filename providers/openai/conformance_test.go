@@ -7,13 +7,14 @@ import (
 	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/internal/test/sim/openaisim"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers/providertest"
 )
 
 func TestConformance(t *testing.T) {
 	const key = "sk-FAKE-conformance-key"
 	providertest.Run(t, func(t *testing.T, env providers.Env, url string) providertest.Subject {
-		set := Factory().Defaults().(*settings)
+		set := Factory().Defaults().(*endpoint.Settings)
 		set.BaseURL, set.APIKey = url+"/v1", key
 		set.QuotaPath, set.CheckInPath = "quota", "checkin"
 		set.TasksPath, set.TaskClaimPath, set.TaskStatusPath = "tasks", "tasks/{taskId}/claim", "tasks/{taskId}"

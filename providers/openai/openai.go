@@ -12,14 +12,9 @@ import (
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 )
 
-type settings struct {
-	endpoint.Settings `setting:",squash"`
-	chatapi.Dialect   `setting:",squash" catalog:"ignore"`
-}
-
 // Factory makes the providers declared with type = "openai".
 func Factory() providers.Factory {
-	return providers.NewFactory("openai", func() settings { return settings{endpoint.Defaults(), chatapi.DefaultDialect()} }, open)
+	return providers.NewFactory("openai", endpoint.Defaults, open)
 }
 
 type provider struct {
@@ -31,12 +26,12 @@ type provider struct {
 	probe          ollamaProbe
 }
 
-func open(env providers.Env, s settings) (providers.Provider, error) {
-	remote, err := endpoint.Open(env, s.Settings, "/chat/completions")
+func open(env providers.Env, s endpoint.Settings) (providers.Provider, error) {
+	remote, err := endpoint.Open(env, s, "/chat/completions")
 	if err != nil {
 		return nil, err
 	}
-	p := &provider{Endpoint: remote, chat: chatapi.New(remote, "chat/completions", s.Dialect), log: env.Log, hasNamedModels: len(s.Models) > 0}
+	p := &provider{Endpoint: remote, chat: chatapi.New(remote, "chat/completions"), log: env.Log, hasNamedModels: len(s.Models) > 0}
 	remote.BeforeSend = p.checkOllamaPrompt
 	return p, nil
 }

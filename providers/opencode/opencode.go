@@ -65,7 +65,7 @@ func open(env providers.Env, s settings) (providers.Provider, error) {
 		return nil, err
 	}
 	p.remote.Reclassify = reclassify
-	p.chat = chatapi.New(p.remote, chatPath, chatapi.DefaultDialect())
+	p.chat = chatapi.New(p.remote, chatPath)
 	p.messages = messagesapi.New(p.remote, messagesPath)
 	return p, nil
 }
@@ -91,5 +91,9 @@ func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2
 		return p.chat.Stream(ctx, req)
 	}
 }
+
+func (p *provider) Adjustments(model string) []string { return p.remote.Adjustments(model) }
+
+func (p *provider) ForgetAdjustments() error { return p.remote.ForgetAdjustments() }
 
 func (p *provider) Close() error { return nil }

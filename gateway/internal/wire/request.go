@@ -188,6 +188,7 @@ func (r *Request) SetOutputLimit(field string, limit *float64) error {
 		return Refuse("invalid_max_output_tokens", field, "must be a whole number above 0")
 	}
 	r.MaxOutputTokens = int(min(*limit, math.MaxInt32))
+	r.OutputLimitField = field
 	return nil
 }
 

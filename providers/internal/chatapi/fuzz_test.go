@@ -20,7 +20,7 @@ func FuzzStream(f *testing.F) {
 	fuzztest.Upstream{
 		Read: func(t *testing.T, reply io.Reader) iter.Seq2[providers.Event, error] {
 			remote := endpointtest.On(t, func(*http.Request) io.Reader { return reply })
-			return chatapi.New(remote, "chat/completions", chatapi.DefaultDialect()).Stream(t.Context(), &providers.Request{Tools: []providers.Tool{{Name: "get_time"}}})
+			return chatapi.New(remote, "chat/completions").Stream(t.Context(), &providers.Request{Tools: []providers.Tool{{Name: "get_time"}}})
 		},
 		Delta: events(delta(`"content":%s`)),
 		End:   events(stop, "[DONE]"),

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers/internal/adjust"
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 )
 
@@ -18,12 +19,14 @@ func (t *translation) addReasoning(out *message, reasoning string) {
 	if reasoning == "" {
 		return
 	}
-	if t.remote.Recall(reasoningFieldKey(t.Model.ID)) != nil {
+	if t.remote.Recall(reasoningFieldKey(t.Model.ID)) != nil && t.Allow("reasoning") {
 		out.Thought = reasoning
 		return
 	}
-	out.Reasoning = reasoning
-	if strings.Count(t.Model.ID, ":") == 1 { // name:tag
+	if t.Allow("reasoning_content") {
+		out.Reasoning = reasoning
+	}
+	if strings.Count(t.Model.ID, ":") == 1 && t.Allow("reasoning") { // name:tag
 		out.Thought = reasoning
 	}
 }
@@ -49,11 +52,11 @@ func thinkingSwitch(host string) string {
 
 // turnThinkingOff puts the effort "none" in the vendor's own words. A Chat Completions client has chosen its own.
 func (t *translation) turnThinkingOff(out *request) {
-	if out.Effort != "none" || t.native() {
+	if out.Effort != "none" || t.native() && !t.ThinkingTurnedOff {
 		return
 	}
 	if fields := thinkingSwitch(t.remote.Host()); fields != "" {
 		out.Effort = ""
-		out.Extra = jsonx.Object(append(jsonx.Members([]byte(fields)), jsonx.Members(out.Extra)...))
+		out.Extra = adjust.Merge(out.Extra, jsonx.Value(fields))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/adjust"
 	"github.com/xadapter/x-adapter/providers/internal/chatapi"
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 )
@@ -22,7 +23,7 @@ func TestThinkingIsTurnedOffInTheVendorsWords(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		body := string(chatapi.New(remote, "chat", chatapi.DefaultDialect()).Encode(&providers.Request{Protocol: providers.Responses, Effort: "none"}).Body)
+		body := string(chatapi.New(remote, "chat").Encode(&adjust.Draft{Request: providers.Request{Protocol: providers.Responses, Effort: "none"}}).Body)
 		if !strings.Contains(body, want) || strings.Count(body, "thinking")+strings.Count(body, "reasoning_effort") != 1 {
 			t.Errorf("%s gets %s", host, body)
 		}

@@ -25,7 +25,7 @@ func summarize(t *testing.T, stream string) (got summary) {
 		{Name: "set", Schema: []byte(`{"type":"object","required":["a"]}`)},
 		{Name: "now", Schema: []byte(`{"type":"object"}`)},
 	}}
-	for event, err := range chatapi.New(remote, "chat/completions", chatapi.DefaultDialect()).Stream(t.Context(), req) {
+	for event, err := range chatapi.New(remote, "chat/completions").Stream(t.Context(), req) {
 		switch {
 		case err != nil:
 			got.end = providers.AsError(err).Code

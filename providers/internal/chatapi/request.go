@@ -7,6 +7,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/adjust"
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
@@ -17,7 +18,7 @@ type request struct {
 	Stream        bool      `json:"stream"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
-	} `json:"stream_options"`
+	} `json:"stream_options,omitzero"`
 
 	Tools         []tool      `json:"tools,omitzero"`
 	ToolChoice    jsonx.Value `json:"tool_choice,omitzero"`
@@ -93,17 +94,13 @@ type responseFormat struct {
 
 // translation builds one request, and notes what it leaves out.
 type translation struct {
-	*providers.Request
-	dialect *Dialect
-	remote  *endpoint.Endpoint
-	dropped []string
+	*adjust.Draft
+	// conversation is Messages, with the reasoning details that the client could not keep.
+	conversation []providers.Message
+	remote       *endpoint.Endpoint
 }
 
-func (t *translation) drop(name string) {
-	if !slices.Contains(t.dropped, name) {
-		t.dropped = append(t.dropped, name)
-	}
-}
+func (t *translation) drop(name string) { t.Drop(name) }
 
 // native reports whether the client speaks this endpoint's protocol, and so means every field for it.
 func (t *translation) native() bool { return t.Protocol == providers.ChatCompletions }
@@ -114,7 +111,7 @@ func (t *translation) request() *request {
 		Temperature: t.Temperature, TopP: t.TopP, Stop: t.Stop,
 		Effort: t.effort(), Extra: jsonx.Value(t.Extra),
 	}
-	out.StreamOptions.IncludeUsage = true
+	out.StreamOptions.IncludeUsage = t.Allow("stream_options")
 	if t.native() {
 		out.TopK = t.TopK
 	} else if t.TopK != nil {
@@ -125,9 +122,9 @@ func (t *translation) request() *request {
 	limit := t.MaxOutputTokens
 	if most := t.Model.MaxOutputTokens; most > 0 && limit > most {
 		limit = most
-		t.drop("max_tokens_above_model_limit")
+		t.DropOutputLimit()
 	}
-	if t.dialect.MaxTokensField == "max_tokens" {
+	if limit > 0 && t.limitField() == "max_tokens" {
 		out.MaxTokens = limit
 	} else {
 		out.MaxCompletionTokens = limit
@@ -146,16 +143,26 @@ func (t *translation) request() *request {
 	return out
 }
 
-func (t *translation) effort() string {
-	switch {
-	case t.Effort != "" && !t.dialect.SendEffort:
-		t.drop("reasoning_effort")
-		return ""
-	case t.Protocol == providers.AnthropicMessages && (t.Effort == "xhigh" || t.Effort == "max"):
-		return "high" // the most that every server knows
-	default:
-		return t.Effort
+// limitField is the name for the output limit: the one that the model demands, or else a Chat client's own.
+func (t *translation) limitField() string {
+	usual := "max_tokens"
+	if t.OutputLimitField == "max_completion_tokens" || t.remote.Host() == "api.openai.com" {
+		usual = "max_completion_tokens"
 	}
+	if t.LimitField == "" || t.LimitField == usual {
+		return usual
+	}
+	t.drop("max_tokens_field")
+	return t.LimitField
+}
+
+func (t *translation) effort() string {
+	aboveHigh := t.Effort == "xhigh" || t.Effort == "max"
+	levels := t.Model.ReasoningLevels
+	if t.Protocol == providers.AnthropicMessages && aboveHigh && (len(levels) == 0 || slices.Contains(levels, "high")) {
+		return "high" // the most that every server knows
+	}
+	return t.Effort
 }
 
 func (t *translation) addTools(out *request) {
@@ -186,26 +193,20 @@ func (t *translation) addTools(out *request) {
 }
 
 func (t *translation) messages() []message {
-	chat, invented := upstream.ChatMessages(t.Messages)
+	chat, invented := upstream.ChatMessages(t.conversation)
 	if invented {
 		t.drop("missing_tool_result")
 	}
+	chat = t.arrange(chat)
 	messages := make([]message, len(chat))
 	for i := range chat {
 		in := &chat[i]
 		out := &messages[i]
 		*out = message{Role: in.Role, CallID: in.CallID, Extra: jsonx.Value(in.Extra)}
-		if i > 0 && in.Role == providers.System {
-			out.Role = providers.Role(t.dialect.LateSystemRole)
-		}
 		if len(in.Parts) > 0 || len(in.Calls) == 0 {
 			out.Content = t.content(in)
 		}
-		if t.dialect.SendReasoning {
-			t.addReasoning(out, in.Reasoning)
-		} else if in.Reasoning != "" {
-			t.drop("reasoning")
-		}
+		t.addReasoning(out, in.Reasoning)
 		for _, call := range in.Calls {
 			made := tool{ID: call.CallID, Type: "function", Extra: jsonx.Value(call.Extra)}
 			made.Function.Name, made.Function.Arguments = call.Name, t.arguments(call.Text)
@@ -214,6 +215,7 @@ func (t *translation) messages() []message {
 			}
 			out.Calls = append(out.Calls, made)
 		}
+		t.addStandIns(out)
 	}
 	return messages
 }

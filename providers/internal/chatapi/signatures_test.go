@@ -30,7 +30,7 @@ func TestAThoughtSignatureGoesBackWithItsCall(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	client, made := chatapi.New(remote, "chat", chatapi.DefaultDialect()), providers.Message{Role: providers.Assistant}
+	client, made := chatapi.New(remote, "chat"), providers.Message{Role: providers.Assistant}
 	for range 2 {
 		for event, err := range client.Stream(t.Context(), &providers.Request{Messages: []providers.Message{made}}) {
 			if err != nil {

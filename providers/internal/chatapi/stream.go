@@ -10,6 +10,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/sse"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/adjust"
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers/internal/shape"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
@@ -21,11 +22,14 @@ func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[p
 }
 
 // Encode implements endpoint.Protocol.
-func (c *Client) Encode(req *providers.Request) endpoint.Outgoing {
-	t := translation{Request: c.withDetails(req), dialect: &c.dialect, remote: c.Endpoint}
+func (c *Client) Encode(draft *adjust.Draft) endpoint.Outgoing {
+	t := translation{Draft: draft, conversation: draft.Messages, remote: c.Endpoint}
+	if restored := c.withDetails(&draft.Request); restored != &draft.Request && draft.Allow(detailsField) {
+		t.conversation = restored.Messages
+	}
 	body := jsonx.Body(t.request())
 	return endpoint.Outgoing{
-		URL: c.URL(c.path), Header: c.Header("text/event-stream", req.Key), Body: body, Dropped: t.dropped,
+		URL: c.URL(c.path), Header: c.Header("text/event-stream", draft.Key), Body: body,
 		ArrayIsDocument: true, // Gemini's errors
 	}
 }
@@ -89,13 +93,9 @@ func (c *Client) Refusal(refused upstream.ErrorReply) *providers.Error {
 	if failure.Hint != "" {
 		return failure
 	}
-	otherField := "max_tokens"
-	if c.dialect.MaxTokensField == "max_tokens" {
-		otherField = "max_completion_tokens"
-	}
 	said := strings.ToLower(refused.Message)
 	for _, fix := range []struct{ words, setting string }{
-		{"max_completion_tokens", `max_tokens_field = "` + otherField + `"`},
+		{"max_completion_tokens", "max_tokens_field to the name that it asks for"},
 		{"max_tokens", "max_output_tokens to the model's limit"},
 		{"system message must be at the beginning", `late_system_role = "user"`},
 		{"reasoning_content", "send_reasoning = false"},

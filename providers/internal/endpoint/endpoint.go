@@ -21,6 +21,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/textfile"
 	"github.com/xadapter/x-adapter/internal/version"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/adjust"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
@@ -51,6 +52,7 @@ type Settings struct {
 // with a message of their own.
 func Defaults() Settings {
 	return Settings{
+		ModelSettings:     ModelSettings{Settings: adjust.DefaultSettings()},
 		FirstEventTimeout: 4 * time.Minute,
 		IdleTimeout:       90 * time.Second,
 		MaxDuration:       30 * time.Minute,
@@ -72,6 +74,7 @@ type Endpoint struct {
 	settings Settings
 	base     *url.URL
 	routes   routes
+	adjuster adjuster
 	log      *slog.Logger
 	kept     *kept
 
@@ -104,7 +107,7 @@ func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
 	if len(e.keys) > 0 && isExposed(base) {
 		env.Log.Warn("the API key travels in clear, since base_url is http and not on this machine")
 	}
-	if err := errors.Join(e.resolvePaths(env), s.checkCosts()); err != nil {
+	if err := errors.Join(e.resolvePaths(env), s.checkCosts(), e.adjuster.open(env, s)); err != nil {
 		return nil, err
 	}
 	return e, nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/adjust"
 )
 
 // ModelSettings are facts about models that the user knows better than the endpoint.
@@ -16,6 +17,8 @@ type ModelSettings struct {
 	MaxOutputTokens int      `setting:"max_output_tokens"`
 	Images          *bool    `setting:"images"`
 	CostMultiplier  *float64 `setting:"cost_multiplier"`
+
+	adjust.Settings `setting:",squash" catalog:"ignore"`
 }
 
 func (s Settings) checkCosts() error {

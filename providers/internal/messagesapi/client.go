@@ -11,6 +11,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/internal/sse"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/adjust"
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers/internal/shape"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
@@ -43,14 +44,18 @@ func (c *Client) Stream(ctx context.Context, req *providers.Request) iter.Seq2[p
 }
 
 // Encode implements endpoint.Protocol.
-func (c *Client) Encode(req *providers.Request) endpoint.Outgoing {
-	t := translation{Request: req, traits: traitsOf(&req.Model)}
-	body := jsonx.Body(t.request())
-	header := c.Header("text/event-stream", req.Key)
-	if req.Beta != "" {
-		header.Set("Anthropic-Beta", strings.Join(append(header.Values("Anthropic-Beta"), req.Beta), ","))
+func (c *Client) Encode(draft *adjust.Draft) endpoint.Outgoing {
+	t := translation{Draft: draft, traits: traitsOf(&draft.Model)}
+	if draft.ThinkingType != "" {
+		t.traits.Thinking = draft.ThinkingType
+		t.traits.assumed = false
 	}
-	return endpoint.Outgoing{URL: c.remote.URL(c.path), Header: header, Body: body, Dropped: t.dropped}
+	body := jsonx.Body(t.request())
+	header := c.Header("text/event-stream", draft.Key)
+	if draft.Beta != "" {
+		header.Set("Anthropic-Beta", strings.Join(append(header.Values("Anthropic-Beta"), draft.Beta), ","))
+	}
+	return endpoint.Outgoing{URL: c.remote.URL(c.path), Header: header, Body: body}
 }
 
 // NewDecoder implements endpoint.Protocol.

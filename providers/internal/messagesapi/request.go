@@ -7,11 +7,8 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/adjust"
 )
-
-// defaultMaxTokens is for clients that set no limit, since the API demands one.
-// Claude Code asks for as much, so servers take it.
-const defaultMaxTokens = 32_000
 
 type request struct {
 	Model     string    `json:"model"`
@@ -59,26 +56,21 @@ type format struct {
 
 // translation builds one request, and notes what it leaves out.
 type translation struct {
-	*providers.Request
-	traits  Traits
-	dropped []string
+	*adjust.Draft
+	traits Traits
 }
 
-func (t *translation) drop(name string) {
-	if !slices.Contains(t.dropped, name) {
-		t.dropped = append(t.dropped, name)
-	}
-}
+func (t *translation) drop(name string) { t.Drop(name) }
 
 // native reports whether the client speaks this endpoint's protocol, and so means every field for it.
 func (t *translation) native() bool { return t.Protocol == providers.AnthropicMessages }
 
 func (t *translation) request() *request {
-	out := &request{Model: t.Model.ID, MaxTokens: cmp.Or(t.MaxOutputTokens, defaultMaxTokens), Stream: true, Extra: jsonx.Value(t.Extra)}
+	out := &request{Model: t.Model.ID, MaxTokens: cmp.Or(t.MaxOutputTokens, adjust.DefaultLimit), Stream: true, Extra: jsonx.Value(t.Extra)}
 	if most := t.Model.MaxOutputTokens; most > 0 && out.MaxTokens > most {
 		out.MaxTokens = most
 		if t.MaxOutputTokens > 0 {
-			t.drop("max_tokens_above_model_limit")
+			t.DropOutputLimit()
 		}
 	}
 	out.System, out.Messages = t.conversation()
@@ -123,13 +115,12 @@ func (t *translation) addTools(out *request) {
 	}
 }
 
-// objectSchema supplies the type that OpenAI's protocols take for granted.
+// objectSchema supplies the schema that OpenAI's protocols take for granted.
 func objectSchema(schema []byte) jsonx.Value {
-	members := jsonx.Members(schema)
-	if slices.ContainsFunc(members, func(member jsonx.Member) bool { return member.Name == "type" }) {
-		return schema
+	if schema == nil {
+		return jsonx.Value(`{"type":"object"}`)
 	}
-	return jsonx.Object(append(members, jsonx.Member{Name: "type", Value: jsonx.Value(`"object"`)}))
+	return schema
 }
 
 // addSampling narrows what OpenAI's protocols allow to what Messages does.
@@ -158,11 +149,7 @@ func (t *translation) addFormat(out *request) {
 	case schema != nil && !t.traits.NoSchemas:
 		out.Output.Format = format{Type: "json_schema", Schema: jsonx.Value(schema)}
 	case t.Format.JSON:
-		instruction := "Answer with one JSON object and nothing else, not even a code fence."
-		if schema != nil {
-			instruction += " It must match this JSON Schema: " + string(schema)
-		}
-		out.System = append(out.System, textBlock(instruction))
+		out.System = append(out.System, textBlock(adjust.FormatInstruction(t.Format)))
 		t.drop("response_format")
 	}
 }

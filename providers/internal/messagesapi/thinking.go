@@ -68,10 +68,21 @@ func (t *translation) addThinking(out *request) {
 		// Claude Code asks this of any model whose name it does not know, and ours have a prefix.
 		t.drop("adaptive_thinking")
 		t.thinkByEffort(out)
+	case own.Type == Budgeted && t.ThinkingType == Adaptive:
+		t.thinkByEffort(out)
 	case t.native():
 		t.keepThinking(out, own)
 	default:
 		t.thinkByEffort(out)
+	}
+	if t.ThinkingType != "" && t.Effort != "" && t.Effort != "none" && own.Type != t.ThinkingType {
+		t.drop("thinking_type")
+	}
+	if out.Thinking != nil && !t.Allow("thinking") {
+		out.Thinking = nil
+	}
+	if out.Output.Effort != "" && !t.Allow("effort") {
+		out.Output.Effort = ""
 	}
 }
 
@@ -137,7 +148,7 @@ func budgetFor(effort string) int {
 func (t *translation) adaptEffort() string {
 	levels := t.Model.ReasoningLevels
 	switch {
-	case t.Effort == "minimal":
+	case t.Effort == "minimal" && !slices.Contains(levels, t.Effort):
 		return "low"
 	case slices.Contains(levels, t.Effort), len(levels) == 0 && t.native():
 		return t.Effort

@@ -76,3 +76,27 @@ func (t *Tally) addParts(parts []providers.Part) {
 		}
 	}
 }
+
+// InputAtMost is a bound on Input that reads no text.
+func InputAtMost(req *providers.Request) int {
+	size := len(req.Format.Schema)
+	for i := range req.Messages {
+		size += 2*perMessage + sizeOf(req.Messages[i].Parts)
+	}
+	for i := range req.Tools {
+		tool := &req.Tools[i]
+		size += 4*perMessage + len(tool.Name) + len(tool.Description) + len(tool.Schema)
+	}
+	return size/2 + 1 // no token is estimated for less than two bytes
+}
+
+func sizeOf(parts []providers.Part) (size int) {
+	for i := range parts {
+		part := &parts[i]
+		size += len(part.Name) + len(part.Text) + len(part.Extra) + sizeOf(part.Content)
+		if part.Media != nil {
+			size += 2 * max(perImage, len(part.Media.Base64)/documentBytesPerToken)
+		}
+	}
+	return size
+}
