@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +15,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/cli/install"
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/control"
 	"github.com/xadapter/x-adapter/internal/daemon"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
@@ -58,6 +61,18 @@ func (a *app) loadPaths() (*config.Config, error) {
 		return cfg, nil
 	}
 	return config.Salvage(a.sources())
+}
+
+// awaitGateway is daemon.AwaitSocket. It leaves the port of an installed service
+// that has no process alone, since a connection would start that service.
+func awaitGateway(ctx context.Context, cfg *config.Config) error {
+	if (control.Client{RuntimeDir: cfg.RuntimeDir}).Listening() {
+		return nil
+	}
+	if installed := install.Find(cfg.RuntimeDir); installed != nil && !installed.Running(ctx) {
+		return nil
+	}
+	return daemon.AwaitSocket(ctx, cfg)
 }
 
 // openProviders opens the providers in this process, once.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/internal/daemon"
 )
 
 type refreshResult struct {
@@ -40,6 +41,7 @@ func (a *app) refreshModels(ctx context.Context, provider string) (refreshResult
 	if err != nil {
 		return refreshResult{}, err
 	}
+	unreachable := awaitGateway(ctx, cfg)
 	refreshed, err := control.Client{RuntimeDir: cfg.RuntimeDir}.Refresh(ctx, provider)
 	if err == nil {
 		return refreshResult{Refreshed: *refreshed}, nil
@@ -56,6 +58,9 @@ func (a *app) refreshModels(ctx context.Context, provider string) (refreshResult
 	result := refreshResult{Refreshed: control.Refreshed{Refreshed: true, Providers: listing.Providers}}
 	if provider == "" { // the Node tool's output for one provider has no such key
 		result.Daemon = "not_running"
+		if unreachable != nil || daemon.Owned(cfg.RuntimeDir) {
+			result.Daemon = "unreachable"
+		}
 	}
 	return result, ctx.Err()
 }

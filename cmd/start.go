@@ -58,6 +58,9 @@ func (a *app) start(ctx context.Context, recoverOrphan bool) (running *control.D
 	if err != nil {
 		return nil, false, err
 	}
+	if err := awaitGateway(ctx, cfg); err != nil {
+		return nil, false, err
+	}
 	if running, err := (control.Client{RuntimeDir: cfg.RuntimeDir}).Status(ctx); err == nil && running.State != control.Stopping {
 		return running, false, nil
 	}
@@ -75,6 +78,9 @@ func (a *app) start(ctx context.Context, recoverOrphan bool) (running *control.D
 	// The user can fix an error now, which is better than a gateway that answers 503.
 	if _, err := a.openProviders(); err != nil {
 		return nil, false, err
+	}
+	if warning := cfg.BlankFileWarning(); warning != "" {
+		fmt.Fprintln(os.Stderr, "warning:", warning)
 	}
 	options := daemon.StartOptions{RecoverOrphan: recoverOrphan}
 	if a.configFile != "" {

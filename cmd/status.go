@@ -21,6 +21,8 @@ type statusResult struct {
 	Healthy bool            `json:"healthy"`
 	Daemon  *control.Daemon `json:"daemon"`
 	Service *serviceStatus  `json:"service,omitzero"`
+	// Error is set for a gateway that answers only on its port.
+	Error *catalog.Problem `json:"error,omitzero"`
 }
 
 type serviceStatus struct {
@@ -41,7 +43,13 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			unreachable := awaitGateway(cmd.Context(), cfg)
 			result := statusOf(cmd.Context(), cfg.RuntimeDir)
+			if unreachable != nil && !result.Running {
+				problem := providers.AsError(unreachable)
+				result.Running = true
+				result.Error = &catalog.Problem{Code: problem.Code, Message: problem.Explain()}
+			}
 			a.print(result, result.describe)
 			return nil
 		},
@@ -69,6 +77,8 @@ func (r statusResult) describe(w io.Writer) {
 	switch {
 	case r.Daemon != nil:
 		describeDaemon(w, "Running", r.Daemon)
+	case r.Error != nil:
+		fmt.Fprintln(w, r.Error.Message)
 	case r.Running:
 		fmt.Fprintln(w, "x-adapter is running, but does not answer. Run: x-adapter stop, then x-adapter start")
 	default:
@@ -150,7 +160,13 @@ func (a *app) reloadCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := awaitGateway(cmd.Context(), cfg); err != nil {
+				return err
+			}
 			result, err := control.Client{RuntimeDir: cfg.RuntimeDir}.Reload(cmd.Context())
+			if errors.Is(err, control.ErrNotRunning) && daemon.Owned(cfg.RuntimeDir) {
+				return &providers.Error{Code: "daemon_not_responding", Message: "the gateway has no control socket", Hint: "run: x-adapter stop, then x-adapter start"}
+			}
 			if errors.Is(err, control.ErrNotRunning) {
 				return &providers.Error{Code: "daemon_not_running", Message: err.Error(), Hint: "run: x-adapter start"}
 			}

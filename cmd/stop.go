@@ -49,7 +49,12 @@ func (a *app) stop(ctx context.Context) (stopped bool, pid int, err error) {
 	if err != nil {
 		return false, 0, err
 	}
-	if installed := install.Find(cfg.RuntimeDir); installed != nil {
+	installed := install.Find(cfg.RuntimeDir)
+	unreachable := awaitGateway(ctx, cfg)
+	if unreachable != nil && installed == nil { // a service manager needs no control socket
+		return false, 0, unreachable
+	}
+	if installed != nil {
 		if running, err := (control.Client{RuntimeDir: cfg.RuntimeDir}).Status(ctx); err == nil {
 			pid = running.PID
 		}

@@ -36,6 +36,8 @@ type Gateway struct {
 	// decoding has a place for each large body that may be decoded at once.
 	decoding chan struct{}
 
+	guardRefusals, otherRefusals *refusalLog
+
 	chat, messages, responses *wire.Codec
 
 	mu sync.RWMutex
@@ -58,6 +60,8 @@ func New(log *slog.Logger, m *metrics.Metrics, page *statuspage.Page) *Gateway {
 		m.TrackProviders(g.Borrow)
 	}
 
+	g.guardRefusals = newRefusalLog()
+	g.otherRefusals = newRefusalLog()
 	g.chat = chat.Codec()
 	g.messages = messages.Codec()
 	g.responses = responses.Codec()

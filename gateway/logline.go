@@ -37,6 +37,18 @@ func (g *Gateway) report(ctx context.Context, s *requestState, failure *provider
 // writeLogLine logs nothing that the client or the upstream wrote, except names that have been checked.
 func (g *Gateway) writeLogLine(ctx context.Context, s *requestState, outcome metrics.Generation, failure *providers.Error) {
 	line := make([]slog.Attr, 0, 16)
+	if failure != nil && s.relayed == nil {
+		skipped, ok := g.refusalLogFor(s).take()
+		if !ok {
+			if g.metrics != nil { // a program outside this module cannot make one
+				g.metrics.LogLineDropped(metrics.TooManyRefusals)
+			}
+			return
+		}
+		if skipped > 0 {
+			line = append(line, slog.Int64("refusals_skipped", skipped))
+		}
+	}
 	line = append(line, slog.String("request_id", s.id), slog.Int("status", outcome.Status), millis("duration_ms", outcome.Duration))
 	subject := "http"
 	if s.codec != nil {

@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -19,13 +18,13 @@ import (
 	"github.com/xadapter/x-adapter/gateway"
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
-	"github.com/xadapter/x-adapter/internal/control"
 	"github.com/xadapter/x-adapter/internal/daemon"
 	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/internal/statuspage"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/service/internal/pathwatch"
 )
 
 // process is one run of the gateway. It implements kardianos.Interface and control.Gateway.
@@ -49,6 +48,12 @@ type process struct {
 	release []func() // called in reverse order, once all else has ended
 
 	background sync.WaitGroup
+	// reloaded tells the watch of a requested reload, after which other files may be named.
+	reloaded chan struct{}
+
+	// runtime is the runtime directory of the start. editedRuntime is nil unless the file has since
+	// come to name another. Between Start and the end of Stop, only the watch uses them.
+	runtime, editedRuntime *runtimeDir
 
 	reloading sync.Mutex // held throughout a reload; guards host
 	host      catalog.Host
@@ -74,7 +79,6 @@ func (p *process) Start(kardianos.Service) (err error) {
 	if err != nil {
 		return err
 	}
-	seen := stampOf(p.sources.Path())
 	cfg, err := p.locate(inherited != nil)
 	if err != nil {
 		return err
@@ -93,14 +97,15 @@ func (p *process) Start(kardianos.Service) (err error) {
 	address := p.server.address()
 	p.log.Info("x-adapter daemon started", "pid", os.Getpid(), "host", address.IP.String(), "port", address.Port, "url", p.server.url(),
 		"status_page", p.server.url()+"/ui")
-	if err := p.apply(); err != nil {
+	if warning := cfg.BlankFileWarning(); warning != "" {
+		p.log.Warn(warning)
+	}
+	if err := p.apply(requested); err != nil {
 		p.logRefusal(err) // the gateway still runs, and gives requests the reason
 	}
-	stopControl, err := control.Listen(cfg.RuntimeDir, p)
-	if err != nil {
-		return errors.Join(fmt.Errorf("open the control socket: %w", err), p.closeProviders())
+	if err := p.runtime.openSocket(p); err != nil {
+		return errors.Join(err, p.closeProviders())
 	}
-	p.release = append(p.release, stopControl)
 
 	p.background.Go(func() {
 		err := p.server.Serve(p.server.listener)
@@ -108,7 +113,7 @@ func (p *process) Start(kardianos.Service) (err error) {
 			p.end(err)
 		}
 	})
-	p.background.Go(func() { p.watchFile(seen) })
+	p.background.Go(func() { p.watch(pathwatch.New()) })
 	p.background.Go(p.feedWatchdog)
 	p.background.Go(p.runJobs)
 	p.announce()
@@ -119,7 +124,7 @@ func (p *process) Start(kardianos.Service) (err error) {
 func (p *process) assemble(cfg *config.Config) {
 	p.began = time.Now()
 	p.initial = cfg
-	p.metrics = metrics.New()
+	p.reloaded = make(chan struct{}, 1)
 	p.keeper = jobs.New(jobs.Options{DataDir: cfg.DataDir, Log: p.log})
 	p.metrics.TrackJobs(p.keeper)
 	p.gateway = gateway.New(p.log, p.metrics, statuspage.New(p.keeper, p.configState))
@@ -128,17 +133,14 @@ func (p *process) assemble(cfg *config.Config) {
 
 // claim makes this process the one gateway of the runtime directory.
 func (p *process) claim(cfg *config.Config) error {
-	if err := daemon.PrivateDirs(cfg.DataDir, cfg.RuntimeDir); err != nil {
+	if err := daemon.PrivateDirs(cfg.DataDir); err != nil {
 		return err
 	}
 	// Without these the gateway still serves, and the log's writer reports its own errors.
 	_ = daemon.PrivateDirs(cfg.LogDir(), filepath.Join(cfg.DataDir, "cache"), filepath.Join(cfg.DataDir, "state"))
-	unlock, err := daemon.Lock(p.alive, cfg.RuntimeDir)
-	if err != nil {
-		return err
-	}
-	p.release = append(p.release, unlock)
-	return nil
+	p.runtime = &runtimeDir{path: cfg.RuntimeDir}
+	p.release = append(p.release, p.leaveRuntimeDirs)
+	return p.runtime.takeLock(p.alive)
 }
 
 // wait returns when it is time to stop.

@@ -13,11 +13,20 @@ import (
 type loadResult struct {
 	// problem is why the last attempt failed, or nil.
 	problem *providers.Error
-	// named are the files that the failed configuration names, as they were before the attempt.
-	named stamps
+	// read are config.toml and the files that it names, as they were before the last attempt.
+	read stamps
 	// pendingDataDir is set while the applied file asks for another data directory.
 	pendingDataDir string
 }
+
+// trigger is what caused an attempt to apply the configuration.
+type trigger int
+
+const (
+	// requested is the start, `x-adapter reload` or SIGHUP.
+	requested trigger = iota
+	automatic
+)
 
 // settings is the configuration in force at one moment.
 type settings struct {
@@ -48,17 +57,26 @@ func (p *process) settings() settings {
 
 // Reload implements control.Gateway.
 func (p *process) Reload() (control.ConfigState, error) {
-	err := p.apply()
+	state, err := p.reload(requested)
+	select {
+	case p.reloaded <- struct{}{}:
+	default: // one is waiting already
+	}
+	return state, err
+}
+
+func (p *process) reload(by trigger) (control.ConfigState, error) {
+	err := p.apply(by)
 	if err != nil {
 		p.logRefusal(err)
 	}
 	return p.reportReload(err), err
 }
 
-// retry is a reload that nobody asked for. It does not report the same problem again.
+// retry is a reload although no file has changed. It does not report the same problem again.
 func (p *process) retry() {
 	before := p.settings().problem
-	err := p.apply()
+	err := p.apply(automatic)
 	if err != nil && before != nil && providers.AsError(err).Explain() == before.Explain() {
 		return
 	}
@@ -95,24 +113,44 @@ func (p *process) logRefusal(err error) {
 
 // apply opens the new providers before it closes the old ones, so a failure changes
 // nothing, and a running stream ends on the settings that it began with.
-func (p *process) apply() error {
+func (p *process) apply(by trigger) error {
 	p.reloading.Lock()
 	defer p.reloading.Unlock()
 	if p.alive.Err() != nil {
 		return shuttingDown()
 	}
+	read := stamps{p.sources.Path(): stampOf(p.sources.Path())}
 	cfg, pendingDataDir, err := p.load()
+	if err == nil && by == automatic {
+		err = checkNothingIsLost(p.settings().cfg, cfg)
+	}
 	if err != nil {
-		p.refuse(err, nil)
+		p.refuse(err, read)
 		return err
 	}
-	named := stampAll(cfg.NamedPaths())
+	for _, path := range cfg.NamedPaths() {
+		read[path] = stampOf(path)
+	}
 	set, err := p.host.Open(cfg)
 	if err != nil {
-		p.refuse(err, named)
+		p.refuse(err, read)
 		return err
 	}
-	p.use(set, pendingDataDir)
+	p.use(set, loadResult{read: read, pendingDataDir: pendingDataDir})
+	return nil
+}
+
+// checkNothingIsLost refuses a valid file that looks deleted, emptied or cut short by accident.
+func checkNothingIsLost(current, next *config.Config) error {
+	if current.HasText && !next.HasText {
+		return config.Invalid(next.File+" is missing or blank, which would drop all of its settings",
+			"restore it, or apply it as it is with: x-adapter reload")
+	}
+	tokenIsUnset := next.Source("server", "client_token") == "default"
+	if current.Server.ClientToken != "" && tokenIsUnset {
+		return config.Invalid(next.File+" no longer has server.client_token, which would open the API to every user of this machine",
+			`restore it; to do without a token, write client_token = "" or run: x-adapter reload`)
+	}
 	return nil
 }
 
@@ -131,24 +169,25 @@ func (p *process) load() (cfg *config.Config, pendingDataDir string, err error) 
 }
 
 // refuse leaves the providers in force, if there are any. The caller holds p.reloading.
-func (p *process) refuse(err error, named stamps) {
+func (p *process) refuse(err error, read stamps) {
 	serving := p.settings().set != nil
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.loaded.problem = providers.AsError(err)
-	p.loaded.named = named
+	p.loaded.read = read
 	if !serving {
 		p.gateway.Refuse(p.loaded.problem)
 	}
 }
 
 // use replaces the providers in force. The caller holds p.reloading.
-func (p *process) use(set *catalog.Set, pendingDataDir string) {
+func (p *process) use(set *catalog.Set, result loadResult) {
 	previous := p.settings().set
 	p.logFile.Configure(set.Config.Log)
+	p.server.conns.allowStreams(set.Config.Limits.Streams)
 
 	p.mu.Lock()
-	p.loaded = loadResult{pendingDataDir: pendingDataDir}
+	p.loaded = result
 	waitForUsers := p.gateway.Use(set)
 	p.mu.Unlock()
 

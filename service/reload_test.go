@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/control"
+	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -21,8 +23,9 @@ import (
 // "test" opens only if its key file exists and the test has not blocked it.
 type fixture struct {
 	*process
-	t   *testing.T
-	dir string
+	t     *testing.T
+	dir   string
+	files *manualWatcher
 
 	opens   atomic.Int32
 	blocked atomic.Bool
@@ -44,20 +47,23 @@ func (idleProvider) Describe() providers.Description {
 const declaration = "[providers.p]\ntype = 'test'\nkey_file = 'key'\n"
 
 func newFixture(t *testing.T, toml string) *fixture {
-	f := &fixture{t: t, dir: t.TempDir()}
+	f := &fixture{t: t, dir: t.TempDir(), files: &manualWatcher{changed: make(chan struct{})}}
 	f.write("config.toml", toml)
 	factory := providers.NewFactory("test", func() testSettings { return testSettings{} }, f.open)
 	t.Setenv("HOME", f.dir)
 	f.process = &process{
-		log: slog.New(slog.DiscardHandler),
+		metrics: metrics.New(),
+		log:     slog.New(slog.DiscardHandler),
 		sources: config.Sources{
-			File: filepath.Join(f.dir, "config.toml"), Getenv: func(string) string { return "" }, Factories: []providers.Factory{factory},
+			File: filepath.Join(f.dir, "config.toml"), Getenv: f.getenv, Factories: []providers.Factory{factory},
 		},
 	}
 	f.alive, f.end = context.WithCancelCause(t.Context())
 	cfg, err := f.locate(false)
 	f.check(err)
 	f.assemble(cfg)
+	// Nothing can be made below a file, so no socket is opened.
+	f.runtime = &runtimeDir{path: cfg.RuntimeDir}
 	f.server, err = listen(make(pipeListener), "", http.NotFoundHandler(), f.log)
 	f.check(err)
 	t.Cleanup(func() {
@@ -77,6 +83,13 @@ func (f *fixture) open(env providers.Env, s testSettings) (providers.Provider, e
 	return idleProvider{}, err
 }
 
+func (f *fixture) getenv(name string) string {
+	if name == "X_ADAPTER_RUNTIME_DIR" {
+		return filepath.Join(f.dir, "config.toml", "runtime")
+	}
+	return ""
+}
+
 func (f *fixture) check(err error) {
 	f.t.Helper()
 	if err != nil {
@@ -89,11 +102,26 @@ func (f *fixture) write(name, content string) {
 }
 
 func (f *fixture) startRefused() {
-	if f.apply() == nil {
+	if f.apply(requested) == nil {
 		f.t.Fatal("the configuration was accepted")
 	}
-	seen := stampOf(f.sources.Path())
-	f.background.Go(func() { f.watchFile(seen) })
+	f.background.Go(func() { f.watch(f.files) })
+}
+
+// manualWatcher reports a change when the test does.
+type manualWatcher struct {
+	changed chan struct{}
+	refusal error
+	// wakeUps counts the calls of Watch.
+	wakeUps atomic.Int32
+}
+
+func (w *manualWatcher) Changed() <-chan struct{} { return w.changed }
+func (w *manualWatcher) Close()                   {}
+
+func (w *manualWatcher) Watch([]string) error {
+	w.wakeUps.Add(1)
+	return w.refusal
 }
 
 // wantAfter waits, and then checks the state and the number of opens so far.
@@ -112,8 +140,25 @@ func TestABadStartReopensProvidersWhenANamedFileChanges(t *testing.T) {
 		f.startRefused()
 		f.wantAfter(30*time.Second, string(control.Refusing), 1)
 		f.write("key", "k")
+		f.files.changed <- struct{}{}
 		f.wantAfter(time.Second, string(control.Serving), 2)
+
+		before := f.files.wakeUps.Load()
 		f.wantAfter(10*time.Minute, string(control.Serving), 2)
+		if got := f.files.wakeUps.Load() - before; got != 10 {
+			t.Errorf("%d wake-ups in ten idle minutes", got)
+		}
+	})
+}
+
+func TestFilesArePolledWhenTheSystemRefusesAWatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, declaration)
+		f.files.refusal = syscall.EMFILE
+		f.startRefused()
+		f.wantAfter(5*time.Second, string(control.Refusing), 1)
+		f.write("key", "k")
+		f.wantAfter(2*time.Second, string(control.Serving), 2)
 	})
 }
 
@@ -132,7 +177,7 @@ func TestABadStartIsRetriedOnceAMinute(t *testing.T) {
 func TestANewDataDirWaitsForTheNextStart(t *testing.T) {
 	f := newFixture(t, "data_dir = 'old'\n"+declaration)
 	f.write("key", "k")
-	f.check(f.apply())
+	f.check(f.apply(requested))
 	before := f.Status()
 	old := filepath.Join(f.dir, "old")
 

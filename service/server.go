@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/xadapter/x-adapter/providers"
@@ -16,6 +15,8 @@ import (
 
 const (
 	headerTimeout = 10 * time.Second
+	// maxHeaderBytes is twice what Node allows. Parsed headers can take twelve times their size.
+	maxHeaderBytes = 32 << 10
 	// idleTimeout is longer than clients keep an unused connection, so that none is closed under a request.
 	idleTimeout = 15 * time.Minute
 	// errorWriteTime is how long requests get to send their error once the grace period has ended.
@@ -28,8 +29,7 @@ type server struct {
 	listener  net.Listener
 	activated bool
 	abort     context.CancelCauseFunc
-	// newConns holds the connections that have been accepted and have sent nothing yet.
-	newConns sync.Map
+	conns     connections
 }
 
 // inheritedListener returns the socket that the service manager holds for us, or nil.
@@ -50,6 +50,7 @@ func inheritedListener() (net.Listener, error) {
 
 func listen(inherited net.Listener, address string, handler http.Handler, log *slog.Logger) (*server, error) {
 	s := &server{listener: inherited, activated: inherited != nil}
+	s.conns = connections{limit: minConnectionLimit, open: map[net.Conn]connection{}}
 	if !s.activated {
 		var err error
 		if s.listener, err = net.Listen("tcp", address); err != nil {
@@ -62,6 +63,7 @@ func listen(inherited net.Listener, address string, handler http.Handler, log *s
 			}
 		}
 	}
+	s.listener = countingListener{Listener: s.listener, conns: &s.conns}
 	requests, abort := context.WithCancelCause(context.Background())
 	s.abort = abort
 	s.Server = &http.Server{
@@ -70,13 +72,8 @@ func listen(inherited net.Listener, address string, handler http.Handler, log *s
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		ConnState: func(conn net.Conn, state http.ConnState) {
-			if state == http.StateNew {
-				s.newConns.Store(conn, nil)
-			} else {
-				s.newConns.Delete(conn)
-			}
-		},
+		MaxHeaderBytes:    maxHeaderBytes,
+		ConnState:         s.conns.track,
 	}
 	return s, nil
 }
@@ -108,17 +105,11 @@ func (s *server) drain(grace context.Context) {
 func (s *server) waitForNewConnections() {
 	for range 25 {
 		time.Sleep(10 * time.Millisecond)
-		waiting := false
-		s.newConns.Range(func(_, _ any) bool {
-			waiting = true
-			return false
-		})
-		if !waiting {
+		if len(s.conns.unused()) == 0 {
 			return
 		}
 	}
-	s.newConns.Range(func(conn, _ any) bool { // Shutdown would wait 5 s for each
-		_ = conn.(net.Conn).Close()
-		return true
-	})
+	for _, conn := range s.conns.unused() {
+		_ = conn.Close() // Shutdown would wait 5 s for each
+	}
 }

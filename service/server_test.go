@@ -1,10 +1,14 @@
 package service
 
 import (
+	"bufio"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -39,7 +43,7 @@ func TestSlowHeadersAndUnusedConnectionsAreClosed(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				go func() { _ = s.Serve(listener) }()
+				go func() { _ = s.Serve(s.listener) }()
 				defer s.Close()
 				near, far := net.Pipe()
 				listener <- far
@@ -56,4 +60,78 @@ func TestSlowHeadersAndUnusedConnectionsAreClosed(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAtTheConnectionLimitTheLongestWaitingOneIsClosed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		listener := make(pipeListener)
+		hold := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+		s, err := listen(listener, "", hold, slog.New(slog.DiscardHandler))
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.conns.limit = 3
+		go func() { _ = s.Serve(s.listener) }()
+		defer s.Close()
+
+		var closed []string
+		var mu sync.Mutex
+		connect := func(name, text string) {
+			near, far := net.Pipe()
+			listener <- far
+			go func() {
+				_, _ = io.WriteString(near, text)
+				_, _ = io.Copy(io.Discard, near)
+				mu.Lock()
+				defer mu.Unlock()
+				closed = append(closed, name)
+			}()
+			synctest.Wait()
+		}
+		const head = "GET / HTTP/1.1\r\nHost: a\r\n"
+		connect("busy", head+"\r\n")
+		connect("older", head)
+		connect("newer", head)
+		connect("second busy", head+"\r\n")
+		connect("third busy", head+"\r\n")
+		connect("one too many", head+"\r\n")
+		mu.Lock()
+		defer mu.Unlock()
+		if want := []string{"older", "newer", "one too many"}; !slices.Equal(closed, want) {
+			t.Errorf("closed %q, want %q", closed, want)
+		}
+	})
+}
+
+func TestUnfinishedHeadersShareOneLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		listener := make(pipeListener)
+		s, err := listen(listener, "", http.NotFoundHandler(), slog.New(slog.DiscardHandler))
+		if err != nil {
+			t.Fatal(err)
+		}
+		go func() { _ = s.Serve(s.listener) }()
+		defer s.Close()
+
+		const size = 16 << 10
+		const fit = maxUnfinishedBytes / size
+		head := ("GET / HTTP/1.1\r\nHost: a\r\nA: " + strings.Repeat("a", size))[:size]
+		var clients []net.Conn
+		for range fit + 10 {
+			near, far := net.Pipe()
+			listener <- far
+			_, _ = io.WriteString(near, head)
+			synctest.Wait()
+			clients = append(clients, near)
+		}
+		for i, client := range clients {
+			_, _ = io.WriteString(client, "\r\n\r\n")
+			status, _ := bufio.NewReader(client).ReadString('\n')
+			_ = client.Close()
+			// The end of the first that is still open is over the limit too.
+			if answered := strings.Contains(status, "404"); answered != (i > 10) {
+				t.Errorf("connection %d got %q", i, status)
+			}
+		}
+	})
 }

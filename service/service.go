@@ -13,6 +13,7 @@ import (
 	kardianos "github.com/kardianos/service"
 
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -37,6 +38,7 @@ func Run(ctx context.Context, options Options) error {
 
 	p := &process{
 		sources: config.Sources{File: options.ConfigFile, Port: options.Port, Getenv: os.Getenv, Factories: options.Providers},
+		metrics: metrics.New(),
 		signals: make(chan os.Signal, 4),
 	}
 	p.alive, p.end = context.WithCancelCause(ctx)
@@ -59,7 +61,7 @@ func (p *process) locate(activated bool) (*config.Config, error) {
 	if err == nil {
 		return cfg, nil
 	}
-	_, statErr := os.Stat(p.sources.Path())
+	_, statErr := os.Lstat(p.sources.Path())
 	if errors.Is(statErr, fs.ErrNotExist) && !activated {
 		return nil, err // most likely a mistyped --config
 	}

@@ -33,6 +33,8 @@ type Config struct {
 	Providers []Provider `setting:"-"`
 	// File is the TOML file, which need not exist.
 	File string `setting:"-"`
+	// HasText is false if File is missing or blank.
+	HasText bool `setting:"-"`
 	// Variables are all that could have set a key.
 	Variables []Variable `setting:"-"`
 

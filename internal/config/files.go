@@ -1,6 +1,9 @@
 package config
 
-import "reflect"
+import (
+	"os"
+	"reflect"
+)
 
 // NamedPaths returns the paths that opening the providers may read, such as key files.
 func (c *Config) NamedPaths() []string {
@@ -20,4 +23,15 @@ func (c *Config) NamedPaths() []string {
 		}
 	}
 	return paths
+}
+
+// BlankFileWarning is empty unless the file exists and holds nothing, which is most often an accident.
+func (c *Config) BlankFileWarning() string {
+	if c.HasText {
+		return ""
+	}
+	if _, err := os.Stat(c.File); err != nil {
+		return ""
+	}
+	return c.File + " is blank, so it sets no client_token and declares no provider"
 }

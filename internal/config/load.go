@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -46,34 +47,19 @@ const separator = "\x1f"
 
 // Load reads and checks the settings. Its error lists every problem that it found.
 func Load(from Sources) (*Config, error) {
-	file, err := readTOML(from.Path(), from.File != "")
+	data, err := readFile(from.Path(), from.File != "")
 	if err != nil {
 		return nil, err
 	}
-	return load(from, file)
-}
-
-// Salvage is for when Load has failed. It returns the settings that say where the
-// gateway listens and keeps its files, from whichever of those keys are valid. It
-// fails only for a problem outside the file.
-func Salvage(from Sources) (*Config, error) {
-	cfg, err := load(from, table{})
+	file, err := parseTOML(from.Path(), data)
 	if err != nil {
 		return nil, err
 	}
-	file, _ := readTOML(from.Path(), false) // unreadable: nothing to salvage
-	given, kept := koanf.New("."), koanf.New(".")
-	_ = given.Load(confmap.Provider(file, ""), nil) // a map cannot fail to load
-	for _, name := range given.Keys() {
-		if !slices.Contains([]string{"data_dir", "runtime_dir", "log.file", "server.host", "server.port"}, strings.ToLower(name)) {
-			continue
-		}
-		trial := kept.Copy()
-		_ = trial.Set(strings.ToLower(name), given.Get(name)) // likewise
-		if better, err := load(from, trial.Raw()); err == nil {
-			cfg, kept = better, trial
-		}
+	cfg, err := load(from, file)
+	if err != nil {
+		return nil, err
 	}
+	cfg.HasText = len(bytes.TrimSpace(data)) > 0
 	return cfg, nil
 }
 
@@ -121,14 +107,23 @@ func (from Sources) Path() string {
 	return filepath.Join(from.dataDir(), "config.toml")
 }
 
-func readTOML(path string, required bool) (table, error) {
+func readFile(path string, required bool) ([]byte, error) {
 	data, err := textfile.Read(path)
-	if errors.Is(err, fs.ErrNotExist) && !required {
-		return table{}, nil
+	if errors.Is(err, fs.ErrNotExist) {
+		if target, err := os.Readlink(path); err == nil {
+			return nil, Invalid(fmt.Sprintf("%s is a link to %s, which does not exist", path, target), "restore that file, or remove the link")
+		}
+		if !required {
+			return nil, nil
+		}
 	}
 	if err != nil {
 		return nil, Invalid("cannot read the configuration: "+err.Error(), "")
 	}
+	return data, nil
+}
+
+func parseTOML(path string, data []byte) (table, error) {
 	values, err := toml.Parser().Unmarshal(data)
 	if err != nil {
 		if syntax, ok := errors.AsType[*gotoml.DecodeError](err); ok {

@@ -66,7 +66,16 @@ func (c Client) Jobs(ctx context.Context, resume string) (*jobs.Agenda, error) {
 	return call[jobs.Agenda](ctx, c, 10*time.Second, req)
 }
 
-func call[T any](ctx context.Context, c Client, timeout time.Duration, req request) (*T, error) {
+// Listening is false exactly when the other methods would fail with ErrNotRunning.
+func (c Client) Listening() bool {
+	conn, err := c.dial()
+	if err == nil {
+		_ = conn.Close() // nothing was written
+	}
+	return !errors.Is(err, ErrNotRunning)
+}
+
+func (c Client) dial() (*net.UnixConn, error) {
 	var conn *net.UnixConn
 	err := atSocket(c.RuntimeDir, func(addr *net.UnixAddr) (err error) {
 		conn, err = net.DialUnix("unix", nil, addr)
@@ -76,6 +85,14 @@ func call[T any](ctx context.Context, c Client, timeout time.Duration, req reque
 		return nil, ErrNotRunning
 	} else if err != nil {
 		return nil, unanswered(err)
+	}
+	return conn, nil
+}
+
+func call[T any](ctx context.Context, c Client, timeout time.Duration, req request) (*T, error) {
+	conn, err := c.dial()
+	if err != nil {
+		return nil, err
 	}
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, timeout)

@@ -64,6 +64,8 @@ type Daemon struct {
 	Executable string      `json:"executable,omitzero"`
 	StartedAt  string      `json:"startedAt,omitzero"`
 	Config     ConfigState `json:"config,omitzero"`
+	// LogError is why the last line could not be written to the log.
+	LogError string `json:"logError,omitzero"`
 }
 
 // State is what a gateway does with a request now.

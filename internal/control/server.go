@@ -36,9 +36,18 @@ type Gateway interface {
 	Jobs(resume string) (*jobs.Agenda, error)
 }
 
-// Listen serves the control socket until stop is called. The caller holds the
+// Socket is a control socket that is being served.
+type Socket struct {
+	path     string
+	file     fs.FileInfo
+	listener *net.UnixListener
+	cancel   func()
+	running  sync.WaitGroup
+}
+
+// Listen serves the control socket until it is closed. The caller holds the
 // lock of runtimeDir, so a socket that is already there is a leftover.
-func Listen(runtimeDir string, gateway Gateway) (stop func(), err error) {
+func Listen(runtimeDir string, gateway Gateway) (*Socket, error) {
 	path := SocketPath(runtimeDir)
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -52,27 +61,41 @@ func Listen(runtimeDir string, gateway Gateway) (stop func(), err error) {
 	}
 	listener.SetUnlinkOnClose(false) // its address may not be its path
 
+	file, err := os.Stat(path)
+	if err == nil {
+		err = os.Chmod(path, 0o600) // until now, the directory's 0700 kept others out
+	}
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
 	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	stop = func() {
-		cancel()
-		_ = errors.Join(os.Remove(path), listener.Close()) // the next start clears a leftover
-		running.Wait()
-	}
-	if err := os.Chmod(path, 0o600); err != nil { // until now, the directory's 0700 kept others out
-		stop()
-		return nil, err
-	}
-	running.Go(func() {
+	s := &Socket{path: path, file: file, listener: listener, cancel: cancel}
+	s.running.Go(func() {
 		for ctx.Err() == nil {
 			if conn, err := listener.Accept(); err == nil {
-				running.Go(func() { serveConn(ctx, conn, gateway) })
+				s.running.Go(func() { serveConn(ctx, conn, gateway) })
 			} else if ctx.Err() == nil {
 				time.Sleep(50 * time.Millisecond) // out of descriptors, which passes
 			}
 		}
 	})
-	return stop, nil
+	return s, nil
+}
+
+// InPlace reports whether the socket's path still leads to it.
+func (s *Socket) InPlace() bool {
+	file, err := os.Stat(s.path)
+	return err == nil && os.SameFile(file, s.file)
+}
+
+// Close waits for the commands that are running. It leaves another gateway's socket at the same path alone.
+func (s *Socket) Close() {
+	s.cancel()
+	if s.InPlace() {
+		_ = os.Remove(s.path) // the next start clears a leftover
+	}
+	_ = s.listener.Close() // likewise
+	s.running.Wait()
 }
 
 func serveConn(ctx context.Context, conn net.Conn, gateway Gateway) {

@@ -34,10 +34,13 @@ type lockContent struct {
 	StartedAt string `json:"started_at"`
 }
 
-// Lock makes this process the gateway of runtimeDir. The process must not open
-// the lock file again: closing any descriptor of it would end the lock.
-func Lock(ctx context.Context, runtimeDir string) (unlock func(), err error) {
-	if running, err := (control.Client{RuntimeDir: runtimeDir}).Status(ctx); err == nil {
+// Lock makes this process the gateway of a runtime directory.
+type Lock struct{ file *os.File }
+
+// TakeLock fails if another gateway has runtimeDir.
+func TakeLock(ctx context.Context, runtimeDir string) (*Lock, error) {
+	running, err := control.Client{RuntimeDir: runtimeDir}.Status(ctx)
+	if err == nil && running.PID != os.Getpid() {
 		return nil, held(running.PID)
 	}
 	path := LockPath(runtimeDir)
@@ -48,7 +51,7 @@ func Lock(ctx context.Context, runtimeDir string) (unlock func(), err error) {
 		}
 		taken, err := take(file)
 		if taken {
-			return func() { _ = errors.Join(os.Remove(path), file.Close()) }, nil // a leftover blocks nothing
+			return &Lock{file: file}, nil
 		}
 		_ = file.Close() // nothing was written
 		if err != nil {
@@ -57,9 +60,40 @@ func Lock(ctx context.Context, runtimeDir string) (unlock func(), err error) {
 	}
 }
 
+// Renew takes the lock again, since it ends when this process closes any descriptor of the
+// file, as a watch on macOS can. It fails if the file has been deleted or replaced.
+func (l *Lock) Renew() (ok bool) {
+	if !inPlace(l.file) {
+		return false
+	}
+	return setLock(l.file) == nil
+}
+
+// Release leaves another gateway's file at the same path alone.
+func (l *Lock) Release() {
+	if inPlace(l.file) {
+		_ = os.Remove(l.file.Name()) // a leftover blocks nothing
+	}
+	_ = l.file.Close() // the lock ends whatever this returns
+}
+
+func setLock(file *os.File) error {
+	return syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK})
+}
+
+// inPlace reports whether an open file's name still leads to it.
+func inPlace(file *os.File) bool {
+	opened, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(file.Name())
+	return err == nil && os.SameFile(opened, named)
+}
+
 // take returns false without an error when the last owner removed the file meanwhile.
 func take(file *os.File) (bool, error) {
-	err := syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK})
+	err := setLock(file)
 	if err != nil && !errors.Is(err, syscall.EAGAIN) && !errors.Is(err, syscall.EACCES) {
 		return false, fmt.Errorf("lock %s: %w", file.Name(), err)
 	}
@@ -68,11 +102,7 @@ func take(file *os.File) (bool, error) {
 	} else if err != nil {
 		return false, nil
 	}
-	opened, err := file.Stat()
-	if err != nil {
-		return false, err
-	}
-	if named, err := os.Stat(file.Name()); err != nil || !os.SameFile(opened, named) {
+	if !inPlace(file) {
 		return false, nil
 	}
 	content := jsonx.Marshal(lockContent{os.Getpid(), time.Now().UTC().Format("2006-01-02T15:04:05.000Z")})

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/config"
@@ -23,6 +24,12 @@ const pruneEvery = time.Minute
 type Writer struct {
 	// OnError is called with the first failure after a success.
 	OnError func(error)
+	// OnLost is called for each line that could not be written.
+	OnLost func()
+
+	// These are apart from mu, which a stalled disk can hold for a long time.
+	wanted  atomic.Pointer[config.Log]
+	problem atomic.Pointer[string]
 
 	mu       sync.Mutex
 	settings config.Log
@@ -31,7 +38,6 @@ type Writer struct {
 	day      string
 	size     int
 	pruned   time.Time
-	failing  bool
 }
 
 // NewHandler returns a handler that writes the log's lines to w.
@@ -53,28 +59,38 @@ func NewHandler(w io.Writer) slog.Handler {
 }
 
 // Configure says where the next lines go.
-func (w *Writer) Configure(settings config.Log) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if settings != w.settings {
-		w.settings = settings
-		w.pruned = time.Time{}
-		w.closeFile()
+func (w *Writer) Configure(settings config.Log) { w.wanted.Store(&settings) }
+
+// Problem says why the last line could not be written, or is empty if it was.
+func (w *Writer) Problem() string {
+	if problem := w.problem.Load(); problem != nil {
+		return *problem
 	}
+	return ""
 }
 
 // Write takes one whole line.
 func (w *Writer) Write(line []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	err := w.append(line, time.Now())
-	if err != nil {
+	if wanted := w.wanted.Load(); wanted != nil && *wanted != w.settings {
+		w.settings = *wanted
+		w.pruned = time.Time{}
 		w.closeFile()
-		if !w.failing && w.OnError != nil {
-			w.OnError(err)
-		}
 	}
-	w.failing = err != nil
+	err := w.append(line, time.Now())
+	if err == nil {
+		w.problem.Store(nil)
+		return len(line), nil
+	}
+	w.closeFile()
+	earlier := w.problem.Swap(new(err.Error()))
+	if earlier == nil && w.OnError != nil {
+		w.OnError(err)
+	}
+	if w.OnLost != nil {
+		w.OnLost()
+	}
 	return len(line), nil
 }
 

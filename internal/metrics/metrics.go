@@ -28,6 +28,13 @@ const (
 	MaxDuration = "max_duration"
 )
 
+// Why a log line was dropped, as the label "reason" names it.
+const (
+	ConsoleFailed   = "console"
+	FileFailed      = "file"
+	TooManyRefusals = "refusals"
+)
+
 // Metrics is one registry. It implements catalog.Observer.
 type Metrics struct {
 	// Handler serves /metrics.
@@ -37,6 +44,7 @@ type Metrics struct {
 	requests, tokens, timeouts, dropped, capped *prometheus.CounterVec
 	tokenRefreshes, catalogRefreshes, reloads   *prometheus.CounterVec
 	generations                                 *prometheus.CounterVec
+	droppedLines                                *prometheus.CounterVec
 	duration, firstToken                        *prometheus.HistogramVec
 	toolTurns                                   *prometheus.GaugeVec
 	configValid                                 prometheus.Gauge
@@ -73,6 +81,7 @@ func New() *Metrics {
 		tokenRefreshes:   counter("token_refreshes_total", "Exchanges of a refresh token.", "provider", "realm", "result"),
 		catalogRefreshes: counter("catalog_refreshes_total", "Model lists asked of an upstream.", "provider", "realm", "result"),
 		reloads:          counter("config_reloads_total", "Attempts to apply the configuration again.", "result"),
+		droppedLines:     counter("log_lines_dropped_total", "Log lines that an output did not take, or that were over the rate for refusals.", "reason"),
 
 		duration:    seconds("request_duration_seconds", "Time from a generation request to the end of its reply."),
 		firstToken:  seconds("time_to_first_token_seconds", "Time from a generation request to its first content."),
@@ -85,6 +94,9 @@ func New() *Metrics {
 	}).Set(1)
 	m.reloads.WithLabelValues(result(true))
 	m.reloads.WithLabelValues(result(false))
+	for _, reason := range []string{ConsoleFailed, FileFailed, TooManyRefusals} {
+		m.droppedLines.WithLabelValues(reason)
+	}
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
@@ -138,6 +150,9 @@ func (m *Metrics) Reloaded(err error) {
 		m.configValid.Set(0)
 	}
 }
+
+// LogLineDropped counts one line.
+func (m *Metrics) LogLineDropped(reason string) { m.droppedLines.WithLabelValues(reason).Inc() }
 
 // Observe implements catalog.Observer.
 func (m *Metrics) Observe(provider string, what providers.Observation) {

@@ -106,7 +106,7 @@ func (e *checker) checkAll(ctx context.Context, report *Report) {
 	parts.Wait()
 	report.shapes = slices.Concat(seen, logged)
 	report.logIncomplete = logErr != nil
-	report.Checks = slices.Concat(e.checkConfig(configErr), e.checkPermissions(), machine, upstreams, e.checkModelsAndClients(ctx), recent)
+	report.Checks = slices.Concat(e.checkConfig(configErr), e.checkPermissions(), e.checkLog(), machine, upstreams, e.checkModelsAndClients(ctx), recent)
 }
 
 // locate finds the service and the gateway, and returns where those get their settings.

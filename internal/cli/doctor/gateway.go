@@ -24,6 +24,8 @@ func (e *checker) checkGateway(ctx context.Context, managed bool) []Check {
 	switch {
 	case g == nil && (!errors.Is(e.gatewayErr, control.ErrNotRunning) || daemon.Owned(e.cfg.RuntimeDir)):
 		return []Check{Fault.of(name, "it does not answer on its control socket").fixedBy(restart)}
+	case g == nil && !managed && daemon.AnswersOn(ctx, e.address()):
+		return []Check{Warning.of(name, "x-adapter answers on %s, but has no control socket in %s", e.address(), e.cfg.RuntimeDir), e.checkPortIsFree(ctx)}
 	case g == nil && managed && e.Chat:
 		return []Check{Fault.of(name, "not running, so no reply can be asked for").fixedBy(start)}
 	case g == nil && managed:

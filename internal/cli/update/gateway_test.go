@@ -31,11 +31,11 @@ func TestAGatewayThatKeepsEndingIsNotHealthy(t *testing.T) {
 	defer os.RemoveAll(dir)
 	healthy := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer healthy.Close()
-	stop, err := control.Listen(dir, &crashLoop{url: healthy.URL})
+	socket, err := control.Listen(dir, &crashLoop{url: healthy.URL})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer stop()
+	defer socket.Close()
 
 	g := gateway{cfg: &config.Config{RuntimeDir: dir}}
 	if _, err := g.awaitHealthy(t.Context()); err == nil || err.Error() != "it ended soon after its start" {

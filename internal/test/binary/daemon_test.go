@@ -204,6 +204,9 @@ func TestOurOwnOrphanIsEndedInGoodOrder(t *testing.T) {
 	t.Parallel()
 	h := daemonHome(t)
 	orphan := h.start(t)
+	if err := syscall.Kill(orphan.PID, syscall.SIGSTOP); err != nil { // or it would restore the socket
+		t.Fatal(err)
+	}
 	if err := os.Remove(orphan.SocketPath); err != nil {
 		t.Fatal(err)
 	}

@@ -91,7 +91,7 @@ func TestAnUpstreamsNameCannotDriveTheTerminal(t *testing.T) {
 }
 
 func TestRefreshWithoutAGateway(t *testing.T) {
-	h := newHome(t)
+	h := daemonHome(t)
 	upstream := h.declareSimulator(t)
 	all := parse[refreshResult](t, h.ok(t, "models", "refresh"))
 	if !all.Refreshed.Refreshed || all.Daemon != "not_running" || len(all.Providers) < 2 || all.Providers[len(all.Providers)-1].ModelCount != 1 {

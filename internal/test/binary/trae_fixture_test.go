@@ -68,7 +68,7 @@ func newTraeFixture(t *testing.T, regions ...traesim.Region) *traeFixture {
 			t.Fatal(err)
 		}
 	}
-	w.home.Env = append(w.network.Env(), "PATH="+w.path("bin"))
+	w.home.Env = append(w.network.Env(), "PATH="+w.path("bin"), "X_ADAPTER_PORT="+unusedPort(t))
 	for _, region := range []traesim.Region{traesim.SG, traesim.CN} {
 		manifest := w.path("product-" + region.Realm() + ".json")
 		mustWork(t, traesim.NewAccount(region).WriteManifest(manifest))

@@ -124,6 +124,7 @@ func TestUpdateNotesAGatewayWithoutItsControlSocket(t *testing.T) {
 	w.use(newerRelease())
 	running := w.start(t)
 	w.check(os.Remove(w.path(socketFile)))
+	w.write(t, socketFile+"/in-the-way", "") // or the gateway would restore the socket
 	wantText(t, strings.Join(w.update("updated", "").Notes, "\n"), "without its control socket")
 	wantText(t, getText(running.URL+"/health"), "200 OK", version.Number)
 }
