@@ -106,6 +106,7 @@ func TestVendorsErrorsTellClientsWhatToDo(t *testing.T) {
 		{429, vendorBody("throttling", "hour allocated quota exceeded."), stop},
 		{429, vendorBody("429", "Rate limit exceeded: free-models-per-day."), stop},
 		{403, vendorBody("", "You've reached your usage limit for this billing cycle."), stop},
+		{403, vendorBody("", "You've reached your weekly (7-day) usage limit."), stop},
 		{403, vendorBody("AccountOverdueError", "The request failed."), stop},
 		{403, vendorBody("30001", "Sorry, your account balance is insufficient"), stop},
 		{401, vendorBody("", "该令牌额度已用尽"), stop},
@@ -120,6 +121,8 @@ func TestVendorsErrorsTellClientsWhatToDo(t *testing.T) {
 		{429, vendorBody("insufficient_quota", "You exceeded your current quota. See https://help.aliyun.com/zh/model-studio/error-code#token-limit"), wait},
 		{429, vendorBody("token_quota_exceeded", "Tokens per minute limit exceeded - too many tokens processed."), wait},
 		{429, vendorBody("429", "Resource has been exhausted (e.g. check quota)."), wait},
+		{429, vendorBody("", "Input tokens per minute exceeded. Reduce the length of the messages."), wait},
+		{403, vendorBody("", "You've reached your concurrent request limit."), wait},
 		{200, `{"code":1302,"msg":"请您控制请求频率"}`, wait},
 		{200, `{"base_resp":{"status_code":1039,"status_msg":"token limit"}}`, wait},
 

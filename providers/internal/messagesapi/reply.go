@@ -3,6 +3,7 @@ package messagesapi
 import (
 	"cmp"
 	"io"
+	"slices"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
@@ -155,7 +156,8 @@ func (r *reply) readWhole(data []byte) ([]providers.Event, error) {
 		r.start(i, &whole.Content[i])
 		r.stop(i)
 	}
-	if whole.Content == nil || len(r.events) == 0 && whole.Ending.Reason == "" {
+	understood := slices.ContainsFunc(r.events, func(event providers.Event) bool { return event.Kind != providers.Opaque })
+	if whole.Content == nil || !understood && whole.Ending.Reason == "" {
 		if refused := upstream.ParseError(data); refused.Message != "" {
 			return nil, r.client.Refusal(refused)
 		}

@@ -50,7 +50,7 @@ var vendorErrors = []vendorError{
 			"maximum (context|prompt) length", "(prompt|input|conversation|context) (is |was )?too long", "too many (input|prompt) tokens",
 			`exceed\w* (the |this |model.s |model |available |configured |max\w* |allowed )*(context|(input|prompt|sequence) (length|token)|message tokens|model (token limit|length))`,
 			"prompt exceeds max", "(longer|greater|larger) than the (model.s |maximum |max )*(context|model) length",
-			"(input|prompt) (token count|tokens|length).{0,40} exceed", "range of input length", "when (the )?context (the )?overflows",
+			`(input|prompt) (token count|tokens|length)([\W\d]|of|tokens){1,24}exceed`, "range of input length", "when (the )?context (the )?overflows",
 			"reduce the length of the messages", "max_new_tokens. must be <=", "(exceeds?|exceeded|less than) max_(seq|model|prompt)_(len|tokens)",
 			"but the configured context size is",
 			`request too large for .{0,200}tokens per min`, // more than a whole minute's allowance, so no wait helps
@@ -66,7 +66,8 @@ var vendorErrors = []vendorError{
 			"throttling.ratequota", "throttling.burstrate", "throttling.concurrency", "limit_requests", // Alibaba
 		},
 		words: []string{
-			"error-code#(token|rate)-limit", "allocated quota exceeded, please increase", "concurrency allocated quota",
+			"error-code#(token|rate)-limit", "allocated quota exceeded, please increase", "concurren(t|cy) (requests? |allocated )?(limit|quota)",
+			`quota exceeded for aiplatform\.`,
 			"(requests?|tokens?|queries) per (min|sec)", `\b(tpm|rpm|qps|qpm)\b`, "每分钟|每秒|分钟内",
 		},
 	},
@@ -85,7 +86,7 @@ var vendorErrors = []vendorError{
 			"insufficient (account |user )?(quota|balance|credit|funds)", "(balance|credits?|quota) (is |are )?(insufficient|too low|not enough|depleted)",
 			"credit balance (is )?too low", "out of (credits|quota)", "used all (available )?credits", "billing hard limit", "overdue (balance|payment)",
 			"((free|hour|week|month|usage) )?(allocated )?(quota|budget|(usage|spend|spending) limit) ?(is |has been )?(exceeded|exhausted|reached|used up)",
-			`(exceeded|exhausted|reached|hit) (your|its|the) ([\w-]+ ){0,3}(quota|(usage|spend|spending) limit)`,
+			`(exceeded|exhausted|reached|hit) (your|its|the|today.s) ([\w()-]+ ){0,3}(quota|(usage|spend|spending) limit)`,
 			"(daily|weekly|monthly|key) limit (exceeded|exhausted|reached)", "free models per day", "per day limit exceeded",
 			"(plan|package|subscription) (has )?expired",
 			"(余额|额度|积分|配额|资源包)已?经?(不足|用完|用尽|耗尽)", "欠费", "达到.{0,20}(使用|用量|额度)上限", "套餐已?(到期|过期)",
@@ -213,6 +214,9 @@ func trustIn(found meaning, status int) trust {
 	case tooLong, refused:
 		if status == http.StatusUnauthorized || status == http.StatusPaymentRequired || status == http.StatusNotFound {
 			return noWords
+		}
+		if status == http.StatusTooManyRequests {
+			return openingWords // a throttle may go on to advise a shorter prompt
 		}
 		return allWords
 	case badKey:
