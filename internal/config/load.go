@@ -264,7 +264,9 @@ func (l *loader) decode(fixedDataDir string) error {
 			}
 		}
 		if settings, ok := provider.Settings.(defaultsAdapter); ok {
-			settings.AdaptDefaults(func(name string) bool { return l.merged.Exists("providers" + separator + provider.ID + separator + name) })
+			settings.AdaptDefaults(func(name string) bool {
+				return l.merged.Exists("providers" + separator + provider.ID + separator + name)
+			})
 		}
 	}
 	cfg.DataDir = cmp.Or(fixedDataDir, cfg.DataDir, dataDir)
