@@ -19,7 +19,7 @@ var (
 		`(?:unknown|unrecogni[sz]ed|unsupported|unexpected|extra|extraneous)(?: request| keyword| schema)? (?:field|name|param|parameter|argument|key|keyword|propert(?:y|ie))(?:s|\(s\))?(?: supplied| in object| found)?:? (`+fieldList+`)`,
 		`(?:not|n't) (?:support|accept|allow) (?:the )?(?:param|parameter|argument|field)s?:? (`+fieldList+`)`,
 		`(?:not|n't) (?:support|accept|allow) (?:the )?~(`+fieldPath+`)~(?: parameter| argument| field|\.?$)`,
-		`not supported on this model: (`+fieldList+`)`,
+		`(?:not supported on this model|(?:argument|parameter|field)s? (?:is |are )?not (?:supported|allowed)): (`+fieldList+`)`,
 		`(`+fieldList+`) (?:parameter |field |argument |keyword )?(?:is|are|was|were) (?:currently )?(?:not (?:currently |yet )?(?:supported|allowed|permitted|enabled)|unsupported|deprecated|unexpected)`,
 		`(`+fieldPath+`)~:? extra (?:inputs|fields) (?:are )?not permitted`,
 		`(temperature|top_p|top_k|\w+_penalty)~(?: does not support [\d.]+ with|: only [\d.]+ is allowed)`,
@@ -36,7 +36,10 @@ var (
 	thinkingForm = anyOf(`adaptive~ thinking`)
 	lastName     = anyOf(`([a-z_$][\w$-]{0,47})[^a-z_$]*$`)
 	// condition marks a refusal of a field only together with something else.
-	condition = anyOf(`(?:supported|allowed|permitted) (?:when|if|unless|while|without|together)\b`)
+	condition = anyOf(`\b(?:when|if|unless|while|without|together with|in combination with) [^.]{0,30}(?:thinking|reasoning|tools|response_format|temperature|top_p)`)
+	// streamOptions is a field that only the gateway adds, so any complaint about it will do.
+	streamOptions = anyOf(`(stream_options)`)
+	unknownParam  = anyOf(`"param": ?"(` + fieldPath + `)", ?"code": ?"(?:unknown|unsupported)_parameter"`)
 )
 
 // unknownFields returns the fields that the refusal calls unknown, each without its path.
@@ -44,6 +47,9 @@ func (w *words) unknownFields() (fields []string) {
 	lists := slices.Concat(w.find(unknownField), w.find(forbiddenExtra))
 	if len(lists) > 0 {
 		lists = append(lists, w.findIn(w.body, forbiddenExtra)...) // the message is only the first of a list
+	}
+	if len(lists) == 0 {
+		lists = slices.Concat(w.findIn(w.body, unknownParam), w.find(streamOptions))
 	}
 	for _, list := range lists {
 		for path := range strings.SplitSeq(list, ",") {
@@ -61,9 +67,6 @@ func optionalFields(w *words, d *Draft) []string {
 	fields := w.unknownFields()
 	if d.Model.Protocol == providers.AnthropicMessages && w.find(noThinking) != nil {
 		fields = append(fields, "thinking")
-	}
-	if condition().MatchString(w.text) {
-		w.matched = nil // good for this request, but not to be remembered
 	}
 	// These have rows of their own, which lose less.
 	fields = slices.DeleteFunc(fields, func(field string) bool {

@@ -25,7 +25,7 @@ const (
 var (
 	limitFields = []string{"max_tokens", "max_completion_tokens", "max_output_tokens"}
 
-	limitBound = anyOf(limitName + `[^\n]{0,120}?(?:[\[(]\d, ?|at most|<=|less than or equal to|\d >|between \d+ and|\(inclusive\) to|(?:greater|more|larger) than|` +
+	limitBound = anyOf(limitName + `[^\n]{0,120}?(?:[\[(]\d, ?|at most|<=|less than or equal to| >|between \d+ and|\(inclusive\) to|(?:greater|more|larger) than|` +
 		`exceeds?(?: the)?(?: model.s)?(?: (?:limit|maximum)(?: of)?)?|(?:maximum|limit)(?: allowed| value| output tokens)?(?: of| is|:)|up to|超过|大于|最大值?为?|上限为?)[^\w\n]{0,3}(\d{3,7}(?:~ \(exclusive)?)`)
 	limitTooLarge = anyOf(limitName + `~ (?:value )?(?:is )?(?:too (?:large|high|big)|out of range|exceeds)`)
 
@@ -127,7 +127,7 @@ func setWindow(d *Draft, value string) {
 }
 
 // keepWithinWindow lowers an output limit that would overfill a known window. The size of
-// the prompt is an estimate, so some room is always asked for, and the upstream decides.
+// the prompt is an estimate that errs high, so an eighth of the window is always asked for, and the upstream decides.
 func (d *Draft) keepWithinWindow() {
 	window, limit := d.Model.ContextWindow, d.sentLimit()
 	if window == 0 || limit == 0 || tokens.InputAtMost(&d.Request)+limit <= window {
@@ -140,7 +140,7 @@ func (d *Draft) keepWithinWindow() {
 	if room > roomStep {
 		room -= room % roomStep
 	}
-	d.lowerToRoom(max(room, minRoom))
+	d.lowerToRoom(max(room, window/8, minRoom))
 }
 
 // DropOutputLimit is called by an encoder that lowers the client's limit to Model.MaxOutputTokens.

@@ -100,7 +100,7 @@ func (p *Plan) find(words *words, fallback bool, differs func(*Draft) bool) (fou
 				continue
 			}
 			if row.onOverflow || differs(p.draftAfter(p.retries, adjustment)) {
-				found = append(found, finding{Adjustment: adjustment, lasting: !row.once && !words.mayBeQuoted()})
+				found = append(found, finding{Adjustment: adjustment, lasting: row.isLasting(words)})
 			}
 		}
 	}

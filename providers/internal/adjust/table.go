@@ -17,8 +17,16 @@ type row struct {
 	fallback bool
 	// once is for a refusal that depends on the request, and so is never remembered.
 	once bool
+	// broad changes every later request, so it is not remembered from a refusal that names a condition.
+	broad bool
 	// onOverflow also reads a refusal that was classified as a context overflow.
 	onOverflow bool
+}
+
+// isLasting reports whether a refusal that the row has recognised says something about later requests.
+func (r *row) isLasting(w *words) bool {
+	conditional := r.broad && condition().MatchString(w.text)
+	return !r.once && !conditional && !w.mayBeQuoted()
 }
 
 const forcedToolWhileThinking = `(?:thinking|reason(?:er|ing))[^.]{0,60}(?:not support|not be enabled|incompatible|not compatible|不支持)[^.]{0,40}tool_choice` +
@@ -49,9 +57,16 @@ var table = []row{
 		fallback:  true,
 	},
 	{
+		name:      "thinking_off",
+		recognise: says(`thinking\.type\.disabled~ is not supported`, `(?:thinking|reasoning)[^.]{0,60}cannot be (?:disabled|turned off)`, `不支持关闭思考`),
+		apply:     leaveThinkingOn,
+		setByUser: inExtraBody("thinking", "reasoning_effort"),
+	},
+	{
 		name:      "effort_level",
 		recognise: acceptedEfforts,
 		apply:     nearestEffort,
+		broad:     true,
 		setByUser: inExtraBody("reasoning_effort"),
 	},
 	{
@@ -60,6 +75,7 @@ var table = []row{
 			says(`(?:does not|doesn't) support (?:the )?~(?:thinking|reasoning|effort)\b`,
 				`(?:thinking|reasoning)(?: level| effort)? is not (?:supported|enabled) (?:for|by|on|with) (?:this|the) model`, `不支持(?:深度)?思考`)),
 		apply:     noEffort,
+		broad:     true,
 		setByUser: effortIsSet,
 		fallback:  true,
 	},
@@ -73,15 +89,10 @@ var table = []row{
 		setByUser: inExtraBody("thinking"),
 	},
 	{
-		name:      "thinking_off",
-		recognise: says(`thinking\.type\.disabled~ is not supported`, `(?:thinking|reasoning)[^.]{0,60}cannot be (?:disabled|turned off)`, `不支持关闭思考`),
-		apply:     leaveThinkingOn,
-		setByUser: inExtraBody("thinking", "reasoning_effort"),
-	},
-	{
 		name:      "field",
 		recognise: optionalFields,
 		apply:     omitField,
+		broad:     true,
 		setByUser: fieldIsSet,
 		many:      true,
 	},
@@ -170,7 +181,7 @@ var table = []row{
 	{
 		name: "alternating_roles",
 		recognise: says(rolesMustAlternate, `not support (?:successive|consecutive) (?:user|assistant)`, `(?:consecutive|successive) (?:user|assistant) messages`,
-			`(?:unexpected role ~user~ after role ~user|unexpected role ~assistant~ after role ~assistant)`, `(?:角色|role)[^。]{0,20}交替`),
+			`(?:unexpected role ~user~ after role ~user|unexpected role ~assistant~ after role ~assistant)`, `2 or more assistant messages`, `(?:角色|role)[^。]{0,20}交替`),
 		apply: func(d *Draft, _ string) {
 			d.MergeTurns = true
 			d.AnswerResults = true
@@ -217,7 +228,7 @@ var table = []row{
 		name: "image",
 		recognise: firstOf(
 			saysFor("url", `image URLs are not (?:currently )?supported`),
-			says(`(?:unknown variant|input tag|unsupported (?:content|part)(?: part| block)? type:?|invalid value:) ~(?:input_)?image(?:_url)?\b`, `image_url~ is only supported by`,
+			says(`(?:unknown variant|input tag|(?:unsupported|unknown|invalid) (?:message )?(?:content|part)(?: part| block)? type:?|invalid value:) ~(?:input_)?image(?:_url)?\b`, `image_url~ is (?:only supported by|not supported)`,
 				`(?:image(?:_url)?~ (?:inputs?|content)|images|vision|multi-?modal(?: inputs?)?) (?:is|are) not (?:supported|enabled)`,
 				`(?:not|n't|that) support (?:image(?:s|_url| inputs?| content)|vision|multi-?modal)`, `not a (?:multi-?modal|vision|VLM)\b`,
 				`missing data required for image input`, `at most 0 image`, `不支持(?:图片|图像|视觉|多模态)(?:输入|理解|内容|$|[，。])`, onlyTextParts)),
@@ -226,16 +237,17 @@ var table = []row{
 	},
 	{
 		name: "document",
-		recognise: says(`(?:unknown variant|input tag|(?:unsupported|unknown|invalid) (?:content|part)(?: part| block)? type:?|invalid value:) ~(?:file|input_file|document)\b`,
+		recognise: says(`(?:unknown variant|input tag|(?:unsupported|unknown|invalid) (?:message )?(?:content|part)(?: part| block)? type:?|invalid value:) ~(?:file|input_file|document)\b`,
 			`^invalid message format$`, `unsupported content\[\]\.type`, `(?:not|n't|that) support (?:file|pdf|document)(?:s\b| inputs?| content| parts?)`,
-			`(?:file|pdf|document)~ (?:inputs?|content|parts?|blocks?)(?: types?)? (?:is|are) not supported`, `不支持(?:文件|文档|PDF)(?:输入|内容|$|[，。])`, onlyTextParts),
+			`(?:file|pdf|document)~ (?:inputs?|content|parts?|blocks?)(?: types?)? (?:is|are) not supported`,
+			`type ~(?:file|document)~ is not supported`, `不支持(?:文件|文档|PDF)(?:输入|内容|$|[，。])`, onlyTextParts),
 		apply: replaceDocuments,
 	},
 }
 
 const (
 	rolesMustAlternate = `(?:roles?|messages?|message\(s\)) (?:must|should) alternate`
-	onlyTextParts      = `content~ must be a string|only supports? text (?:input|content)`
+	onlyTextParts      = `content~ must be a string|only supports? text (?:input|content)|only ~text~ content|content\.type[^\n]{0,40}\[~text~\]|unexpected item type in content`
 )
 
 // rowNamed returns an empty row for a name that only a later version knows.

@@ -88,7 +88,7 @@ func noEffort(d *Draft, _ string) {
 }
 
 var (
-	effortSubject = anyOf(`effort`, `(?:reasoning|think(?:ing)?)[ _](?:value|level)`, `(?:value:?|variant|support) ~(?:minimal|xhigh)\b`)
+	effortSubject = anyOf(`effort`, `(?:reasoning|think(?:ing)?)[ _](?:value|level)`, `(?:value:?|variant|support) ~(?:minimal|xhigh)\b`, `level ~(?:none|minimal|xhigh|max)\b`)
 	effortChoices = anyOf(`(?:(?:supported|valid|allowed|accepted) (?:values|levels|options|types|efforts)|(?:must|should) be|one of|expected|可选值?|取值|仅支持|只支持)` +
 		`((?:\W|\b(?:are|is|one|of|or|and|default|auto|none|minimal|low|medium|high|xhigh|max)\b)+)`)
 	refusedEffort = anyOf(`(?:invalid|unsupported|unknown|unexpected|not support)[^.]{0,50}?\b(none|minimal|low|medium|high|xhigh|max)\b`,
