@@ -38,6 +38,7 @@ type listedModel struct {
 	Metadata     jsonx.Value    `json:"metadata,omitempty"`
 	Cost         modellist.Cost `json:"cost"`
 	Unsupported  string         `json:"unsupported,omitzero"`
+	Adjustments  []string       `json:"adjustments,omitempty"`
 	Hidden       *bool          `json:"hidden,omitzero"`
 }
 
@@ -131,6 +132,7 @@ func newListedModel(route catalog.Route) listedModel {
 		Metadata:     jsonx.Value(model.Metadata),
 		Cost:         modellist.CostOf(model.Cost),
 		Unsupported:  model.Unsupported,
+		Adjustments:  route.Provider.Adjustments(model.ID),
 	}
 }
 

@@ -54,6 +54,9 @@ func (a *app) refreshModels(ctx context.Context, provider string) (refreshResult
 	if err != nil {
 		return refreshResult{}, err
 	}
+	if err := set.ForgetAdjustments(provider); err != nil {
+		return refreshResult{}, err
+	}
 	listing := set.List(ctx, catalog.ListOptions{Provider: provider, Refresh: true, Complete: true})
 	result := refreshResult{Refreshed: control.Refreshed{Refreshed: true, Providers: listing.Providers}}
 	if provider == "" { // the Node tool's output for one provider has no such key

@@ -75,6 +75,9 @@ func (p *process) Refresh(ctx context.Context, provider string) ([]catalog.Statu
 		if provider != "" && set.Entry(provider) == nil {
 			return nil, &providers.Error{Code: "provider_not_found", Message: fmt.Sprintf("the running gateway has no provider %q", provider), Hint: "run: x-adapter reload"}
 		}
+		if err := set.ForgetAdjustments(provider); err != nil {
+			return nil, err
+		}
 		return set.List(ctx, catalog.ListOptions{Provider: provider, Refresh: true, Complete: true}).Providers, nil
 	})
 }

@@ -173,6 +173,7 @@ func (e *checker) checkSource(ctx context.Context, s *source) {
 	if models.Warning != nil {
 		s.checks = append(s.checks, s.fallback())
 	}
+	s.checks = append(s.checks, s.adjustments()...)
 	if !login.Expires.IsZero() && time.Until(login.Expires) < expiresSoon {
 		ending := Warning.of(name, "the login ends on %s", login.Expires.Local().Format("2006-01-02 15:04"))
 		s.checks = append(s.checks, s.withCommand(ending, "login"))
@@ -192,6 +193,18 @@ func (e *checker) checkSource(ctx context.Context, s *source) {
 	if chat.Verdict == OK {
 		s.checks = append(s.checks, e.checkAgent(ctx, s, id, model))
 	}
+}
+
+// adjustments has a note for each model whose requests are changed by what it has refused.
+func (s *source) adjustments() (checks []Check) {
+	for _, model := range s.models.Models {
+		if learnt := s.entry.Adjustments(model.ID); len(learnt) > 0 {
+			note := Note.of(s.name("adjustments"), "%s has learnt %s; `x-adapter models refresh` forgets that", model.ID, strings.Join(learnt, ", "))
+			note.publicMessage = "a model has learnt " + strings.Join(learnt, ", ")
+			checks = append(checks, note)
+		}
+	}
+	return checks
 }
 
 // fallback is the check for a list that is used in place of the upstream's.
