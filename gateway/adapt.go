@@ -196,8 +196,8 @@ func (a *adapter) adaptMessages() error {
 
 // newestUserMessage returns an index, or -1.
 func newestUserMessage(messages []providers.Message) int {
-	for i := len(messages) - 1; i >= 0; i-- {
-		if messages[i].Role == providers.User {
+	for i, message := range slices.Backward(messages) {
+		if message.Role == providers.User {
 			return i
 		}
 	}

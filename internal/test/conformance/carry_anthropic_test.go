@@ -73,7 +73,7 @@ func claudeSaysOK() http.HandlerFunc {
 
 const (
 	citation   = `{"type":"web_search_result_location","url":"https://a.example","title":"A","encrypted_index":"aQ==","cited_text":"July."}`
-	foundBlock = `{"type":"web_search_tool_result","tool_use_id":"srv","content":[{"type":"web_search_result","url":"https://a.example","title":"A","encrypted_content":"cA=="}]}`
+	foundBlock = `{"type":"web_search_tool_result","tool_use_id":"srv","content":[{"type":"web_search_result","url":"https://a.example","title":"","encrypted_content":"cA=="}]}`
 	ownBlocks  = `[{"type":"compaction","content":"So far: limes.","encrypted_content":"ZQ=="},` +
 		`{"type":"server_tool_use","id":"srv","name":"web_search","input":{"query":"lime"}},` + foundBlock + `,` +
 		`{"type":"text","text":"They flower "},{"type":"text","text":"in July","citations":[` + citation + `]},{"type":"text","text":"."}]`

@@ -125,3 +125,11 @@ func TestACustomCallIsStoredUnderTheIDThatTheClientSees(t *testing.T) {
 		`{"input":[{"role":"user","content":"Go."},{"type":"item_reference","id":`+id+`},{"type":"custom_tool_call_output","call_id":"c1","output":"done"}]}`)))
 	upstream.want(t, "messages.1.tool_calls.0.function.name", `"patch"`)
 }
+
+func TestADocumentInAResultNeverFailsTheTurn(t *testing.T) {
+	g, upstream := beforeDeltas(t, "images = false", saysOK)
+	got := g.post(t, responsesAPI, responsesAPI.request(`{"input":[{"role":"user","content":"Go."},{"type":"function_call","call_id":"c","name":"f"},
+		{"type":"function_call_output","call_id":"c","output":[{"type":"input_file","file_data":"data:text/plain;base64,aGk="},{"type":"input_file","file_data":"AAAA"}]}]}`))
+	wantDropped(t, got, "document")
+	upstream.want(t, "messages.2.content", `"hi\n\n[document left out: this model cannot read it]"`)
+}

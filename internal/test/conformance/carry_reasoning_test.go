@@ -81,3 +81,12 @@ func TestDisabledThinkingWinsOverTheEffort(t *testing.T) {
 		upstream.want(t, "reasoning_effort", `"none"`)
 	}
 }
+
+func TestASignatureMayComeAfterTheNameOfItsCall(t *testing.T) {
+	const signature = `{"google":{"thought_signature":"c2ln"}}`
+	for _, p := range protocols {
+		g, upstream := beforeDeltas(t, "", callTo("f", "{}"), `{"tool_calls":[{"index":0,"extra_content":`+signature+`}]}`)
+		wantDropped(t, g.post(t, p, p.request(followUp(p, g.post(t, p, p.request())))))
+		upstream.want(t, "messages.1.tool_calls.0.extra_content", signature)
+	}
+}

@@ -1,9 +1,11 @@
 package chatapi
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/adjust"
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 )
@@ -58,5 +60,15 @@ func (t *translation) turnThinkingOff(out *request) {
 	if fields := thinkingSwitch(t.remote.Host()); fields != "" {
 		out.Effort = ""
 		out.Extra = adjust.Merge(out.Extra, jsonx.Value(fields))
+	}
+}
+
+// keepSignature takes the events and the extra_content of one piece of a call. The signature may come in a later piece than the name.
+func (r *reply) keepSignature(events []providers.Event, signature jsonx.Value) {
+	if i := slices.IndexFunc(events, func(event providers.Event) bool { return event.Kind == providers.Call }); i >= 0 {
+		r.client.KeepSignature(events, signature)
+		r.latestCall = events[i].CallID
+	} else if r.latestCall != "" {
+		r.client.KeepLateSignature(r.latestCall, signature)
 	}
 }

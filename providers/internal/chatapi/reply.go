@@ -88,7 +88,9 @@ type reply struct {
 	text, reasoning upstream.TextDeltas
 	calls           upstream.Calls
 	events          []providers.Event
-	thinking        thinking
+	// latestCall is the ID of the call that was opened last.
+	latestCall string
+	thinking   thinking
 
 	// sawAnswer is set by a choice with a message or a finish_reason, either of which can stand for an empty reply.
 	sawAnswer  bool
@@ -182,7 +184,7 @@ func (r *reply) addChoice(c *choice) {
 		r.events = r.calls.Add(r.events, upstream.CallDelta{
 			Index: call.Index, ID: jsonx.Text(call.ID), Name: call.Function.Name, Arguments: call.Function.Arguments,
 		})
-		r.client.KeepSignature(r.events[from:], call.Signature)
+		r.keepSignature(r.events[from:], call.Signature)
 	}
 	if c.Finish != "" && c.Finish != "null" && !r.failed {
 		r.reason = c.Finish

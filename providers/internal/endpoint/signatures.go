@@ -34,6 +34,13 @@ func (e *Endpoint) KeepSignature(events []providers.Event, signature jsonx.Value
 	e.Remember(callKey(events[i].CallID), signature, signature)
 }
 
+// KeepLateSignature stores the extra_content of a call that the client has already been told of, unless it has one.
+func (e *Endpoint) KeepLateSignature(callID string, signature jsonx.Value) {
+	if jsonx.Present(signature) != nil && e.Signature(callID) == nil {
+		e.Remember(callKey(callID), signature, signature)
+	}
+}
+
 // Signature returns nil for a call without one.
 func (e *Endpoint) Signature(callID string) jsonx.Value { return e.Recall(callKey(callID)) }
 

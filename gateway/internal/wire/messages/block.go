@@ -28,7 +28,7 @@ type block struct {
 	ToolName string              `json:"tool_name,omitzero"`
 
 	Source jsonx.Value `json:"source,omitzero"`
-	Title  string      `json:"title,omitzero"`
+	Title  *string     `json:"title,omitzero"`
 
 	Cache   jsonx.Value `json:"cache_control,omitzero"`
 	Unknown jsonx.Value `json:",embed"`
@@ -93,7 +93,7 @@ func (b *block) content() (providers.Part, error) {
 	case "document":
 		return b.media(providers.DocumentPart)
 	case "search_result":
-		return b.opaque(b.Title, jsonx.Text(b.Source), textOf(b.Content)), nil
+		return b.opaque(b.title(), jsonx.Text(b.Source), textOf(b.Content)), nil
 	default:
 		return b.opaque(), nil
 	}
@@ -121,13 +121,13 @@ func (b *block) media(kind providers.PartKind) (providers.Part, error) {
 			return providers.Part{}, err
 		}
 	case kind == providers.DocumentPart && (from.Type == "text" || from.Type == "content"):
-		return b.opaque(b.Title, cmp.Or(from.Data, textOf(from.Content))), nil
+		return b.opaque(b.title(), cmp.Or(from.Data, textOf(from.Content))), nil
 	case from.Type == "file":
 		return b.opaque(), nil
 	case from.Type != "base64" || from.Data == "" || from.MediaType == "":
 		return providers.Part{}, wire.Invalid("source", "must be of type url, or of type base64 with media_type and data")
 	}
-	media.Filename = b.Title
+	media.Filename = b.title()
 	return b.annotate(providers.Part{Kind: kind, Media: media}), nil
 }
 
@@ -150,4 +150,11 @@ func textOf(content wire.Content[block]) string {
 		}
 	}
 	return cmp.Or(content.Text, strings.Join(lines, "\n"))
+}
+
+func (b *block) title() string {
+	if b.Title == nil {
+		return ""
+	}
+	return *b.Title
 }
