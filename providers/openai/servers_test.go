@@ -246,3 +246,20 @@ func TestAKeyTestOnAPublicListSaysThatItProvesNothing(t *testing.T) {
 		}
 	}
 }
+
+// Claude Code's first request ends with a system message. As user text, it must also be merged.
+func TestOneRefusalOfATemplateCanNeedTwoAdjustments(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		var request struct{ Messages []struct{ Role string } }
+		_ = json.NewDecoder(r.Body).Decode(&request)
+		if fmt.Sprint(request.Messages) != "[{system} {user}]" {
+			http.Error(w, `{"error":{"message":"Jinja Exception: After the optional system message, conversation roles must alternate"}}`, http.StatusInternalServerError)
+			return
+		}
+		fmt.Fprint(w, `{"choices":[{"message":{"content":"hi"},"finish_reason":"stop"}]}`)
+	})
+	messages := []providers.Message{says(providers.System, "a"), says(providers.User, "b"), says(providers.System, "c")}
+	if err := ask(t, mustDeclare(t, "base_url = '"+url+"'\nmodels = ['m']"), "m", providers.Request{Messages: messages}); err != nil {
+		t.Error(err)
+	}
+}

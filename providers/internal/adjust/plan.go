@@ -74,11 +74,20 @@ func (p *Plan) Revise(refusal Refusal, digest func(*Draft) Digest) bool {
 	}
 
 	retries := append(slices.Clone(p.retries), next)
-	if last := len(p.retries) - 1; last >= 0 && retries[last].message == next.message {
-		retries[last].found = nil // they did not help, so they only lose something
+	wasRefused := func(retries []retry) bool {
+		revised := digest(p.draftAfter(retries))
+		return slices.ContainsFunc(retries, func(earlier retry) bool { return earlier.refused == revised })
 	}
-	revised := digest(p.draftAfter(retries))
-	if slices.ContainsFunc(retries, func(earlier retry) bool { return earlier.refused == revised }) {
+	if last := len(p.retries) - 1; last >= 0 && retries[last].message == next.message {
+		// The last adjustments did not help, so they only lose something, unless the new ones need them.
+		without := slices.Clone(retries)
+		without[last].found = nil
+		if !wasRefused(without) {
+			p.retries = without
+			return true
+		}
+	}
+	if wasRefused(retries) {
 		return false
 	}
 	p.retries = retries
