@@ -67,7 +67,7 @@ func (a *app) start(ctx context.Context, recoverOrphan bool) (running *control.D
 	if installed := install.Find(cfg.RuntimeDir); installed != nil {
 		err := installed.Start(ctx)
 		if err == nil {
-			running, err := daemon.Await(ctx, cfg.RuntimeDir)
+			running, err := installed.Await(ctx, cfg.RuntimeDir)
 			return running, err == nil, err
 		}
 		if !errors.Is(err, install.ErrNoManager) {

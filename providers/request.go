@@ -46,6 +46,8 @@ type Request struct {
 	Session string
 	// SessionImplied says that the client named no session, and Session is the ID of a response.
 	SessionImplied bool
+	// CacheKey is a Responses client's prompt_cache_key. A Chat client's is in Extra.
+	CacheKey string
 	// ConversationID names a conversation that the upstream already holds.
 	ConversationID string
 

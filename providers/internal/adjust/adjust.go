@@ -49,6 +49,10 @@ type Options struct {
 	StandInReasoning bool
 	// StandInSignature sends a thought signature with every message that makes calls.
 	StandInSignature bool
+	// NoMarkers leaves out all cache markers.
+	NoMarkers bool
+
+	forcesMarkers bool
 
 	omitted, refusedKeywords []string
 }

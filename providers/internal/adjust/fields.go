@@ -70,7 +70,7 @@ func optionalFields(w *words, d *Draft) []string {
 	}
 	// These have rows of their own, which lose less.
 	fields = slices.DeleteFunc(fields, func(field string) bool {
-		return field == "effort" || field == "thinking" && thinkingForm().MatchString(w.text)
+		return field == "effort" || field == "cache_control" || field == "thinking" && thinkingForm().MatchString(w.text)
 	})
 	if i := slices.Index(fields, "include_usage"); i >= 0 {
 		fields[i] = "stream_options"

@@ -53,7 +53,9 @@ func (p *Plan) draftAfter(retries []retry, more ...Adjustment) *Draft {
 	if len(more) > 0 {
 		adjustments = with(adjustments, more...)
 	}
-	return newDraft(p.request, adjustments)
+	draft := newDraft(p.request, adjustments)
+	draft.forcesMarkers = p.settings.CacheMarkers != nil && *p.settings.CacheMarkers
+	return draft
 }
 
 // Revise adds the adjustments that a refusal asks for, and reports whether there is now a

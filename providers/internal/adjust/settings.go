@@ -17,6 +17,8 @@ type Settings struct {
 	SendReasoning *bool `setting:"send_reasoning"`
 	// SendEffort is off for servers that refuse an effort.
 	SendEffort *bool `setting:"send_effort"`
+	// CacheMarkers is unset for markers on Claude's models only.
+	CacheMarkers *bool `setting:"cache_markers"`
 	// ExtraBody is merged into the body of every request.
 	ExtraBody map[string]any `setting:"extra_body,secret"`
 
@@ -36,6 +38,7 @@ func (s Settings) Over(provider Settings) Settings {
 	s.LateSystemRole = cmp.Or(s.LateSystemRole, provider.LateSystemRole)
 	s.SendReasoning = cmp.Or(s.SendReasoning, provider.SendReasoning)
 	s.SendEffort = cmp.Or(s.SendEffort, provider.SendEffort)
+	s.CacheMarkers = cmp.Or(s.CacheMarkers, provider.CacheMarkers)
 	s.ExtraBody = mergedTables(provider.ExtraBody, s.ExtraBody)
 	return s
 }
@@ -68,6 +71,9 @@ func (s *Settings) adjustments() (chosen []Adjustment) {
 	}
 	if isOff(s.SendEffort) {
 		chosen = append(chosen, Adjustment{Name: "reasoning_effort"})
+	}
+	if isOff(s.CacheMarkers) {
+		chosen = append(chosen, Adjustment{Name: "cache_control"})
 	}
 	return chosen
 }

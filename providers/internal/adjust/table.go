@@ -89,6 +89,12 @@ var table = []row{
 		setByUser: inExtraBody("thinking"),
 	},
 	{
+		name:      "cache_control",
+		recognise: refusedMarkers,
+		apply:     noMarkers,
+		setByUser: func(s *Settings, _ string) bool { return s.CacheMarkers != nil },
+	},
+	{
 		name:      "field",
 		recognise: optionalFields,
 		apply:     omitField,

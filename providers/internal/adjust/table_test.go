@@ -129,6 +129,10 @@ var quirks = []quirk{
 	}},
 	{change: claudeThinking(`{"type":"disabled"}`), is: `"disabled"`, learnt: "thinking_off", wordings: []string{`"thinking.type.disabled" is not supported for this model.`}},
 	{change: withEffort("none"), is: `"none"`, learnt: "thinking_off", wordings: []string{"Reasoning is mandatory for this endpoint and cannot be disabled."}},
+	{change: func(req *providers.Request) { req.Model.ID = "claude-x" }, is: "cache_control", learnt: "cache_control", wordings: []string{
+		"messages.0.content.0.cache_control: Extra inputs are not permitted",
+		"You invoked an unsupported model or your request did not allow prompt caching.",
+	}},
 
 	{is: `"max_tokens"`, learnt: "max_tokens_field:max_completion_tokens", sends: `"max_completion_tokens":32000`, wordings: []string{
 		"Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
@@ -32,6 +33,7 @@ type request struct {
 	Stop                []string       `json:"stop,omitempty"`
 	Effort              string         `json:"reasoning_effort,omitzero"`
 	Format              responseFormat `json:"response_format,omitzero"`
+	CacheKey            string         `json:"prompt_cache_key,omitzero"`
 
 	Extra jsonx.Value `json:",embed"`
 }
@@ -79,6 +81,7 @@ type tool struct {
 		Arguments   string      `json:"arguments,omitzero"`
 	} `json:"function"`
 	Signature jsonx.Value `json:"extra_content,omitzero"`
+	Cache     jsonx.Value `json:"cache_control,omitzero"`
 	Extra     jsonx.Value `json:",embed"`
 }
 
@@ -132,6 +135,10 @@ func (t *translation) request() *request {
 
 	t.turnThinkingOff(out)
 	t.addTools(out)
+	t.addCacheKey(out)
+	if t.PlacesMarkers() {
+		t.placeMarkers(out)
+	}
 	if format := t.Format; format.Schema != nil {
 		out.Format.Type = "json_schema"
 		schema := &out.Format.Schema
@@ -171,15 +178,12 @@ func (t *translation) addTools(out *request) {
 	}
 	out.Tools = make([]tool, len(t.Tools))
 	for i, offered := range t.Tools {
-		out.Tools[i] = tool{Type: "function", Extra: jsonx.Value(offered.Extra)}
+		out.Tools[i] = tool{Type: "function", Cache: t.markerOf(offered.Cache), Extra: jsonx.Value(offered.Extra)}
 		function := &out.Tools[i].Function
 		function.Name, function.Description, function.Strict = offered.Name, offered.Description, offered.Strict
 		function.Parameters = jsonx.Value(offered.Schema)
 		if offered.Schema == nil {
 			function.Parameters = jsonx.Value(`{"type":"object","properties":{}}`)
-		}
-		if offered.Cache != nil {
-			t.drop("cache_control")
 		}
 	}
 	out.ParallelCalls = t.ParallelCalls
@@ -213,6 +217,9 @@ func (t *translation) messages() []message {
 			if !bytes.Contains(call.Extra, []byte(`"extra_content":`)) { // the client may have it from elsewhere
 				made.Signature = t.remote.Signature(call.CallID)
 			}
+			if call.Cache != nil {
+				t.drop("cache_control")
+			}
 			out.Calls = append(out.Calls, made)
 		}
 		t.addStandIns(out)
@@ -230,34 +237,49 @@ func (t *translation) arguments(text string) string {
 	return string(jsonx.Marshal(map[string]string{"malformed_arguments": text}))
 }
 
-// content prefers a string, which every server takes.
+// content prefers a string, which every server takes. Where a cache marker may come or go
+// from turn to turn, it is always a list, so that nothing else in the message changes.
 func (t *translation) content(in *upstream.ChatMessage) any {
-	plain := true
+	mayBeMarked := t.PlacesMarkers() && in.Role != providers.Assistant
+	plain := !mayBeMarked
 	for i := range in.Parts {
 		p := &in.Parts[i]
-		if p.Cache != nil && !t.native() {
-			t.drop("cache_control")
+		marker := t.markerOf(p.Cache)
+		if p.Kind != providers.TextPart || p.Extra != nil || marker != nil {
+			plain = false
 		}
-		plain = plain && p.Kind == providers.TextPart && p.Extra == nil && (p.Cache == nil || !t.native())
 	}
 	if plain {
 		return in.Text()
 	}
-	parts := make([]part, len(in.Parts))
+	parts := make([]part, 0, len(in.Parts))
 	for i := range in.Parts {
-		switch p := &in.Parts[i]; p.Kind {
-		case providers.ImagePart:
-			parts[i] = part{Type: "image_url", Image: imageURL{URL: p.Media.Location(), Detail: p.Media.Detail}}
-		case providers.DocumentPart:
-			parts[i] = part{Type: "file", File: file{Name: cmp.Or(p.Media.Filename, "document.pdf"), Data: p.Media.Location()}}
-		case providers.OpaquePart:
-			parts[i] = part{Type: p.Name}
-		default:
-			parts[i] = part{Type: "text", Text: &p.Text}
-		}
-		if t.native() {
-			parts[i].Cache, parts[i].Extra = jsonx.Value(in.Parts[i].Cache), jsonx.Value(in.Parts[i].Extra)
+		p := &in.Parts[i]
+		isBlank := p.Kind == providers.TextPart && strings.TrimSpace(p.Text) == ""
+		if !isBlank || !t.PlacesMarkers() { // Claude refuses a blank block
+			parts = append(parts, t.part(p))
 		}
 	}
+	if len(parts) == 0 {
+		return in.Text()
+	}
 	return parts
+}
+
+func (t *translation) part(in *providers.Part) (out part) {
+	switch in.Kind {
+	case providers.ImagePart:
+		out = part{Type: "image_url", Image: imageURL{URL: in.Media.Location(), Detail: in.Media.Detail}}
+	case providers.DocumentPart:
+		out = part{Type: "file", File: file{Name: cmp.Or(in.Media.Filename, "document.pdf"), Data: in.Media.Location()}}
+	case providers.OpaquePart:
+		out = part{Type: in.Name}
+	default:
+		out = part{Type: "text", Text: &in.Text}
+	}
+	out.Cache = t.markerOf(in.Cache)
+	if t.native() {
+		out.Extra = jsonx.Value(in.Extra)
+	}
+	return out
 }

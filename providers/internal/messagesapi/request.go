@@ -79,6 +79,10 @@ func (t *translation) request() *request {
 	t.addFormat(out)
 	t.addThinking(out)
 	t.removeThinkingEdit(out)
+	t.placeMarkers(out)
+	if t.CacheKey != "" {
+		t.drop("field:prompt_cache_key")
+	}
 	return out
 }
 

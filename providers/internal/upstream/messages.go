@@ -143,6 +143,10 @@ func resultMessage(call, answer providers.Part) (chat ChatMessage, media []provi
 			}
 		}
 	}
+	if last := len(chat.Parts) - 1; answer.Cache != nil && last >= 0 { // a tool message has no marker of its own
+		chat.Parts = slices.Clone(chat.Parts)
+		chat.Parts[last].Cache = answer.Cache
+	}
 	if answer.IsError { // the format has no flag for it
 		chat.Parts = slices.Concat([]providers.Part{text("[the tool failed]")}, chat.Parts)
 	}

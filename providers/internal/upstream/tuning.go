@@ -22,6 +22,7 @@ func Tuning(req *providers.Request) (names []string) {
 		{"stop", len(req.Stop) > 0},
 		{"response_format", req.Format.JSON},
 		{"reasoning", anyPart(func(part providers.Part) bool { return part.Kind == providers.ReasoningPart })},
+		{"field:prompt_cache_key", req.CacheKey != ""},
 		{"cache_control", anyPart(isCacheMarked) || slices.ContainsFunc(req.Tools, func(tool providers.Tool) bool { return tool.Cache != nil })},
 	} {
 		if field.set {

@@ -29,7 +29,8 @@ type request struct {
 			wire.OutputSchema `json:",embed"`
 		} `json:"format"`
 	} `json:"text"`
-	Include []string `json:"include"`
+	Include  []string `json:"include"`
+	CacheKey string   `json:"prompt_cache_key"`
 
 	Background   bool        `json:"background"`
 	Conversation jsonx.Value `json:"conversation"`
@@ -121,6 +122,7 @@ func (in *request) readOptions(out *wire.Request) error {
 	if echo.PreviousID != nil {
 		out.PreviousID = *echo.PreviousID
 	}
+	out.CacheKey = in.CacheKey
 	out.SetEffort(in.Reasoning.Effort, in.Effort)
 	out.SetExtra(in.Unknown)
 	if in.Text.Verbosity != "" {
