@@ -60,9 +60,9 @@ func TestMutatedRequestsAreServedOrRefused(t *testing.T) {
 					body = mutate(r, body)
 				}
 				t.Log(body)
-				earlier := len(upstream.Requests(""))
+				earlier := len(upstream.Requests(openaisim.ChatPath))
 				got := g.post(t, p, body)
-				requests := upstream.Requests("")[earlier:]
+				requests := upstream.Requests(openaisim.ChatPath)[earlier:]
 				if got.failure != nil {
 					must(t, got.status/100 == 4 && len(requests) == 0, "HTTP %d after %d upstream requests: %s", got.status, len(requests), got.raw)
 					return

@@ -261,7 +261,7 @@ func (q quirk) try(t *testing.T, wording string) {
 	}
 
 	restarted := v.open(t)
-	if learnt := strings.Join(restarted.Adjustments("m"), " "); learnt != q.learnt {
+	if learnt := strings.Join(restarted.Adjustments(req.Model.ID), " "); learnt != q.learnt {
 		t.Fatalf("learnt %q, not %q", learnt, q.learnt)
 	}
 	if q.learnt == "" || q.named == "max_tokens_above_window" { // these depend on the request
