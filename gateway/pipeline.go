@@ -49,7 +49,7 @@ func (g *Gateway) generate(ctx context.Context, s *requestState, out output) err
 	}
 
 	s.stage = "route"
-	s.route, err = s.set.Resolve(ctx, s.request.ModelName)
+	s.route, err = s.set.ResolveChat(ctx, s.request.ModelName)
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,8 @@ type CachePolicy struct {
 	Dir string
 	// Identity is a digest of all that the list depends on, or empty without a login.
 	Identity string
-	// TTL is how long a list is reused.
+	// TTL is how long a list is valid. Unless TTL is zero, a generation still goes by an
+	// expired list that has its model, and the list is fetched again behind it.
 	TTL time.Duration
 	// Fallback lets an expired list replace the models of a Catalog that has a Warning.
 	// Without it, a Refresh discards the cache before the upstream is asked.

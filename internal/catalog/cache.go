@@ -81,6 +81,22 @@ func (c *Cache) valid(policy providers.CachePolicy) *cachedList {
 	return list
 }
 
+// held returns the login's last list, however old, unless the policy allows no reuse.
+func (c *Cache) held(policy providers.CachePolicy) heldList {
+	if policy.Identity == "" || policy.TTL <= 0 {
+		return heldList{}
+	}
+	list := c.inMemory(policy)
+	if list == nil {
+		list = readList(policy)
+		if list == nil || list.fetched.IsZero() { // a list without a time is only a fallback
+			return heldList{}
+		}
+		c.memory.CompareAndSwap(nil, list)
+	}
+	return heldList{models: list.models, expired: !list.isValid(policy.TTL)}
+}
+
 // latest returns the login's last list, however old, or nil.
 func (c *Cache) latest(policy providers.CachePolicy) *cachedList {
 	memory := c.inMemory(policy)

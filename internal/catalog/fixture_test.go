@@ -67,7 +67,7 @@ func (f *fixture) check(err error) {
 
 // restart keeps the files only.
 func (f *fixture) restart(settings string) {
-	f.host = &catalog.Host{Log: slog.New(slog.DiscardHandler), ReadOnly: true}
+	f.host = &catalog.Host{Log: slog.New(slog.DiscardHandler)}
 	f.check(f.reload(settings))
 }
 

@@ -27,7 +27,7 @@ type Host struct {
 	Observer Observer
 	// Transient is set by a process that runs one command.
 	Transient bool
-	// ReadOnly leaves the files under <data>/state to the gateway that is running.
+	// ReadOnly leaves the files under <data>/state and <data>/cache/providers to the gateway that is running.
 	ReadOnly bool
 
 	kept map[string]*kept // by type and ID
@@ -109,7 +109,7 @@ func (h *Host) newEntry(cfg *config.Config, declared config.Provider, provider p
 	}
 
 	kept := h.keptFor(declared)
-	entry.lists = kept.listsFor(listSource{settings: declared.Settings, keys: entry.Description.Keys}, entry.Realms())
+	entry.lists = kept.listsFor(newListSource(declared.Settings, entry.Description.Keys), entry.Realms())
 	for _, name := range entry.Realms() {
 		log := h.Log.With("provider", entry.ID)
 		if name != "" {
@@ -123,9 +123,20 @@ func (h *Host) newEntry(cfg *config.Config, declared config.Provider, provider p
 			fetches:  newFetchLog(log, h.Transient),
 			cache:    kept.cache(name, log),
 			latest:   entry.lists.byRealm[name],
+			saved:    h.savedListOf(cfg, entry, log),
 		})
 	}
 	return entry
+}
+
+// savedListOf returns nil unless the provider is declared, and has one list that depends on its settings alone.
+func (h *Host) savedListOf(cfg *config.Config, entry *Entry, log *slog.Logger) *savedList {
+	_, hasLogin := entry.Provider.(providers.Account)
+	if entry.Common == nil || hasLogin || len(entry.Description.Realms) > 0 {
+		return nil
+	}
+	path := filepath.Join(cfg.DataDir, "cache", "providers", entry.ID+".json")
+	return &savedList{path: path, source: entry.lists.source, readOnly: h.ReadOnly, log: log}
 }
 
 // Close closes what providers kept. Every set must be closed first.

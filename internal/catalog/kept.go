@@ -2,8 +2,6 @@ package catalog
 
 import (
 	"log/slog"
-	"reflect"
-	"slices"
 	"sync"
 
 	"github.com/xadapter/x-adapter/providers"
@@ -24,12 +22,6 @@ type kept struct {
 type lists struct {
 	source  listSource
 	byRealm map[string]*latest
-}
-
-// listSource is what a provider's model lists depend on.
-type listSource struct {
-	settings any
-	keys     []string
 }
 
 // latest is a realm's last finished lookup.
@@ -70,34 +62,6 @@ func (k *kept) adopt(next *lists) {
 	for _, cache := range k.caches {
 		cache.expireFallback()
 	}
-}
-
-// matches allows keys to be added or removed, as long as one stays.
-func (s listSource) matches(other listSource) bool {
-	keyless := len(s.keys) == 0 && len(other.keys) == 0
-	shareKey := slices.ContainsFunc(s.keys, func(key string) bool { return slices.Contains(other.keys, key) })
-	if !keyless && !shareKey {
-		return false
-	}
-	return sameSettings(reflect.ValueOf(s.settings).Elem(), reflect.ValueOf(other.settings).Elem())
-}
-
-// sameSettings compares two settings structs of one type, except for the fields tagged `catalog:"ignore"`.
-func sameSettings(a, b reflect.Value) bool {
-	for i := range a.NumField() {
-		field := a.Type().Field(i)
-		if field.Tag.Get("setting") == "" || field.Tag.Get("catalog") == "ignore" {
-			continue
-		}
-		if field.Type.Kind() == reflect.Struct {
-			if !sameSettings(a.Field(i), b.Field(i)) {
-				return false
-			}
-		} else if field.IsExported() && !reflect.DeepEqual(a.Field(i).Interface(), b.Field(i).Interface()) {
-			return false
-		}
-	}
-	return true
 }
 
 // get returns nil if no lookup has finished.

@@ -75,23 +75,29 @@ func (s *Set) takenBy(route Route) *Entry {
 
 // withClash adds to a provider's status that another provider has one of its model IDs.
 func (s *Set) withClash(entry *Entry, status Status) Status {
+	if clash := s.Clash(entry); clash != nil {
+		status.Warning = &Problem{Code: clash.Code, Message: clash.Explain()}
+	}
+	return status
+}
+
+// Clash names a model ID of this provider that another one gets the requests for, or is nil.
+// It goes by the latest lists, and calls no upstream.
+func (s *Set) Clash(entry *Entry) *providers.Error {
 	if !s.overlaps(entry) {
-		return status
+		return nil
 	}
 	routes, _ := entry.Known()
 	for _, route := range routes {
-		other := s.takenBy(route)
-		if other == nil {
-			continue
+		if other := s.takenBy(route); other != nil {
+			return &providers.Error{
+				Code:    "model_id_clash",
+				Message: fmt.Sprintf("the providers %s and %s both have the model ID %.100q, and %s gets its requests", entry.ID, other.ID, route.ID, other.ID),
+				Hint:    "rename one of the two providers in " + s.Config.File,
+			}
 		}
-		clash := providers.Error{
-			Message: fmt.Sprintf("the providers %s and %s both have the model ID %.100q, and %s gets its requests", entry.ID, other.ID, route.ID, other.ID),
-			Hint:    "rename one of the two providers in " + s.Config.File,
-		}
-		status.Warning = &Problem{Code: "model_id_clash", Message: clash.Explain()}
-		break
 	}
-	return status
+	return nil
 }
 
 // overlaps reports whether another provider's name starts with this one's prefix.

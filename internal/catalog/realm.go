@@ -19,6 +19,7 @@ type realm struct {
 	alive    context.Context
 	observer Observer
 	fetches  *fetchLog
+	saved    *savedList
 
 	// These two outlive a reload.
 	cache  *Cache
@@ -26,6 +27,9 @@ type realm struct {
 
 	mu      sync.Mutex
 	running *lookup
+	// nextRefresh is the earliest time for a fetch behind a chat, and backOff the pause that led to it.
+	nextRefresh time.Time
+	backOff     time.Duration
 	// failedAt is when the last generation failed because of the upstream, or zero if it did not.
 	failedAt time.Time
 }
@@ -57,7 +61,12 @@ func (r *realm) look(maxAge time.Duration, refresh bool) (l *lookup, reused bool
 	}
 	l = &lookup{started: time.Now(), done: make(chan struct{})}
 	r.running = l
-	r.entry.loads.Go(func() { r.run(l, refresh) })
+	r.entry.loads.Go(func() {
+		r.run(l, refresh)
+		if l.err == nil && r.known() == l {
+			r.saved.save(l.catalog) // after run, so that no request waits for the disk
+		}
+	})
 	return l, false
 }
 
@@ -93,6 +102,7 @@ func (r *realm) run(l *lookup, refresh bool) {
 		return // a refresh began after it, and replaces it
 	}
 	r.running = nil
+	r.scheduleRefresh(l)
 	if last := r.known(); err != nil && last != nil && last.catalog.ValidFor > 0 {
 		l.catalog = last.catalog // the models may still answer, although their list fails
 	}
@@ -117,6 +127,11 @@ func (r *realm) ask(refresh bool) (catalog providers.Catalog, err error) {
 // models waits for a catalog no older than maxAge.
 func (r *realm) models(ctx context.Context, maxAge time.Duration) ([]providers.Model, error) {
 	l, _ := r.look(maxAge, false)
+	return l.models(ctx)
+}
+
+// models waits for the lookup. One that failed may still have the list before it.
+func (l *lookup) models(ctx context.Context) ([]providers.Model, error) {
 	select {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)

@@ -45,6 +45,20 @@ func (route Route) Inputs() []string {
 //
 // When it fails, the route still has Provider if the name led to one.
 func (s *Set) Resolve(ctx context.Context, name string) (Route, error) {
+	return resolver{Set: s}.resolve(ctx, name)
+}
+
+// ResolveChat is Resolve for a generation. It waits for no list if an expired one has the model.
+func (s *Set) ResolveChat(ctx context.Context, name string) (Route, error) {
+	return resolver{Set: s, acceptsExpired: true}.resolve(ctx, name)
+}
+
+type resolver struct {
+	*Set
+	acceptsExpired bool
+}
+
+func (s resolver) resolve(ctx context.Context, name string) (Route, error) {
 	name = cmp.Or(strings.TrimSpace(name), s.Config.DefaultModel)
 	if target, ok := s.Config.Aliases[name]; ok {
 		return s.resolveID(ctx, target)
@@ -75,8 +89,12 @@ func isNotFound(err error) bool {
 }
 
 // resolveID applies no alias.
-func (s *Set) resolveID(ctx context.Context, id string) (Route, error) {
-	realms := narrow(ctx, s.realmsOf(id), id)
+func (s resolver) resolveID(ctx context.Context, id string) (Route, error) {
+	realms := s.realmsOf(id)
+	if s.acceptsExpired {
+		realms = narrowByHeld(realms, id)
+	}
+	realms = narrow(ctx, realms, id)
 	if len(realms) == 0 {
 		return Route{}, s.notFound(id)
 	}
@@ -98,17 +116,23 @@ func (s *Set) resolveID(ctx context.Context, id string) (Route, error) {
 	return route, err
 }
 
-func (s *Set) resolveIn(ctx context.Context, r *realm, id string) (Route, error) {
-	upstreamID := r.upstreamID(id)
+func (s resolver) resolveIn(ctx context.Context, r *realm, id string) (Route, error) {
+	if s.acceptsExpired {
+		if route, found := r.useHeld(id); found {
+			return route, nil
+		}
+	}
 	for _, maxAge := range []time.Duration{anyAge, recheckAfter} {
-		models, err := r.models(ctx, maxAge)
+		l, reused := r.look(maxAge, false)
+		models, err := l.models(ctx)
 		if err != nil {
 			return Route{Provider: r.entry}, err
 		}
-		for i := range models {
-			if models[i].ID == upstreamID {
-				return r.route(models[i]), nil
-			}
+		if route, found := r.find(models, id); found {
+			return route, nil
+		}
+		if !reused {
+			break // the provider has just been asked
 		}
 	}
 	return Route{Provider: r.entry}, s.notFound(id)

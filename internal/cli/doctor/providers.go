@@ -131,7 +131,18 @@ func (e *checker) checkProviders(ctx context.Context) (checks []Check, shapes []
 		}
 		s.entry.Provider.(listed).sources[s.realm] = s
 	}
-	return checks, shapes
+	return append(checks, e.checkClashes(ctx)...), shapes
+}
+
+// checkClashes warns of model IDs that two providers have.
+func (e *checker) checkClashes(ctx context.Context) (checks []Check) {
+	e.set.List(ctx, catalog.ListOptions{Complete: true}) // hands the fetched lists to the set
+	for _, entry := range e.set.Entries {
+		if clash := e.set.Clash(entry); clash != nil {
+			checks = append(checks, Warning.ofError("provider "+entry.ID, clash, "x-adapter doctor"))
+		}
+	}
+	return checks
 }
 
 // checkSource fills in the checks and the model list of s.

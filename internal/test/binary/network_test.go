@@ -157,6 +157,7 @@ func TestEveryListedModelOfOverlappingProvidersIsCallable(t *testing.T) {
 	wantText(t, getText(gateway+"/v1/providers"), "model_id_clash", clash)
 	_, stderr, _ := h.cli(t, "models")
 	wantText(t, stderr, clash, "rename one")
+	wantCheck(t, h.examine(t), "warning provider relay", clash, "rename one")
 
 	h.ok(t, "models", "hide", "relay-claude-sonnet")
 	if listed := getText(gateway + "/v1/models"); strings.Contains(listed, "relay-claude-sonnet") {
