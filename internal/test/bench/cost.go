@@ -76,7 +76,7 @@ func (t *trial) chain(ctx context.Context) error {
 	for turn := range chainTurns {
 		question := message{role: "user", text: w.prose(chainTurnBytes) + markerSlot}
 		history.messages = append(history.messages, question)
-		body := newPayload(conversation{messages: []message{question}}, t.protocol, settings{t.model, true, true, previous})
+		body := newPayload(conversation{messages: []message{question}}, t.protocol, settings{model: t.model, stream: true, store: true, previous: previous})
 		s := t.next(t.workload.script)
 		body.sum = history.digest()
 		s.sum = body.sum

@@ -26,7 +26,8 @@ type mock struct {
 	server *http.Server
 	calls  atomic.Int64 // on any path
 	bodies sync.Pool
-	runs   sync.Map // script.run -> *runState
+	claude atomic.Pointer[claude] // takes all generations while it is set
+	runs   sync.Map               // script.run -> *runState
 
 	seed    maphash.Seed
 	mu      sync.Mutex
@@ -62,9 +63,14 @@ func (m *mock) run(id int64) *runState {
 
 func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.calls.Add(1)
+	if billing := m.claude.Load(); billing != nil && r.Method == http.MethodPost {
+		billing.ServeHTTP(w, r)
+		return
+	}
 	switch r.Method + " " + r.URL.Path {
 	case "GET /v1/models":
-		sim.Status(http.StatusOK, `{"object":"list","data":[{"id":"`+mockModel+`","object":"model","created":1700000000,"owned_by":"bench"}]}`)(w, r)
+		const facts = `","object":"model","created":1700000000,"owned_by":"bench"}`
+		sim.Status(http.StatusOK, `{"object":"list","data":[{"id":"`+mockModel+facts+`,{"id":"`+claudeModel+facts+`]}`)(w, r)
 	case "POST /v1/chat/completions":
 		s, err := m.admit(w, r)
 		if err != nil {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/xadapter/x-adapter/internal/test/sim/openaisim"
 )
 
 // options are the flags of a run.
@@ -17,6 +19,7 @@ type options struct {
 	protocols     []protocol
 	runs          int
 	duration      time.Duration
+	pause         time.Duration
 	mockPort      int
 	peer          peerOptions
 }
@@ -25,6 +28,8 @@ type options struct {
 type peerOptions struct {
 	name, url, model, key, command string
 	pid                            int
+	// Its names for the models of bill and wait. Without a name, that figure is left out.
+	claudeAnthropic, claudeOpenAI, distantModel string
 }
 
 func parseOptions(args []string) (o options, err error) {
@@ -35,10 +40,14 @@ func parseOptions(args []string) (o options, err error) {
 	protocolNames := flags.String("protocols", "", "some of "+names(protocols()))
 	flags.IntVar(&o.runs, "runs", 3, "runs of which each figure is the median")
 	flags.DurationVar(&o.duration, "duration", time.Second, "how long each run is measured")
+	flags.DurationVar(&o.pause, "pause", 61*time.Second, "the pause in the workload wait")
 	flags.IntVar(&o.mockPort, "mock-port", 0, "the mock's port (default: a free one)")
 	flags.StringVar(&o.peer.url, "peer-url", "", "measure another gateway too, at http://127.0.0.1:PORT")
 	flags.StringVar(&o.peer.name, "peer-name", "Peer", "its name in the tables")
 	flags.StringVar(&o.peer.model, "peer-model", mockModel, "its name for "+mockModel)
+	flags.StringVar(&o.peer.claudeAnthropic, "peer-bill-anthropic", "", "for bill, its name for the mock's "+claudeModel+" over Messages")
+	flags.StringVar(&o.peer.claudeOpenAI, "peer-bill-openai", "", "for bill, its name for the mock's "+claudeModel+" over Chat Completions")
+	flags.StringVar(&o.peer.distantModel, "peer-wait-model", "", "for wait, its name for "+openaisim.Model+" at https://"+secureHost+"/v1; needs -peer-cmd")
 	flags.StringVar(&o.peer.key, "peer-key", "", "its bearer token")
 	flags.IntVar(&o.peer.pid, "peer-pid", 0, "its process, if it is running; memory and start are then left out")
 	flags.StringVar(&o.peer.command, "peer-cmd", "", "or the command that starts it for each run: absolute paths, split at spaces, no shell")
@@ -69,6 +78,8 @@ func (o options) checkPeer() error {
 	switch {
 	case (p.pid == 0) == (p.command == ""):
 		return errors.New("-peer-url needs either -peer-pid or -peer-cmd")
+	case p.distantModel != "" && p.command == "":
+		return errors.New("-peer-wait-model needs -peer-cmd, since the peer is restarted")
 	case o.mockPort == 0:
 		return errors.New("-peer-url needs -mock-port, the port that the peer's configuration names")
 	case p.pid != 0 && process(p.pid).rssMiB() == 0:

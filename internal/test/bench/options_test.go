@@ -10,7 +10,7 @@ func TestFlags(t *testing.T) {
 	for args, want := range map[string]string{
 		"":                                 "",
 		"-workloads small,trae -runs 1":    "",
-		"-workloads tiny":                  `"tiny" is not one of small,`,
+		"-workloads tiny":                  `"tiny" is not one of bill,wait,small,`,
 		"-protocols grpc":                  "chat,responses,messages",
 		"-runs 0":                          "above zero",
 		"small":                            "not a flag",

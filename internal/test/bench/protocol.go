@@ -25,6 +25,8 @@ type settings struct {
 	stream   bool
 	store    bool   // Responses only
 	previous string // Responses only
+	// cacheMarkers is for Messages only: the instructions and the last block get one, as from Claude Code.
+	cacheMarkers bool
 }
 
 // An event is what one SSE event means to the verifier.

@@ -14,6 +14,7 @@ type block struct {
 	Input   json.RawMessage `json:"input,omitempty"`
 	Answers string          `json:"tool_use_id,omitempty"`
 	Result  string          `json:"content,omitempty"`
+	Cache   json.RawMessage `json:"cache_control,omitempty"`
 }
 
 func encodeMessages(c conversation, s settings) []byte {
@@ -49,6 +50,11 @@ func encodeMessages(c conversation, s settings) []byte {
 			req.Messages = append(req.Messages, turn{"user", []block{{Type: "tool_result", Answers: m.answers, Result: m.text}}})
 		default:
 			req.Messages = append(req.Messages, turn{m.role, blocks})
+		}
+	}
+	if s.cacheMarkers {
+		for _, blocks := range [][]block{req.System, req.Messages[len(req.Messages)-1].Content} {
+			blocks[len(blocks)-1].Cache = []byte(`{"type":"ephemeral"}`)
 		}
 	}
 	for _, t := range c.tools {

@@ -83,7 +83,7 @@ func (s *run) cost(r row, c cell) string {
 		return ""
 	}
 	text, ratio := strings.TrimSpace(short(value)+" "+r.unit), 0.0
-	if compared && base > 0 && c.who != floor && r.unit != "" && r.unit != "%" {
+	if compared && base > 0 && c.who != floor && !r.noRatio && r.unit != "" && r.unit != "%" {
 		ratio = value / base
 		text += " (" + short(ratio) + "×)"
 	}

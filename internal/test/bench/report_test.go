@@ -15,11 +15,11 @@ func TestReportHasMediansRatiosAndMisses(t *testing.T) {
 	}
 	s := &run{options: options{peer: peerOptions{name: "Other"}}, results: map[cell][]result{
 		{"agent", floor, "chat"}:       cpu(9, 1, 2),
-		{"agent", gateway, "chat"}:     cpu(12, 90, 3),
-		{"agent", gateway, "messages"}: cpu(13, 13, 13),
+		{"agent", gateway, "chat"}:     cpu(14, 90, 3),
+		{"agent", gateway, "messages"}: cpu(15, 15, 15),
 		{"agent", peer, "chat"}:        cpu(200, 200, 200),
 		{"agent10", floor, "chat"}:     cpu(20),
-		{"agent10", gateway, "chat"}:   cpu(144),
+		{"agent10", gateway, "chat"}:   cpu(168),
 		{"small", gateway, "chat"}:     append(cpu(1), result{err: errors.New("delta 3 is wrong")}),
 		{"stall", gateway, "chat"}:     {{outcome: "still | waiting", missed: true}},
 		{"stall", gateway, "messages"}: {{outcome: "504"}},
@@ -27,9 +27,9 @@ func TestReportHasMediansRatiosAndMisses(t *testing.T) {
 	report := s.report()
 	for _, want := range []string{
 		"| Measure | Target | Floor | chat | messages | Other chat |",
-		"| `agent` CPU | 6× | 2 ms | 12 ms (6×) | 13 ms (6.5×) **MISS** | 200 ms (100×) |",
-		"| `agent10` CPU | 10× | 20 ms | 144 ms (7.2×) |  |  |",
-		"| `agent10` CPU, against `agent` | 11× |  | 144 ms (12×) **MISS** |  |  |",
+		"| `agent` CPU | 7× | 2 ms | 14 ms (7×) | 15 ms (7.5×) **MISS** | 200 ms (100×) |",
+		"| `agent10` CPU | 14× | 20 ms | 168 ms (8.4×) |  |  |",
+		"| `agent10` CPU, against `agent` | 11× |  | 168 ms (12×) **MISS** |  |  |",
 		"| `small` CPU | 2× |  | **FAILED** |  |  |",
 		"| `stall` | chat | still \\| waiting **MISS** |",
 		"| `stall` | messages | 504 |",

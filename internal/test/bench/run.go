@@ -88,8 +88,12 @@ func groups(chosen []workload) (all [][]workload) {
 // measure goes round the subjects once for each run, so that a busy moment of the
 // machine falls on all of them.
 func (s *run) measure(ctx context.Context, group []workload) {
+	if w := group[0]; w.measure != nil {
+		w.measure(s, ctx, w)
+		return
+	}
 	runs := s.runs * max(1, group[0].samples)
-	if group[0].stress {
+	if group[0].stress || group[0].exact {
 		runs = 1
 	}
 	sent := group[0].request()
@@ -146,7 +150,7 @@ func (s *run) try(ctx context.Context, w workload, who subject, p protocol, sent
 	}
 	model, key := s.access(who, w)
 	t := &trial{
-		result: result{figures: map[figure]float64{}}, who: who, mock: s.mock, workload: w, duration: s.duration,
+		result: result{figures: map[figure]float64{}}, who: who, mock: s.mock, workload: w, duration: s.duration, billRoutes: s.billRoutes(who),
 		model: model, body: body, small: newPayload(smallConversation(), p, settings{model: model, stream: true}),
 	}
 	if t.gateway, err = s.start(ctx, who, w, home, sims); err != nil {

@@ -58,7 +58,7 @@ func (s *run) start(ctx context.Context, who subject, w workload, home *rig.Home
 		if err != nil {
 			return nil, err
 		}
-		return launch(ctx, home, loopbackURL(port), s.floor, strconv.Itoa(port), strconv.Itoa(s.mock.port))
+		return launch(ctx, home, loopbackURL(port), s.floor, strconv.Itoa(port), loopbackURL(s.mock.port))
 	case sims != nil:
 		if err := sims.signIn(ctx, home); err != nil {
 			return nil, err
@@ -66,6 +66,9 @@ func (s *run) start(ctx context.Context, who subject, w workload, home *rig.Home
 		return serve(ctx, home, sims.declarations(""))
 	}
 	config := declare("bench", "openai", loopbackURL(s.mock.port)+"/v1")
+	if w.needsClaude {
+		config += declare("native", "anthropic", loopbackURL(s.mock.port))
+	}
 	if w.impatient {
 		config += shortTimeouts + shortWrite
 	}

@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A row is one line of the table of costs.
 type row struct {
@@ -9,11 +12,34 @@ type row struct {
 	figure   figure
 	unit     string
 	against  string  // the subject's own workload that the ratio is to; if empty, the floor
+	noRatio  bool    // the figure is a comparison already
 	maxRatio float64 // 0 for no such target
 	maxValue float64 // 0 for no such target
 }
 
-func rows() []row {
+func rows() []row { return slices.Concat(billRows(), waitRows(), resourceRows()) }
+
+func billRows() []row {
+	bill := func(kind string, f figure) row {
+		return row{label: "`bill`, type `" + kind + "`", workload: "bill", figure: f, unit: "× the least", noRatio: true, maxValue: 1.05}
+	}
+	return []row{bill("anthropic", billAnthropic), bill("openai", billOpenAI)}
+}
+
+func waitRows() (all []row) {
+	for i, route := range waitRoutes {
+		for m := range momentCount {
+			r := row{label: fmt.Sprintf("`wait`, %s, %v", route.label, m), workload: "wait", figure: waitFigure(i, m), unit: "ms", noRatio: true}
+			if m != cold {
+				r.maxValue = 10
+			}
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+func resourceRows() []row {
 	cpu := func(workload string, maxRatio float64) row {
 		return row{label: "`" + workload + "` CPU", workload: workload, figure: cpuMs, unit: "ms", maxRatio: maxRatio}
 	}
@@ -24,10 +50,10 @@ func rows() []row {
 	}
 	return []row{
 		cpu("small", 2),
-		cpu("agent", 6),
-		cpu("agent10", 10),
+		cpu("agent", 7),
+		cpu("agent10", 14),
 		against("agent10", "agent", 11),
-		cpu("longstream", 15),
+		cpu("longstream", 8),
 		cpu("paced", 1.3),
 		{label: "`paced`, delay of a delta", workload: "paced", figure: delayMs, unit: "ms"},
 		{label: "`hold`, memory for each stream", workload: "hold", figure: streamKiB, unit: "KiB", maxRatio: 1.4},

@@ -26,6 +26,9 @@ const (
 	idleCalls
 	startMs
 	growthMiB
+	billAnthropic // against the least possible
+	billOpenAI
+	firstWaitMs // stays last; see waitFigure
 )
 
 // A result is what one trial found.
@@ -49,6 +52,8 @@ type trial struct {
 	body     payload
 	small    payload
 	duration time.Duration
+
+	billRoutes []billRoute
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

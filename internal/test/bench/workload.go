@@ -11,6 +11,8 @@ type workload struct {
 	request func() conversation
 	script  script
 	drive   func(*trial, context.Context) error
+	// measure replaces the trials, for a workload whose subjects run side by side.
+	measure func(*run, context.Context, workload)
 
 	simulated   string // the model, if the simulators answer and not the mock
 	baseline    string // the workload that is compared with, in place of the floor
@@ -18,6 +20,8 @@ type workload struct {
 	samples     int    // multiplies -runs, for a figure that is one short event
 	anyProtocol bool   // the protocol plays no part, so one will do
 	noFloor     bool
+	exact       bool // gives the same figures each time, so it is run once
+	needsClaude bool // the mock is declared with the type anthropic too
 	fresh       bool // means nothing in a process that has served before
 	cold        bool // begins before the gateway's first request
 	stress      bool // is run once, and has an outcome in place of figures
@@ -43,6 +47,8 @@ func workloads() []workload {
 	}
 	const agentTasks, doubaoTasks = 11, 7 // Doubao takes 262,144 characters
 	return []workload{
+		{name: "bill", request: small, drive: (*trial).bill, exact: true, needsClaude: true},
+		{name: "wait", request: small, script: plain(20, 0), measure: (*run).measureWait},
 		timed("small", small, plain(20, 0)),
 		timed("agent", agent(agentTasks), plain(300, 0)),
 		timed("agent10", agent(128), plain(300, 0)),

@@ -1,7 +1,7 @@
 // Floor is the bare reverse proxy that the benchmark compares the gateway with.
 // It is a program of its own, so that nothing else adds to its memory or start.
 //
-//	floor PORT UPSTREAM-PORT
+//	floor PORT UPSTREAM-URL
 package main
 
 import (
@@ -14,12 +14,19 @@ import (
 
 func main() {
 	if len(os.Args) != 3 {
-		log.Fatal("usage: floor PORT UPSTREAM-PORT")
+		log.Fatal("usage: floor PORT UPSTREAM-URL")
 	}
-	upstream := &url.URL{Scheme: "http", Host: "127.0.0.1:" + os.Args[2]}
+	upstream, err := url.Parse(os.Args[2])
+	if err != nil {
+		log.Fatal(err)
+	}
+	transport := &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}
+	if upstream.Scheme == "https" { // a simulated host, behind the benchmark's proxy
+		transport.Proxy = http.ProxyFromEnvironment
+	}
 	proxy := &httputil.ReverseProxy{
 		Rewrite:       func(r *httputil.ProxyRequest) { r.SetURL(upstream) },
-		Transport:     &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true},
+		Transport:     transport,
 		FlushInterval: -1,
 	}
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[1], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
