@@ -7,6 +7,7 @@ package jsonx
 import (
 	"bytes"
 	"fmt"
+	"reflect"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,6 +21,18 @@ var tolerant = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowD
 
 // Unmarshal decodes data into v, and keeps no reference to data.
 func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, tolerant) }
+
+var validOnly = json.JoinOptions(tolerant, jsontext.AllowInvalidUTF8(false))
+
+// UnmarshalLarge is Unmarshal for a document that is mostly text. It first takes the text to be
+// valid, which the decoder checks anyway, so that ReadText need not check it again. v must point at a zero value.
+func UnmarshalLarge(data []byte, v any) error {
+	if json.Unmarshal(data, v, validOnly) == nil {
+		return nil
+	}
+	reflect.ValueOf(v).Elem().SetZero()
+	return Unmarshal(data, v)
+}
 
 // Marshal encodes v. It panics if v cannot be encoded, which takes a bug: a Value
 // that no decoder has read, or a type that JSON cannot hold.

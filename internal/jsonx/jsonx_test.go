@@ -27,6 +27,14 @@ func addTexts(f *testing.F) {
 	}
 }
 
+type readText string
+
+func (r *readText) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	text, err := jsonx.ReadText(dec)
+	*r = readText(text)
+	return err
+}
+
 func FuzzText(f *testing.F) {
 	addTexts(f)
 	f.Fuzz(func(t *testing.T, text string) {
@@ -41,6 +49,10 @@ func FuzzText(f *testing.F) {
 			}
 			if got := jsonx.Text(value); got != want {
 				t.Fatalf("Text(%q) = %q, want %q", value, got, want)
+			}
+			var got []readText
+			if err := jsonx.UnmarshalLarge([]byte(`["a",`+string(value)+`]`), &got); err != nil || len(got) != 2 || string(got[1]) != want {
+				t.Fatalf("ReadText(%q) = %q, %v, want %q", value, got, err, want)
 			}
 		}
 	})

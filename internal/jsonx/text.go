@@ -9,6 +9,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -63,14 +64,7 @@ var scratch = sync.Pool{New: func() any { return new([]byte) }}
 func Text(v Value) string {
 	switch v.Kind() {
 	case '"':
-		buffer := scratch.Get().(*[]byte)
-		defer scratch.Put(buffer)
-		var valid bool
-		*buffer, valid = unquote((*buffer)[:0], v)
-		if !valid {
-			*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], v) // it replaces what is not valid
-		}
-		return string(*buffer)
+		return textOf(v, utf8.Valid(v))
 	case '0':
 		return string(v)
 	default:
@@ -78,10 +72,32 @@ func Text(v Value) string {
 	}
 }
 
-// unquote appends the content of a string that a decoder has read. It gives up
-// on invalid UTF-8 and on a lone surrogate.
+// ReadText returns the content of the string that comes next.
+func ReadText(dec *jsontext.Decoder) (string, error) {
+	quoted, err := dec.ReadValue()
+	if err != nil {
+		return "", err
+	}
+	unchecked, _ := json.GetOption(dec.Options(), jsontext.AllowInvalidUTF8)
+	return textOf(quoted, !unchecked || utf8.Valid(quoted)), nil
+}
+
+func textOf(quoted []byte, validUTF8 bool) string {
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	var done bool
+	if validUTF8 {
+		*buffer, done = unquote((*buffer)[:0], quoted)
+	}
+	if !done {
+		*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], quoted) // it replaces what is not valid
+	}
+	return string(*buffer)
+}
+
+// unquote appends the content of a string that a decoder has read. It gives up on a lone surrogate.
 func unquote(dst, quoted []byte) (_ []byte, valid bool) {
-	if len(quoted) < len(`""`) || quoted[0] != '"' || quoted[len(quoted)-1] != '"' || !utf8.Valid(quoted) {
+	if len(quoted) < len(`""`) || quoted[0] != '"' || quoted[len(quoted)-1] != '"' {
 		return dst, false
 	}
 	dst = slices.Grow(dst, len(quoted))

@@ -27,9 +27,8 @@ func (c *Content[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	case 'n':
 		return dec.SkipValue()
 	case '"':
-		quoted, err := dec.ReadValue()
-		c.IsText = true
-		c.Text = jsonx.Text(quoted)
+		text, err := jsonx.ReadText(dec)
+		*c = Content[T]{IsText: true, Text: text}
 		return err
 	case '[':
 		return json.UnmarshalDecode(dec, &c.Items)

@@ -71,7 +71,7 @@ func Unmarshal(body []byte, into any) error {
 		refusal.Hint = "send a shorter conversation"
 		return refusal
 	}
-	if err := jsonx.Unmarshal(body, into); err != nil {
+	if err := jsonx.UnmarshalLarge(body, into); err != nil {
 		explained := jsonx.Explain(err)
 		if explained.Field == "" {
 			return Refuse("invalid_json", "", explained.Problem)
