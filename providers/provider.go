@@ -53,6 +53,8 @@ type CachePolicy struct {
 	Dir string
 	// Identity is a digest of all that the list depends on, or empty without a login.
 	Identity string
+	// Ambiguous says that another login could have the same Identity. A generation then uses no expired list.
+	Ambiguous bool
 	// TTL is how long a list is valid. Unless TTL is zero, a generation still goes by an
 	// expired list that has its model, and the list is fetched again behind it.
 	TTL time.Duration

@@ -94,7 +94,11 @@ func (c *Cache) held(policy providers.CachePolicy) heldList {
 		}
 		c.memory.CompareAndSwap(nil, list)
 	}
-	return heldList{models: list.models, expired: !list.isValid(policy.TTL)}
+	expired := !list.isValid(policy.TTL)
+	if expired && policy.Ambiguous {
+		return heldList{}
+	}
+	return heldList{models: list.models, expired: expired}
 }
 
 // latest returns the login's last list, however old, or nil.

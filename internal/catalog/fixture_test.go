@@ -181,6 +181,7 @@ func (p cacheableProvider) CachePolicy(string) providers.CachePolicy {
 	defer p.fixture.mu.Unlock()
 	return providers.CachePolicy{
 		Dir: filepath.Join(p.fixture.dir, "lists"), Identity: p.fixture.upstream.login, TTL: time.Minute, Fallback: p.settings.Fallback,
+		Ambiguous: p.fixture.upstream.login == "anonymous",
 		Decode: func(encoded []byte) ([]providers.Model, time.Time) {
 			stamp, ids, _ := strings.Cut(string(encoded), "|")
 			fetched, _ := time.Parse(time.RFC3339Nano, stamp)

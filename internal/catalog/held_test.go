@@ -144,6 +144,16 @@ func TestAChatNeverUsesTheListOfAnotherLogin(t *testing.T) {
 	}
 }
 
+func TestAChatUsesNoExpiredListThatCouldBeAnotherLogins(t *testing.T) {
+	withFixture(t, strict, func(_ *testing.T, f *fixture) {
+		f.serve(upstream{models: "a", login: "anonymous"})
+		f.want("a", 1)
+		f.chat("p-a", 0, "")
+		time.Sleep(time.Minute)
+		f.chat("p-a", time.Second, "")
+	})
+}
+
 func TestASavedListIsTiedToItsSettingsAndKeys(t *testing.T) {
 	for settings, used := range map[string]bool{
 		"url = 'x'\nkeys = ['1']":                 true,

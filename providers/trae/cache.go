@@ -53,6 +53,7 @@ func (p *provider) CachePolicy(name string) providers.CachePolicy {
 	policy := providers.CachePolicy{Dir: r.cacheDir, TTL: p.settings.ModelCacheTTL, Decode: r.decodeCache}
 	if access, err := r.account.Access(); err == nil {
 		policy.Identity = cacheKey(r.account.Realm(), access)
+		policy.Ambiguous = access.UID == ""
 	}
 	return policy
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"testing"
@@ -21,7 +22,7 @@ func TestTheParallelTurnIsOutOfAPlainMarkersReach(t *testing.T) {
 		upstream.expect(c)
 		body := encodeMessages(c, settings{cacheMarkers: true})
 		before := upstream.total()
-		wantError(t, upstream.charge(httptest.NewRequest("POST", upstream.path, bytes.NewReader(body))), "")
+		wantError(t, upstream.charge(httptest.NewRequest(http.MethodPost, upstream.path, bytes.NewReader(body))), "")
 		prompt, _ := pricing.Prompt(body)
 		if upstream.total()-before > pricing.Tokens(prompt)*0.75 {
 			misses = append(misses, i+1)
@@ -36,7 +37,7 @@ func TestAPromptThatLostAMessageIsNotBilled(t *testing.T) {
 	turns := billSession()
 	upstream := &claude{path: chat().path, cache: pricing.Cache{}, want: turns[3]}
 	body := encodeChat(turns[2], settings{})
-	wantError(t, upstream.charge(httptest.NewRequest("POST", upstream.path, bytes.NewReader(body))), "the prompt lacks")
+	wantError(t, upstream.charge(httptest.NewRequest(http.MethodPost, upstream.path, bytes.NewReader(body))), "the prompt lacks")
 }
 
 func TestTheSlowLinkDelaysEachPieceOnce(t *testing.T) {

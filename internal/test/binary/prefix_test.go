@@ -111,7 +111,8 @@ func underAnyName(upstream http.Handler, seen *sim.Recorder) http.Handler {
 		}
 		body := regexp.MustCompile(`"model":"[^"]*"`).ReplaceAllString(withoutMarkers(string(req.Body)), `"model":"`+openaisim.Model+`"`)
 		r.Body = io.NopCloser(bytes.NewReader([]byte(body)))
-		r.URL.Path = r.URL.Path[strings.Index(r.URL.Path, "/v1/"):]
+		_, route, _ := strings.Cut(r.URL.Path, "/v1/")
+		r.URL.Path = "/v1/" + route
 		upstream.ServeHTTP(w, r)
 	})
 }

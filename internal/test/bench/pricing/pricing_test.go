@@ -87,11 +87,12 @@ func TestBothProtocolsGiveTheSameBlocks(t *testing.T) {
 			{"role":"user","content":[{"type":"text","text":"u",` + mark + `}]}]}`,
 	} {
 		prompt, err := Prompt([]byte(body))
-		var got string
+		var seen []string
 		for _, block := range prompt {
-			got += fmt.Sprintf("%s:%t ", block.Text, block.Marker != nil)
+			seen = append(seen, fmt.Sprintf("%s:%t", block.Text, block.Marker != nil))
 		}
-		if want := `fd{}:true s:false q:false f{"a":1}:false r:true u:true `; got != want || err != nil {
+		got := strings.Join(seen, " ")
+		if want := `fd{}:true s:false q:false f{"a":1}:false r:true u:true`; got != want || err != nil {
 			t.Errorf("got %s, %v; want %s", got, err, want)
 		}
 	}
