@@ -5,11 +5,11 @@ package openai
 import (
 	"context"
 	"iter"
-	"log/slog"
 
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/chatapi"
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
+	"github.com/xadapter/x-adapter/providers/internal/openaiserver"
 )
 
 // Factory makes the providers declared with type = "openai".
@@ -18,22 +18,17 @@ func Factory() providers.Factory {
 }
 
 type provider struct {
-	*endpoint.Endpoint
+	*openaiserver.Server
 	chat *chatapi.Client
-	log  *slog.Logger
-
-	hasNamedModels bool
-	probe          ollamaProbe
 }
 
 func open(env providers.Env, s endpoint.Settings) (providers.Provider, error) {
-	remote, err := endpoint.Open(env, s, "/chat/completions")
+	server, err := openaiserver.Open(env, s, "/chat/completions", providers.ChatCompletions)
 	if err != nil {
 		return nil, err
 	}
-	p := &provider{Endpoint: remote, chat: chatapi.New(remote, "chat/completions"), log: env.Log, hasNamedModels: len(s.Models) > 0}
-	remote.BeforeSend = p.checkOllamaPrompt
-	return p, nil
+	server.BeforeSend = server.CheckOllamaPrompt
+	return &provider{Server: server, chat: chatapi.New(server.Endpoint, "chat/completions")}, nil
 }
 
 func (p *provider) Describe() providers.Description {
@@ -41,7 +36,7 @@ func (p *provider) Describe() providers.Description {
 }
 
 func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
-	return p.failIfCut(ctx, req, p.chat.Stream(ctx, req))
+	return p.FailIfCut(ctx, req, p.chat.Stream(ctx, req))
 }
 
 func (p *provider) Close() error { return nil }

@@ -1,4 +1,4 @@
-package openai
+package openaiserver
 
 import (
 	"cmp"
@@ -63,13 +63,14 @@ func (m listedModel) cost() providers.Cost {
 	)
 }
 
-func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
-	return p.Catalog(providers.ChatCompletions, func() ([]providers.Model, error) {
-		body, _, err := p.fetchList(ctx, query.Key)
+// Models implements the method of providers.Provider.
+func (s *Server) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
+	return s.Catalog(s.protocol, func() ([]providers.Model, error) {
+		body, _, err := s.fetchList(ctx, query.Key)
 		if err != nil {
 			return nil, err
 		}
-		rows, err := p.readList(body)
+		rows, err := s.readList(body)
 		if err != nil {
 			return nil, err
 		}
@@ -77,44 +78,44 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 		for i, row := range rows {
 			models[i] = row.model()
 		}
-		p.addFacts(ctx, query.Key, rows, models)
+		s.addFacts(ctx, query.Key, rows, models)
 		return models, nil
 	})
 }
 
 // Validate asks for the model list, the one route that every such server has for free.
-func (p *provider) Validate(ctx context.Context, key int) error {
-	body, status, err := p.fetchList(ctx, key)
+func (s *Server) Validate(ctx context.Context, key int) error {
+	body, status, err := s.fetchList(ctx, key)
 	if status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented {
-		return endpoint.Unsupported(p.Name + " has no model list to try a key on")
+		return endpoint.Unsupported(s.Name + " has no model list to try a key on")
 	}
 	if err == nil {
-		_, err = p.readList(body)
+		_, err = s.readList(body)
 	}
 	return err
 }
 
 // ValidatesWithoutKey reports whether the model list is public.
-func (p *provider) ValidatesWithoutKey(ctx context.Context) bool {
-	return p.Validate(ctx, p.NoKey()) == nil
+func (s *Server) ValidatesWithoutKey(ctx context.Context) bool {
+	return s.Validate(ctx, s.NoKey()) == nil
 }
 
-func (p *provider) fetchList(ctx context.Context, key int) (body []byte, status int, err error) {
-	return p.Fetch(ctx, p.URL("models"), p.Header("application/json", key), nil)
+func (s *Server) fetchList(ctx context.Context, key int) (body []byte, status int, err error) {
+	return s.Fetch(ctx, s.URL("models"), s.Header("application/json", key), nil)
 }
 
-func (p *provider) readList(body []byte) ([]listedModel, error) {
+func (s *Server) readList(body []byte) ([]listedModel, error) {
 	var list struct {
 		Data  []jsonx.Value `json:"data"`
 		Error jsonx.Value   `json:"error"`
 	}
 	if jsonx.Unmarshal(body, &list) != nil && jsonx.Unmarshal(body, &list.Data) != nil {
-		failure := p.Invalid("something other than a model list")
-		failure.Hint = "check base_url, which usually ends in /v1, or " + p.ModelsHint()
+		failure := s.Invalid("something other than a model list")
+		failure.Hint = "check base_url, which usually ends in /v1, or " + s.ModelsHint()
 		return nil, failure
 	}
 	if jsonx.Present(list.Error) != nil {
-		return nil, p.Refusal(upstream.ParseError(body))
+		return nil, s.Refusal(upstream.ParseError(body))
 	}
 	rows := make([]listedModel, len(list.Data))
 	for i, row := range list.Data {

@@ -1,4 +1,4 @@
-package openai
+package openaiserver
 
 import (
 	"cmp"
@@ -57,24 +57,24 @@ func (m ollamaModel) modelfileWindow() int {
 	return 0
 }
 
-func (p *provider) addOllamaFacts(ctx context.Context, key int, _ []listedModel, models []providers.Model) {
-	loaded := p.loadedWindows(ctx, key)
+func (s *Server) addOllamaFacts(ctx context.Context, key int, _ []listedModel, models []providers.Model) {
+	loaded := s.loadedWindows(ctx, key)
 	slots := make(chan struct{}, ollamaQuestions)
 	var asking sync.WaitGroup
 	for i := range models {
 		slots <- struct{}{}
 		asking.Go(func() {
 			defer func() { <-slots }()
-			p.describeOllamaModel(ctx, key, &models[i], loaded[fullOllamaName(models[i].ID)])
+			s.describeOllamaModel(ctx, key, &models[i], loaded[fullOllamaName(models[i].ID)])
 		})
 	}
 	asking.Wait()
 }
 
-func (p *provider) describeOllamaModel(ctx context.Context, key int, model *providers.Model, loadedWindow int) {
+func (s *Server) describeOllamaModel(ctx context.Context, key int, model *providers.Model, loadedWindow int) {
 	var shown ollamaModel
 	question := jsonx.Object([]jsonx.Member{{Name: "model", Value: jsonx.AppendString(nil, model.ID)}})
-	_ = p.fetchJSON(ctx, key, p.RootURL("api/show"), question, &shown) // without it, less is known
+	_ = s.fetchJSON(ctx, key, s.RootURL("api/show"), question, &shown) // without it, less is known
 	if len(shown.Capabilities) > 0 {
 		model.Images = slices.Contains(shown.Capabilities, "vision")
 	}
@@ -88,14 +88,14 @@ func (p *provider) describeOllamaModel(ctx context.Context, key int, model *prov
 }
 
 // loadedWindows returns the window of each model that is in memory, by its fullOllamaName.
-func (p *provider) loadedWindows(ctx context.Context, key int) map[string]int {
+func (s *Server) loadedWindows(ctx context.Context, key int) map[string]int {
 	var reply struct {
 		Models []struct {
 			Name   string      `json:"name"`
 			Window jsonx.Value `json:"context_length"`
 		} `json:"models"`
 	}
-	_ = p.fetchJSON(ctx, key, p.RootURL("api/ps"), nil, &reply) // without it, none is known
+	_ = s.fetchJSON(ctx, key, s.RootURL("api/ps"), nil, &reply) // without it, none is known
 	windows := map[string]int{}
 	for _, model := range reply.Models {
 		windows[fullOllamaName(model.Name)] = upstream.Count(model.Window)

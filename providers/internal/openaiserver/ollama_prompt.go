@@ -1,4 +1,4 @@
-package openai
+package openaiserver
 
 import (
 	"cmp"
@@ -22,39 +22,39 @@ import (
 // smallPromptBytes fits any usual window together with a template, since a token is at least a byte.
 const smallPromptBytes = 1024
 
-// checkOllamaPrompt refuses a Chat Completions request whose prompt Ollama would cut.
-func (p *provider) checkOllamaPrompt(ctx context.Context, req *providers.Request, body []byte) error {
-	if len(body) <= smallPromptBytes || !p.runsOnOllama(ctx, req) {
+// CheckOllamaPrompt refuses a Chat Completions request whose prompt Ollama would cut.
+func (s *Server) CheckOllamaPrompt(ctx context.Context, req *providers.Request, body []byte) error {
+	if len(body) <= smallPromptBytes || !s.runsOnOllama(ctx, req) {
 		return nil
 	}
 	trial, err := ollamaTrial(body)
 	if err != nil {
 		return nil //nolint:nilerr // Ollama refuses such a request itself, and says why
 	}
-	resp, err := p.Do(ctx, p.RootURL("api/chat"), p.Header("application/json", req.Key), trial)
+	resp, err := s.Do(ctx, s.RootURL("api/chat"), s.Header("application/json", req.Key), trial)
 	if err != nil {
 		return err
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode == http.StatusOK {
-		_, err = p.ReadAll(resp.Body, p.MaxEventBytes())
+		_, err = s.ReadAll(resp.Body, s.MaxEventBytes())
 		return err
 	}
 	if strings.Contains(upstream.ReadError(resp).Message, "exceeds the context length") {
-		return ollamaOverflow(p.ollamaWindow(ctx, req))
+		return ollamaOverflow(s.ollamaWindow(ctx, req))
 	}
 	if resp.StatusCode != http.StatusBadRequest { // the real request gets the same 400
-		p.log.Warn("Ollama did not say whether the prompt fits its window", "status", resp.StatusCode)
+		s.log.Warn("Ollama did not say whether the prompt fits its window", "status", resp.StatusCode)
 	}
 	return nil
 }
 
-// failIfCut is for an Ollama that could not be asked beforehand: a prompt that fills the window was cut.
-func (p *provider) failIfCut(ctx context.Context, req *providers.Request, events iter.Seq2[providers.Event, error]) iter.Seq2[providers.Event, error] {
+// FailIfCut is for an Ollama that could not be asked beforehand: a prompt that fills the window was cut.
+func (s *Server) FailIfCut(ctx context.Context, req *providers.Request, events iter.Seq2[providers.Event, error]) iter.Seq2[providers.Event, error] {
 	return func(yield func(providers.Event, error) bool) {
 		for event, err := range events {
-			if event.Usage != nil && event.Usage.Input > smallPromptBytes && p.runsOnOllama(ctx, req) {
-				if window := p.ollamaWindow(ctx, req); event.Usage.Input == window {
+			if event.Usage != nil && event.Usage.Input > smallPromptBytes && s.runsOnOllama(ctx, req) {
+				if window := s.ollamaWindow(ctx, req); event.Usage.Input == window {
 					yield(providers.Event{}, ollamaOverflow(window))
 					return
 				}
@@ -67,10 +67,10 @@ func (p *provider) failIfCut(ctx context.Context, req *providers.Request, events
 }
 
 // ollamaWindow is for a model that has just been used, and so is loaded.
-func (p *provider) ollamaWindow(ctx context.Context, req *providers.Request) int {
+func (s *Server) ollamaWindow(ctx context.Context, req *providers.Request) int {
 	ctx, cancel := context.WithTimeout(ctx, factsTimeout)
 	defer cancel()
-	return cmp.Or(p.loadedWindows(ctx, req.Key)[fullOllamaName(req.Model.ID)], req.Model.ContextWindow)
+	return cmp.Or(s.loadedWindows(ctx, req.Key)[fullOllamaName(req.Model.ID)], req.Model.ContextWindow)
 }
 
 // ollamaOverflow starts with the words on which Claude Code compacts.
@@ -95,26 +95,26 @@ type ollamaProbe struct {
 
 // runsOnOllama goes by the catalog. Models that the user has named come from no list, so
 // a local server is then asked for its list, until it has answered once.
-func (p *provider) runsOnOllama(ctx context.Context, req *providers.Request) bool {
-	if !p.hasNamedModels {
+func (s *Server) runsOnOllama(ctx context.Context, req *providers.Request) bool {
+	if !s.hasNamedModels {
 		var known metadata
 		return req.Model.Metadata != nil && jsonx.Unmarshal(req.Model.Metadata, &known) == nil && known.Server == ollamaServer
 	}
-	if !p.IsLocal() || isOllamaCloud(req.Model.ID) {
+	if !s.IsLocal() || isOllamaCloud(req.Model.ID) {
 		return false
 	}
-	p.probe.mu.Lock()
-	defer p.probe.mu.Unlock()
-	if !p.probe.answered {
+	s.probe.mu.Lock()
+	defer s.probe.mu.Unlock()
+	if !s.probe.answered {
 		ctx, cancel := context.WithTimeout(ctx, factsTimeout)
 		defer cancel()
-		body, status, _ := p.fetchList(ctx, req.Key)
-		rows, _ := p.readList(body) // a server without a list is not Ollama
-		p.probe.isOllama = allRows(rows, isOllamaRow)
+		body, status, _ := s.fetchList(ctx, req.Key)
+		rows, _ := s.readList(body) // a server without a list is not Ollama
+		s.probe.isOllama = allRows(rows, isOllamaRow)
 		isDown := status == 0 && ctx.Err() != context.DeadlineExceeded
-		p.probe.answered = !isDown && status < http.StatusInternalServerError
+		s.probe.answered = !isDown && status < http.StatusInternalServerError
 	}
-	return p.probe.isOllama
+	return s.probe.isOllama
 }
 
 // chatRequest is what Ollama makes its prompt from.

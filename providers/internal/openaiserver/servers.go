@@ -1,4 +1,4 @@
-package openai
+package openaiserver
 
 import (
 	"cmp"
@@ -15,18 +15,18 @@ import (
 // factsTimeout bounds all the questions that follow a model list. The list is of use without the answers.
 const factsTimeout = 3 * time.Second
 
-// server is a program that says more about its models on routes of its own.
-type server struct {
+// program is a server that says more about its models on routes of its own.
+type program struct {
 	// wrote recognises a row of its list, so that no other server is asked for routes that it lacks.
 	wrote func(row listedModel) bool
 	// addFacts completes the models, which are in the order of the rows. It ignores failures.
-	addFacts func(p *provider, ctx context.Context, key int, rows []listedModel, models []providers.Model)
+	addFacts func(s *Server, ctx context.Context, key int, rows []listedModel, models []providers.Model)
 }
 
-var servers = []server{
-	{wrote: isOllamaRow, addFacts: (*provider).addOllamaFacts},
-	{wrote: isLlamaRow, addFacts: (*provider).addLlamaFacts},
-	{wrote: isLiteLLMRow, addFacts: (*provider).addLiteLLMFacts},
+var programs = []program{
+	{wrote: isOllamaRow, addFacts: (*Server).addOllamaFacts},
+	{wrote: isLlamaRow, addFacts: (*Server).addLlamaFacts},
+	{wrote: isLiteLLMRow, addFacts: (*Server).addLiteLLMFacts},
 }
 
 // metadata is Model.Metadata, for a model that a known server runs on its own machine.
@@ -34,12 +34,12 @@ type metadata struct {
 	Server string `json:"localServer"`
 }
 
-func (p *provider) addFacts(ctx context.Context, key int, rows []listedModel, models []providers.Model) {
+func (s *Server) addFacts(ctx context.Context, key int, rows []listedModel, models []providers.Model) {
 	ctx, cancel := context.WithTimeout(ctx, factsTimeout)
 	defer cancel()
-	for _, server := range servers {
-		if allRows(rows, server.wrote) {
-			server.addFacts(p, ctx, key, rows, models)
+	for _, known := range programs {
+		if allRows(rows, known.wrote) {
+			known.addFacts(s, ctx, key, rows, models)
 			return
 		}
 	}
@@ -50,8 +50,8 @@ func allRows(rows []listedModel, test func(listedModel) bool) bool {
 }
 
 // fetchJSON decodes the reply of a GET, or of a POST if there is a body.
-func (p *provider) fetchJSON(ctx context.Context, key int, address string, body []byte, reply any) error {
-	data, _, err := p.Fetch(ctx, address, p.Header("application/json", key), body)
+func (s *Server) fetchJSON(ctx context.Context, key int, address string, body []byte, reply any) error {
+	data, _, err := s.Fetch(ctx, address, s.Header("application/json", key), body)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (p *provider) fetchJSON(ctx context.Context, key int, address string, body 
 
 func isLlamaRow(row listedModel) bool { return jsonx.Text(row.OwnedBy) == "llamacpp" }
 
-func (p *provider) addLlamaFacts(ctx context.Context, key int, rows []listedModel, models []providers.Model) {
+func (s *Server) addLlamaFacts(ctx context.Context, key int, rows []listedModel, models []providers.Model) {
 	var props struct {
 		Settings struct {
 			Window jsonx.Value `json:"n_ctx"`
@@ -70,7 +70,7 @@ func (p *provider) addLlamaFacts(ctx context.Context, key int, rows []listedMode
 		} `json:"modalities"`
 	}
 	// A router's /props has no facts. It is not asked about one model, since it would load that model.
-	_ = p.fetchJSON(ctx, key, p.RootURL("props"), nil, &props)
+	_ = s.fetchJSON(ctx, key, s.RootURL("props"), nil, &props)
 	for i := range models {
 		model := &models[i]
 		model.Metadata = jsonx.Marshal(metadata{Server: "llama.cpp"})
@@ -116,14 +116,14 @@ type liteLLMInfo struct {
 	Vision    *bool       `json:"supports_vision"`
 }
 
-func (p *provider) addLiteLLMFacts(ctx context.Context, key int, _ []listedModel, models []providers.Model) {
+func (s *Server) addLiteLLMFacts(ctx context.Context, key int, _ []listedModel, models []providers.Model) {
 	var reply struct {
 		Data []struct {
 			Name string      `json:"model_name"`
 			Info liteLLMInfo `json:"model_info"`
 		} `json:"data"`
 	}
-	if p.fetchJSON(ctx, key, p.RootURL("model/info"), nil, &reply) != nil {
+	if s.fetchJSON(ctx, key, s.RootURL("model/info"), nil, &reply) != nil {
 		return
 	}
 	deployments := map[string][]liteLLMInfo{}
