@@ -34,6 +34,9 @@ func (a *app) chooseModel(ctx context.Context, client connect.Client, name strin
 	if err != nil {
 		return catalog.Route{}, err
 	}
+	if route.Members != nil && strings.Contains(route.ID, "*") {
+		route.ID = strings.TrimSpace(name) // a chain under a pattern is reached only by a name that matches
+	}
 	if route.Model.Unsupported != "" {
 		return catalog.Route{}, &providers.Error{
 			Code: "unsupported_model", Message: fmt.Sprintf("%s is unsupported, because %s", cell(route.ID), cell(route.Model.Unsupported)),
@@ -46,8 +49,8 @@ func (a *app) chooseModel(ctx context.Context, client connect.Client, name strin
 func (a *app) offerModels(ctx context.Context, set *catalog.Set, client connect.Client) (id string, err error) {
 	interactive := canPick() && !a.json
 	if !interactive {
-		if route, err := set.Resolve(ctx, ""); err == nil {
-			return route.ID, nil
+		if _, err := set.Resolve(ctx, ""); err == nil {
+			return set.Config.DefaultModel, nil
 		}
 	}
 	list, err := a.listModels(ctx, "", false, modellist.Selection{})

@@ -113,11 +113,7 @@ func (r *relay) tick() {
 		}
 	}
 	if due := r.writer.nextWrite(r.keepAliveInterval); !due.IsZero() && !now.Before(due) {
-		if r.writer.started {
-			r.writer.encoder.KeepAlive()
-		} else {
-			r.startStream()
-		}
+		r.keepAlive()
 		if err := r.writer.flush(); err != nil {
 			r.cancel(err)
 			return

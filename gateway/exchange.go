@@ -194,6 +194,7 @@ func (x *exchange) writeHeader(status int, contentType string) {
 	header := x.w.Header()
 	header["Content-Type"] = []string{contentType}
 	header["X-Content-Type-Options"] = []string{"nosniff"}
+	x.setFallbackHeader()
 	x.w.WriteHeader(status)
 }
 

@@ -31,6 +31,7 @@ type Gateway struct {
 	page    *statuspage.Page
 	router  chi.Router
 	history history
+	chains  chainState
 	bodies  sync.Pool
 	load    load
 	// decoding has a place for each large body that may be decoded at once.

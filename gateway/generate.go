@@ -21,6 +21,7 @@ func (g *Gateway) serveGeneration(x *exchange) error {
 	}
 	x.request.Session = cmp.Or(x.request.Session, sessionHeader(x.r.Header))
 	x.request.Beta = strings.Join(x.r.Header.Values("Anthropic-Beta"), ",")
+	defer x.setFallbackTrailer()
 	return g.generate(x.r.Context(), &x.requestState, httpOutput{x})
 }
 

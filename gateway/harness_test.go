@@ -39,6 +39,8 @@ type fake struct {
 	description providers.Description
 	list        func(context.Context) ([]providers.Model, error)
 	script      script
+	// declared makes it an endpoint that the configuration must declare, and not an account.
+	declared bool
 
 	mu       sync.Mutex
 	requests []*providers.Request
@@ -138,6 +140,7 @@ func (l *lockedBuffer) String() string {
 type rig struct {
 	t       *testing.T
 	gateway *gateway.Gateway
+	set     *catalog.Set
 	dir     string
 	log     lockedBuffer
 	url     string
@@ -153,7 +156,7 @@ func build(t *testing.T, toml string, fakes ...*fake) *rig {
 	for _, f := range fakes {
 		factory := providers.NewFactory(f.id, func() struct{} { return struct{}{} },
 			func(providers.Env, struct{}) (providers.Provider, error) { return f, nil })
-		factory.Implicit = true
+		factory.Implicit = !f.declared
 		factories = append(factories, factory)
 	}
 	env := map[string]string{"X_ADAPTER_DATA_DIR": r.dir}
@@ -169,6 +172,7 @@ func build(t *testing.T, toml string, fakes ...*fake) *rig {
 	t.Cleanup(func() { _ = set.Close() })
 	page := statuspage.New(jobs.New(jobs.Options{DataDir: r.dir, Log: log}), func() control.ConfigState { return control.ConfigState{} })
 	r.gateway = gateway.New(log, counters, page)
+	r.set = set
 	r.gateway.Use(set)
 	return r
 }

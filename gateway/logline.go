@@ -29,7 +29,7 @@ func (g *Gateway) report(ctx context.Context, s *requestState, failure *provider
 	if s.relayed != nil && outcome.Status != statusClientClosed {
 		s.route.Report(failure)
 	}
-	if failure != nil || s.cfg.Log.Requests {
+	if failure != nil || s.chain.hasFailure() || s.cfg.Log.Requests {
 		g.writeLogLine(ctx, s, outcome, failure)
 	}
 }
@@ -58,7 +58,11 @@ func (g *Gateway) writeLogLine(ctx context.Context, s *requestState, outcome met
 		line = append(line, slog.String("route", chi.RouteContext(ctx).RoutePattern()))
 	}
 	if failure == nil {
-		g.log.LogAttrs(ctx, slog.LevelInfo, subject+".request_completed", line...)
+		level := slog.LevelInfo
+		if s.chain.hasFailure() {
+			level = slog.LevelWarn
+		}
+		g.log.LogAttrs(ctx, level, subject+".request_completed", line...)
 		return
 	}
 	event := ".request_failed"
@@ -75,7 +79,7 @@ func (s *requestState) levelOf(failure *providers.Error) slog.Level {
 	switch {
 	case status == statusClientClosed:
 		return slog.LevelInfo
-	case status >= http.StatusInternalServerError || s.stage == "upstream" || signedOut:
+	case status >= http.StatusInternalServerError || s.stage == "upstream" || signedOut || s.chain.hasFailure():
 		return slog.LevelWarn
 	default:
 		return slog.LevelInfo
@@ -94,7 +98,7 @@ func (s *requestState) tools() []providers.Tool {
 }
 
 func (s *requestState) outcome(failure *providers.Error) metrics.Generation {
-	outcome := metrics.Generation{Status: http.StatusOK, Duration: time.Since(s.began), Model: s.route.ID}
+	outcome := metrics.Generation{Status: http.StatusOK, Duration: time.Since(s.began), Model: s.route.ID, Fallbacks: s.chain.forMetrics()}
 	if failure != nil {
 		outcome.Status = failure.HTTPStatus()
 	}
@@ -122,6 +126,7 @@ func (s *requestState) describeGeneration(line []slog.Attr, outcome metrics.Gene
 	line = append(line, slog.String("protocol", string(outcome.Protocol)))
 	line = appendText(line, "provider", outcome.Provider)
 	line = appendText(line, "model", outcome.Model)
+	line = s.chain.describe(line)
 	req := s.request
 	if req == nil {
 		return line

@@ -26,6 +26,8 @@ type requestState struct {
 	stage   string
 	request *wire.Request
 	writer  *replyWriter
+	// chain is zero unless the client asked for one.
+	chain chainRun
 
 	// These describe the latest attempt. relayed is nil unless it reached the provider.
 	route   catalog.Route
@@ -55,7 +57,12 @@ func (g *Gateway) generate(ctx context.Context, s *requestState, out output) err
 	}
 
 	s.writer = &replyWriter{out: out, request: s.request, reply: reply}
-	if err := g.attempt(ctx, s, s.route, next); err != nil {
+	if s.route.Members != nil {
+		err = g.attemptChain(ctx, s, s.route)
+	} else {
+		err = g.attempt(ctx, s, s.route, next)
+	}
+	if err != nil {
 		return err
 	}
 	if s.request.Store {

@@ -215,14 +215,26 @@ func (r *relay) setUsage(reported *providers.Usage) {
 	reply.Usage.Output = output.Total()
 }
 
-// startStream sends the status of a streamed reply, if it is still held.
+// keepAlive ends a silence towards the client. It starts the stream if need be, but
+// holds back an event that would name, for good, a model that may yet be passed over.
+func (r *relay) keepAlive() {
+	holdsName := r.codec.NamesModelOnce && r.writer.modelMayChange
+	if !r.writer.opened && !holdsName {
+		r.startStream()
+		return
+	}
+	r.writer.start(r.result.dropped)
+	r.writer.encoder.KeepAlive()
+}
+
+// startStream sends the status and the first event of a streamed reply, unless they have been sent.
 func (r *relay) startStream() {
-	if !r.writer.holdsStatus() {
+	if !r.writer.request.Stream || r.writer.opened {
 		return
 	}
 	if r.codec.OpensWithUsage {
 		r.writer.reply.Usage.Input = tokens.Input(r.request)
 	}
-	r.writer.start(r.result.dropped)
+	r.writer.open(r.result.dropped)
 	r.resetTimer()
 }

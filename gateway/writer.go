@@ -33,7 +33,11 @@ type replyWriter struct {
 	pending sse.Buffer
 
 	// started is set once the status is 200, and errors must go in the stream.
-	started                 bool
+	started bool
+	// opened is set once the stream has its first event other than a keep-alive.
+	opened bool
+	// modelMayChange says that another member of a chain follows if this attempt fails.
+	modelMayChange          bool
 	firstAttempt, lastWrite time.Time
 }
 
@@ -44,7 +48,7 @@ func (w *replyWriter) useRoute(route catalog.Route) {
 	if w.firstAttempt.IsZero() {
 		w.firstAttempt = time.Now()
 	}
-	if !w.started {
+	if !w.opened {
 		w.encoder = w.request.NewEncoder(w.reply, &w.pending)
 	}
 }
@@ -72,11 +76,20 @@ func (w *replyWriter) nextWrite(keepAliveInterval time.Duration) time.Time {
 	}
 }
 
+// start sends the status, if it is still held.
 func (w *replyWriter) start(dropped wire.Dropped) {
+	if w.started {
+		return
+	}
 	w.started = true
 	w.out.startStream(dropped)
-	w.encoder.Start()
 	w.lastWrite = time.Now()
+}
+
+func (w *replyWriter) open(dropped wire.Dropped) {
+	w.start(dropped)
+	w.opened = true
+	w.encoder.Start()
 }
 
 func (w *replyWriter) flush() error {

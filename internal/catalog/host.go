@@ -40,7 +40,7 @@ func (h *Host) Open(cfg *config.Config) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{Config: cfg, aliases: compileGlobs(cfg.Aliases), client: client}
+	set := &Set{Config: cfg, aliases: compileGlobs(cfg), client: client}
 	for _, declared := range cfg.Providers {
 		provider, err := h.openProvider(set, declared)
 		if err != nil {

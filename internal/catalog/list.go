@@ -12,7 +12,7 @@ import (
 // slowListWait is how long a slow catalog may delay a listing that already has models.
 const slowListWait = 3 * time.Second
 
-// Listing is every model that can be called, sorted by provider and ID.
+// Listing is every model that can be called, sorted by provider and ID. The chains come last.
 type Listing struct {
 	Routes    []Route
 	Providers []Status
@@ -68,6 +68,9 @@ func (s *Set) List(ctx context.Context, options ListOptions) Listing {
 	slices.SortFunc(listing.Routes, func(a, b Route) int {
 		return cmp.Or(cmp.Compare(a.Provider.ID, b.Provider.ID), cmp.Compare(a.ID, b.ID))
 	})
+	if options.Provider == "" {
+		listing.Routes = s.withChains(listing.Routes)
+	}
 	return listing
 }
 

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/keypool"
 	"github.com/xadapter/x-adapter/internal/suggest"
 	"github.com/xadapter/x-adapter/providers"
@@ -28,6 +30,8 @@ type Route struct {
 	ID       string
 	Model    providers.Model
 	Provider *Entry
+	// Members is set for a chain, whose ID is its name. No request can be sent to such a route.
+	Members []string
 
 	realm *realm
 }
@@ -49,6 +53,7 @@ func (s *Set) Resolve(ctx context.Context, name string) (Route, error) {
 }
 
 // ResolveChat is Resolve for a generation. It waits for no list if an expired one has the model.
+// For a chain it asks no provider, and the route has only ID and Members.
 func (s *Set) ResolveChat(ctx context.Context, name string) (Route, error) {
 	return resolver{Set: s, acceptsExpired: true}.resolve(ctx, name)
 }
@@ -60,11 +65,16 @@ type resolver struct {
 
 func (s resolver) resolve(ctx context.Context, name string) (Route, error) {
 	name = cmp.Or(strings.TrimSpace(name), s.Config.DefaultModel)
-	if target, ok := s.Config.Aliases[name]; ok {
-		return s.resolveID(ctx, target)
+	if s.isAlias(name) {
+		return s.resolveAlias(ctx, name)
 	}
 	route, err := s.resolveID(ctx, name)
 	// The Claude dialect of the model list shows "claude-<id>", and "[1m]" for a large window.
+	if inner, ok := strings.CutPrefix(name, "claude-"); ok && err != nil && (route.Provider == nil || isNotFound(err)) {
+		if chain := strings.TrimSuffix(inner, "[1m]"); s.isChain(chain) {
+			return s.resolveAlias(ctx, chain)
+		}
+	}
 	if inner, ok := strings.CutPrefix(name, "claude-"); ok && err != nil && len(s.realmsOf(inner)) > 0 {
 		inner = strings.TrimSuffix(inner, "[1m]")
 		innerRoute, innerErr := s.resolveID(ctx, inner)
@@ -77,7 +87,7 @@ func (s resolver) resolve(ctx context.Context, name string) (Route, error) {
 	if isNotFound(err) {
 		for _, alias := range s.aliases {
 			if alias.pattern.MatchString(name) {
-				return s.resolveID(ctx, alias.target)
+				return s.resolveAlias(ctx, alias.source)
 			}
 		}
 	}
@@ -186,6 +196,11 @@ func (s *Set) notFound(id string) *providers.Error {
 			}
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(s.Config.Chains)) {
+		if !strings.Contains(name, "*") {
+			known = append(known, name)
+		}
+	}
 	hint := "model IDs start with " + strings.Join(prefixes, ", ")
 	if near := suggest.Near(id, known, 3); len(near) > 0 {
 		hint = "near matches: " + strings.Join(near, ", ")
@@ -221,16 +236,16 @@ func (route Route) Report(failure *providers.Error) {
 type glob struct {
 	pattern *regexp.Regexp
 	source  string
-	target  string
 }
 
 // compileGlobs returns the aliases that hold a *, the longest first.
-func compileGlobs(aliases map[string]string) []glob {
+func compileGlobs(cfg *config.Config) []glob {
 	var globs []glob
-	for name, target := range aliases {
+	names := slices.Collect(maps.Keys(cfg.Aliases))
+	for _, name := range slices.AppendSeq(names, maps.Keys(cfg.Chains)) {
 		if strings.Contains(name, "*") {
 			pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(name), `\*`, ".*") + "$"
-			globs = append(globs, glob{pattern: regexp.MustCompile(pattern), source: name, target: target})
+			globs = append(globs, glob{pattern: regexp.MustCompile(pattern), source: name})
 		}
 	}
 	slices.SortFunc(globs, func(a, b glob) int {

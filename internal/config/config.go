@@ -29,6 +29,8 @@ type Config struct {
 	Update  Update            `setting:"update"`
 	Aliases map[string]string `setting:"aliases"`
 
+	// Chains are the aliases that are lists of model IDs. Aliases has only the others.
+	Chains map[string][]string `setting:"-"`
 	// Providers are the implicit ones in the order of their factories, then the declared ones by ID.
 	Providers []Provider `setting:"-"`
 	// File is the TOML file, which need not exist.

@@ -174,7 +174,9 @@ func (l *loader) add(c checker, given table) error {
 	delete(given, "providers")
 	fields := fieldsOf(reflect.TypeFor[Config]())
 	fields["providers"] = field{} // checked below, but named in suggestions
+	chainsErr := l.takeChains(c, given)
 	checked, err := c.checkStruct(nil, fields, given)
+	err = errors.Join(err, chainsErr)
 	if hasProviders {
 		var providersErr error
 		checked["providers"], providersErr = l.checkProviders(c, declared)
@@ -282,7 +284,7 @@ func (l *loader) decode(fixedDataDir string) error {
 			return Invalid(fmt.Sprintf("%s: %s is empty", cfg.File, key{"aliases", name}), "give it a model ID")
 		}
 	}
-	return nil
+	return cfg.checkChains()
 }
 
 // Source names where a setting got its value: a flag, a variable, the file, or "default".

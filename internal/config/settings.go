@@ -23,7 +23,7 @@ type Setting struct {
 
 // Settings lists every key in the order of the settings structs, with secrets masked.
 func (c *Config) Settings() []Setting {
-	settings := c.describe(nil, reflect.ValueOf(c), false)
+	settings := c.withChains(c.describe(nil, reflect.ValueOf(c), false))
 	for _, provider := range c.Providers {
 		at := key{"providers", provider.ID}
 		if !provider.Factory.Implicit {

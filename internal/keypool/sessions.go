@@ -26,20 +26,15 @@ func newSessions() *sessions {
 }
 
 // find returns the ID of a request's session, and the fingerprint of its key if it has one.
-// A conversation that the client does not name is known by its first user message.
 func (s *sessions) find(provider string, req *providers.Request) (id uint64, fingerprint string) {
 	var hash maphash.Hash
 	hash.SetSeed(s.seed)
 	hash.WriteString(provider + "\x00")
-	if req.Session != "" && !req.SessionImplied {
-		hash.WriteString(req.Session)
-	} else {
-		hashOpening(&hash, req.Messages)
-		if !slices.ContainsFunc(req.Messages, func(m providers.Message) bool { return m.Role == providers.Assistant }) {
-			return hash.Sum64(), "" // a new conversation, even if another began with the same words
-		}
-	}
+	HashSession(&hash, req)
 	id = hash.Sum64()
+	if StartsSession(req) {
+		return id, ""
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -48,6 +43,24 @@ func (s *sessions) find(provider string, req *providers.Request) (id uint64, fin
 	}
 	return id, s.older[id]
 }
+
+// HashSession writes what identifies a request's conversation. One that the client
+// does not name is known by its first user message.
+func HashSession(hash *maphash.Hash, req *providers.Request) {
+	if namesSession(req) {
+		hash.WriteString(req.Session)
+	} else {
+		hashOpening(hash, req.Messages)
+	}
+}
+
+// StartsSession reports whether req opens a conversation that has no name.
+// It is a new one, even if another began with the same words.
+func StartsSession(req *providers.Request) bool {
+	return !namesSession(req) && !slices.ContainsFunc(req.Messages, func(m providers.Message) bool { return m.Role == providers.Assistant })
+}
+
+func namesSession(req *providers.Request) bool { return req.Session != "" && !req.SessionImplied }
 
 // hashOpening leaves out images, which clients remove from older messages.
 func hashOpening(hash *maphash.Hash, messages []providers.Message) {

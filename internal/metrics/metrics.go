@@ -43,7 +43,7 @@ type Metrics struct {
 
 	requests, tokens, timeouts, dropped, capped *prometheus.CounterVec
 	tokenRefreshes, catalogRefreshes, reloads   *prometheus.CounterVec
-	generations                                 *prometheus.CounterVec
+	generations, fallbacks                      *prometheus.CounterVec
 	droppedLines                                *prometheus.CounterVec
 	duration, firstToken                        *prometheus.HistogramVec
 	toolTurns                                   *prometheus.GaugeVec
@@ -70,11 +70,12 @@ func New() *Metrics {
 		Handler:       promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}),
 		ActiveStreams: auto.NewGauge(prometheus.GaugeOpts{Name: "active_streams", Help: "Generations in progress."}),
 
-		requests: counter("requests_total", "Generation requests, by the HTTP status that their outcome stands for.", "protocol", "provider", "model", "code"),
-		tokens:   counter("tokens_total", "Tokens as the upstream counted them, or estimated where it did not.", "provider", "model", "direction"),
-		timeouts: counter("stream_timeouts_total", "Generations that a watchdog ended.", "provider", "kind"),
-		dropped:  counter("dropped_total", "Requests of which something was dropped or replaced.", "provider", "kind"),
-		capped:   counter("output_capped_total", "Replies that an output cap ended.", "provider"),
+		requests:  counter("requests_total", "Generation requests, by the HTTP status that their outcome stands for.", "protocol", "provider", "model", "code"),
+		tokens:    counter("tokens_total", "Tokens as the upstream counted them, or estimated where it did not.", "provider", "model", "direction"),
+		timeouts:  counter("stream_timeouts_total", "Generations that a watchdog ended.", "provider", "kind"),
+		dropped:   counter("dropped_total", "Requests of which something was dropped or replaced.", "provider", "kind"),
+		fallbacks: counter("fallbacks_total", "Members of a chain that a request passed over.", "chain", "model", "reason"),
+		capped:    counter("output_capped_total", "Replies that an output cap ended.", "provider"),
 
 		// The series of requests_total cannot all start at zero, so a rate of it misses each first error.
 		generations:      counter("generations_total", "Generation requests that a provider served or failed, without a client's own mistakes and hang-ups.", "provider", "result"),
@@ -117,6 +118,13 @@ func (m *Metrics) TrackProviders(borrow jobs.Borrow) {
 // its providers at zero, so that a first failure shows as an increase.
 func (m *Metrics) Applied(set *catalog.Set) {
 	m.configValid.Set(1)
+	for chain, members := range set.Config.Chains {
+		for _, member := range members {
+			for _, kind := range usualFallbacks {
+				m.fallbacks.WithLabelValues(chain, member, string(kind))
+			}
+		}
+	}
 	for _, entry := range set.Entries {
 		id := entry.ID
 		for _, protocol := range []providers.Protocol{providers.ChatCompletions, providers.Responses, providers.AnthropicMessages} {
@@ -182,6 +190,30 @@ type Generation struct {
 	Usage                providers.Usage
 	Timeout              string
 	Dropped              []string
+	Fallbacks            []Fallback
+}
+
+// Fallback is a member of a chain that was passed over. Chain and Model come from the configuration.
+type Fallback struct {
+	Chain, Model, Reason string
+	// These are set if the member failed, and the Generation does not stand for that failure.
+	Provider, Timeout string
+	Status            int
+}
+
+// usualFallbacks are the reasons whose series start at zero.
+var usualFallbacks = []providers.ErrorKind{
+	providers.KindQuota, providers.KindRateLimit, providers.KindAuth, providers.KindNetwork, providers.KindServer, providers.KindTimeout,
+}
+
+func (m *Metrics) countFallback(f Fallback) {
+	m.fallbacks.WithLabelValues(f.Chain, f.Model, f.Reason).Inc()
+	if blamesProvider(f.Status) {
+		m.generations.WithLabelValues(f.Provider, result(false)).Inc()
+	}
+	if f.Timeout != "" {
+		m.timeouts.WithLabelValues(f.Provider, f.Timeout).Inc()
+	}
 }
 
 // Count records a generation request.
@@ -191,6 +223,9 @@ func (m *Metrics) Count(g Generation) {
 	ok := g.Status == http.StatusOK
 	if g.Provider != "" && (ok || blamesProvider(g.Status)) {
 		m.generations.WithLabelValues(g.Provider, result(ok)).Inc()
+	}
+	for _, fallback := range g.Fallbacks {
+		m.countFallback(fallback)
 	}
 	if model == "" {
 		return

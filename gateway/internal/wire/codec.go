@@ -26,6 +26,8 @@ type Codec struct {
 	Reasoning ReasoningForm
 	// OpensWithUsage says that a stream's first event holds the count of input tokens.
 	OpensWithUsage bool
+	// NamesModelOnce says that only a stream's first event names the model, and that keep-alives may come before it.
+	NamesModelOnce bool
 	// OpaqueBlocks says that a reply can hold blocks which the gateway does not know.
 	OpaqueBlocks bool
 	// ReplyID is nil unless a request can refer to earlier replies. It gives the ID for that.

@@ -57,8 +57,8 @@ func (b *Block) Part() providers.Part {
 // Encoder writes one Reply in a client's protocol.
 //
 // A stream gets Start; then Open, any number of Delta, and Close for each block;
-// then Finish. KeepAlive or Fail may come at any point after Start. A reply that
-// is not streamed gets only Whole, once it is complete.
+// then Finish. KeepAlive or Fail may come at any point after Start, and with
+// Codec.NamesModelOnce before it. A reply that is not streamed gets only Whole, once it is complete.
 type Encoder interface {
 	Start()
 	Open(*Block)

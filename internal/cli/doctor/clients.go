@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
+	"slices"
+	"strings"
 
+	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/cli/connect"
 	"github.com/xadapter/x-adapter/internal/cli/install"
 	"github.com/xadapter/x-adapter/providers"
@@ -20,6 +24,7 @@ func (e *checker) checkModelsAndClients(ctx context.Context) (checks []Check) {
 				withFix(fmt.Sprintf("change it in %s; for the list, run: x-adapter models", e.cfg.File)))
 		}
 	}
+	checks = append(checks, e.checkChains(ctx)...)
 	if len(e.clients) == 0 {
 		return append(checks, Note.of("clients", "none is connected").withFix("run: x-adapter connect claude (or codex, pi, opencode)"))
 	}
@@ -77,6 +82,34 @@ func (e *checker) modelProblem(ctx context.Context, model string) string {
 		return ""
 	}
 	route, err := e.set.Resolve(ctx, model)
+	return problemOf(model, route, err)
+}
+
+// checkChains only warns, since a chain serves with the members that it has left.
+func (e *checker) checkChains(ctx context.Context) (checks []Check) {
+	if e.set == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.cfg.Chains)) {
+		members := e.cfg.Chains[name]
+		var problems []string
+		for _, id := range members {
+			route, err := e.set.CheckMember(ctx, id)
+			if problem := problemOf(id, route, err); problem != "" {
+				problems = append(problems, problem)
+			}
+		}
+		if len(problems) == 0 {
+			checks = append(checks, OK.of("chain "+name, "it tries %s", strings.Join(members, ", then ")))
+			continue
+		}
+		checks = append(checks, Warning.of("chain "+name, "it has %s", strings.Join(problems, "; and ")).
+			withFix(fmt.Sprintf("sign in, or change it under [aliases] in %s; for the list, run: x-adapter models", e.cfg.File)))
+	}
+	return checks
+}
+
+func problemOf(model string, route catalog.Route, err error) string {
 	switch {
 	case errors.Is(err, errNotSetUp):
 		return fmt.Sprintf("%s, and %s is not signed in", model, route.Provider.Description.Name)

@@ -308,6 +308,9 @@ func (e *checker) chatModel(s *source) (first providers.Model) {
 	for _, client := range e.clients {
 		chosen = append(chosen, client.Model)
 	}
+	for _, members := range e.cfg.Chains {
+		chosen = append(chosen, members...)
+	}
 	for _, model := range s.models.Models {
 		if slices.Contains(chosen, s.entry.ID+"-"+model.ID) {
 			return model

@@ -73,6 +73,7 @@ func Codec() *wire.Codec {
 		SeparateSystem:    true,
 		Reasoning:         wire.SummaryReasoning,
 		OpensWithUsage:    true,
+		NamesModelOnce:    true,
 		OpaqueBlocks:      true,
 	}
 }
