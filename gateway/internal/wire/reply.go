@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -72,10 +73,21 @@ type Encoder interface {
 
 // OpenAIError is the error object of Chat Completions, Responses and the GET routes.
 type OpenAIError struct {
-	Message string `json:"message"`
-	Type    string `json:"type"`
-	Code    string `json:"code"`
-	Param   string `json:"param,omitzero"`
+	Message string   `json:"message"`
+	Type    string   `json:"type"`
+	Code    string   `json:"code"`
+	Param   Nullable `json:"param"`
+}
+
+// Nullable is a string that is encoded as null if it is empty.
+type Nullable string
+
+// MarshalJSON implements json.Marshaler.
+func (n Nullable) MarshalJSON() ([]byte, error) {
+	if n == "" {
+		return []byte("null"), nil
+	}
+	return jsonx.AppendString(nil, string(n)), nil
 }
 
 // OpenAIEnvelope is the body of a failed request in OpenAI's protocols.
@@ -91,7 +103,7 @@ func NewOpenAIEnvelope(failure *providers.Error) OpenAIEnvelope {
 	} else if status >= http.StatusInternalServerError || failure.Kind == providers.KindAuth {
 		typ = "api_error" // a refused upstream login is not a problem with the request
 	}
-	return OpenAIEnvelope{OpenAIError{Message: failure.Explain(), Type: typ, Code: failure.Code, Param: failure.Param}}
+	return OpenAIEnvelope{OpenAIError{Message: failure.Explain(), Type: typ, Code: failure.Code, Param: Nullable(failure.Param)}}
 }
 
 // InputDetails is the cached share of the input, in OpenAI's protocols.

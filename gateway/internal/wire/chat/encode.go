@@ -25,11 +25,14 @@ type choice struct {
 	Delta   *output `json:"delta,omitzero"`
 	Message *output `json:"message,omitzero"`
 	Finish  *string `json:"finish_reason"`
+	// Logprobs is null in a whole reply, as is Refusal. OpenAI's schema requires both there.
+	Logprobs jsonx.Value `json:"logprobs,omitzero"`
 }
 
 type output struct {
 	Role      string      `json:"role,omitzero"`
 	Content   jsonx.Value `json:"content,omitzero"`
+	Refusal   jsonx.Value `json:"refusal,omitzero"`
 	Reasoning string      `json:"reasoning_content,omitzero"`
 	Calls     []madeCall  `json:"tool_calls,omitzero"`
 	Extra     jsonx.Value `json:",embed"`
@@ -121,7 +124,8 @@ func (e *encoder) Fail(failure *providers.Error) {
 }
 
 func (e *encoder) Whole() ([]byte, error) {
-	message := &output{Role: "assistant", Content: jsonx.Value("null"), Extra: e.reply.Extra}
+	null := jsonx.Value("null")
+	message := &output{Role: "assistant", Content: null, Refusal: null, Extra: e.reply.Extra}
 	var text, reasoning strings.Builder
 	for _, block := range e.reply.Blocks {
 		switch block.Kind {
@@ -137,7 +141,7 @@ func (e *encoder) Whole() ([]byte, error) {
 	if text.Len() > 0 || message.Calls == nil {
 		message.Content = jsonx.AppendString(nil, text.String())
 	}
-	whole := e.completion("chat.completion", choice{Message: message, Finish: e.finishReason()})
+	whole := e.completion("chat.completion", choice{Message: message, Finish: e.finishReason(), Logprobs: null})
 	whole.Usage = e.usage()
 	return jsonx.Marshal(whole), nil
 }

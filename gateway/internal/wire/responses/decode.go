@@ -20,7 +20,8 @@ type request struct {
 	MaxTokens *float64 `json:"max_tokens"`
 	Effort    string   `json:"reasoning_effort"`
 	Reasoning struct {
-		Effort string `json:"effort"`
+		Effort  string      `json:"effort"`
+		Summary jsonx.Value `json:"summary"`
 	} `json:"reasoning"`
 	Text struct {
 		Verbosity string `json:"verbosity"`
@@ -38,7 +39,7 @@ type request struct {
 	Unknown      jsonx.Value `json:",embed"`
 }
 
-// echoed is the part of a request that a response repeats.
+// echoed is the fields that a request and its response have in the same form.
 type echoed struct {
 	Instructions    *string     `json:"instructions"`
 	Tools           []tool      `json:"tools"`
@@ -94,10 +95,9 @@ func Decode(body []byte, stored wire.Items) (*wire.Request, error) {
 		return nil, err
 	}
 
-	echo := in.Echoed
+	echo := in.echo(out)
 	tools := d.tools
 	sealed := slices.Contains(in.Include, "reasoning.encrypted_content")
-	echo.Store = &out.Store
 	out.ItemID = tools.itemID
 	out.NewEncoder = func(reply *wire.Reply, events *sse.Buffer) wire.Encoder {
 		return &encoder{reply: reply, out: events, echo: echo.members(reply), tools: tools, sealed: sealed}

@@ -2,8 +2,10 @@ package responses
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/internal/jsonx"
@@ -21,8 +23,9 @@ type response struct {
 	OutputText string       `json:"output_text"`
 	Usage      *usage       `json:"usage"`
 
-	Error      *wire.OpenAIError `json:"error"`
-	Incomplete *incomplete       `json:"incomplete_details"`
+	CompletedAt *int64            `json:"completed_at"`
+	Error       *wire.OpenAIError `json:"error"`
+	Incomplete  *incomplete       `json:"incomplete_details"`
 }
 
 type incomplete struct {
@@ -33,8 +36,8 @@ type usage struct {
 	Input         int                `json:"input_tokens"`
 	Output        int                `json:"output_tokens"`
 	Total         int                `json:"total_tokens"`
-	InputDetails  wire.InputDetails  `json:"input_tokens_details,omitzero"`
-	OutputDetails wire.OutputDetails `json:"output_tokens_details,omitzero"`
+	InputDetails  wire.InputDetails  `json:"input_tokens_details"`
+	OutputDetails wire.OutputDetails `json:"output_tokens_details"`
 }
 
 type outputItem struct {
@@ -60,6 +63,7 @@ type outputPart struct {
 	Type        string     `json:"type"`
 	Text        string     `json:"text"`
 	Annotations []struct{} `json:"annotations,omitzero"`
+	Logprobs    []struct{} `json:"logprobs,omitzero"`
 }
 
 // ID returns the ID of a reply, which a later request may give as previous_response_id.
@@ -118,7 +122,7 @@ func (e *encoder) item(block *wire.Block) outputItem {
 	default:
 		it.Type = "message"
 		it.Role = "assistant"
-		it.Content = []outputPart{{Type: "output_text", Text: text, Annotations: []struct{}{}}}
+		it.Content = []outputPart{{Type: "output_text", Text: text, Annotations: []struct{}{}, Logprobs: []struct{}{}}}
 	}
 	return it
 }
@@ -146,7 +150,6 @@ func (e *encoder) response() *response {
 
 func (e *encoder) finished() *response {
 	out := e.response()
-	counted := e.reply.Usage
 	switch e.reply.Reason {
 	case providers.Length:
 		out.Status = "incomplete"
@@ -156,26 +159,24 @@ func (e *encoder) finished() *response {
 		out.Incomplete = &incomplete{"content_filter"}
 	default:
 		out.Status = "completed"
+		out.CompletedAt = new(time.Now().Unix())
 	}
-	out.Usage = &usage{Input: counted.Input, Output: counted.Output, Total: counted.Input + counted.Output}
-	out.Usage.InputDetails, out.Usage.OutputDetails = wire.Details(counted)
+	out.Usage = usageOf(e.reply.Usage)
 	return out
+}
+
+// usageOf gives 0 for a detail that the upstream did not report, since the schema requires each.
+func usageOf(counted providers.Usage) *usage {
+	zero := new(0)
+	return &usage{
+		Input: counted.Input, Output: counted.Output, Total: counted.Input + counted.Output,
+		InputDetails:  wire.InputDetails{Cached: cmp.Or(counted.CacheRead, zero), Written: cmp.Or(counted.CacheWrite, zero)},
+		OutputDetails: wire.OutputDetails{Reasoning: cmp.Or(counted.Reasoning, zero)},
+	}
 }
 
 func (e *encoder) Whole() ([]byte, error) {
 	return slices.Concat(unclosed(e.finished()), e.echo, []byte("}")), nil
-}
-
-// members encodes the echo to follow the other members of a response.
-func (echo echoed) members(reply *wire.Reply) []byte {
-	allowed := echo.ParallelCalls == nil || *echo.ParallelCalls
-	echo.ParallelCalls = new(allowed && !reply.SerialCalls)
-	if jsonx.Present(echo.ToolChoice) == nil {
-		echo.ToolChoice = jsonx.Value(`"auto"`)
-	}
-	members := unclosed(&echo)
-	members[0] = ','
-	return members
 }
 
 // unclosed encodes an object without its last brace, so that members can follow.
