@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"time"
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/providers"
@@ -47,22 +48,26 @@ func (g *Gateway) readRequest(x *exchange, decode func([]byte) (*wire.Request, e
 		return err
 	}
 	x.stage = "decode"
-	if body.Len() > smallBodyBytes {
+	return g.limitDecoding(body.Len(), func() error {
+		x.request, err = decode(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")))
+		return err
+	})
+}
+
+// limitDecoding calls decode once there is room for a body of this size.
+func (g *Gateway) limitDecoding(size int, decode func() error) error {
+	if size > smallBodyBytes {
 		g.decoding <- struct{}{}
 		defer func() { <-g.decoding }()
 	}
-	x.request, err = decode(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")))
-	return err
+	return decode()
 }
 
 func (x *exchange) readBody(body *bytes.Buffer) error {
 	source := x.r.Body
 	length := x.r.ContentLength
 	limit := int64(x.cfg.Limits.BodyBytes)
-	tooLarge := func() error {
-		return refuse(http.StatusRequestEntityTooLarge, "request_body_too_large",
-			fmt.Sprintf("the body is larger than %d bytes", limit), "send less, or raise limits.max_body_bytes")
-	}
+	tooLarge := func() error { return bodyTooLarge("the body", x.cfg.Limits.BodyBytes) }
 	if limit > 0 {
 		if length > limit {
 			return tooLarge()
@@ -85,12 +90,21 @@ func (x *exchange) readBody(body *bytes.Buffer) error {
 	case over:
 		return tooLarge()
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return &providers.Error{
-			Kind: providers.KindTimeout, Status: http.StatusRequestTimeout, Code: "request_body_timeout",
-			Message: fmt.Sprintf("the body did not arrive within %v", x.cfg.Server.ReadTimeout), Hint: "send it at once, or raise server.read_timeout",
-		}
+		return bodyTimeout(x.cfg.Server.ReadTimeout)
 	default:
 		return refuse(http.StatusBadRequest, "invalid_input", "the body did not arrive whole", "")
+	}
+}
+
+func bodyTooLarge(what string, limit int) error {
+	return refuse(http.StatusRequestEntityTooLarge, "request_body_too_large",
+		fmt.Sprintf("%s is larger than %d bytes", what, limit), "send less, or raise limits.max_body_bytes")
+}
+
+func bodyTimeout(limit time.Duration) error {
+	return &providers.Error{
+		Kind: providers.KindTimeout, Status: http.StatusRequestTimeout, Code: "request_body_timeout",
+		Message: fmt.Sprintf("the body did not arrive within %v", limit), Hint: "send it at once, or raise server.read_timeout",
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
-	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
@@ -63,12 +62,7 @@ func (g *Gateway) api(codec *wire.Codec, handle func(*exchange) error) http.Hand
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request) (x *exchange, leave func()) {
 	now := g.enter()
 	x = &exchange{w: w, r: r, outage: now.outage, errorBody: g.codecAt(r.URL.Path).ErrorBody}
-	x.requestState = requestState{id: "xa_" + ids.New(), began: time.Now(), set: now.set, share: share{load: &g.load}, stage: "guard"}
-	if now.set != nil {
-		x.cfg = now.set.Config
-	} else {
-		x.cfg = config.Defaults()
-	}
+	x.requestState = g.newRequestState(now)
 	w.Header()["X-Request-Id"] = []string{x.id}
 	w.Header()["Request-Id"] = []string{x.id} // where Anthropic's SDKs look
 	x.extendWriteDeadline()
@@ -82,6 +76,10 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request) (x *exchange, le
 		now.requests.Done()
 		x.skipBody()
 	}
+}
+
+func (g *Gateway) newRequestState(now *snapshot) requestState {
+	return requestState{id: "xa_" + ids.New(), began: time.Now(), set: now.set, cfg: now.config(), share: share{load: &g.load}, stage: "guard"}
 }
 
 // run calls the steps until one fails, and tells the client of the failure.

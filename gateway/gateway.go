@@ -18,6 +18,7 @@ import (
 	"github.com/xadapter/x-adapter/gateway/internal/wire/messages"
 	"github.com/xadapter/x-adapter/gateway/internal/wire/responses"
 	"github.com/xadapter/x-adapter/internal/catalog"
+	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/internal/statuspage"
 	"github.com/xadapter/x-adapter/providers"
@@ -32,6 +33,7 @@ type Gateway struct {
 	router  chi.Router
 	history history
 	chains  chainState
+	sockets sockets
 	bodies  sync.Pool
 	load    load
 	// decoding has a place for each large body that may be decoded at once.
@@ -51,6 +53,14 @@ type snapshot struct {
 	set      *catalog.Set
 	outage   *providers.Error
 	requests sync.WaitGroup
+}
+
+// config returns the defaults during an outage.
+func (s *snapshot) config() *config.Config {
+	if s.set == nil {
+		return config.Defaults()
+	}
+	return s.set.Config
 }
 
 // New returns a gateway that answers 503 until Use is called.
@@ -81,7 +91,7 @@ func New(log *slog.Logger, m *metrics.Metrics, page *statuspage.Page) *Gateway {
 	r.Post("/v1/messages/count_tokens", g.api(nil, g.countTokens))
 	for _, path := range []string{"/v1/responses", "/responses"} {
 		r.Post(path, g.api(g.responses, g.serveGeneration))
-		r.Get(path, g.api(nil, refuseWebSocket))
+		r.Get(path, g.serveSocket)
 	}
 	g.routePage(r)
 	r.NotFound(g.api(nil, refuseRoute))
@@ -133,17 +143,6 @@ func (g *Gateway) codecAt(path string) *wire.Codec {
 		return g.messages
 	}
 	return g.chat
-}
-
-// refuseWebSocket answers 426, which makes Codex fall back to HTTP at once.
-func refuseWebSocket(x *exchange) error {
-	refusal := wire.Refuse("method_not_allowed", "", "responses are served over HTTP POST only")
-	refusal.Status = http.StatusMethodNotAllowed
-	if x.r.Header.Get("Upgrade") != "" {
-		refusal.Status = http.StatusUpgradeRequired
-	}
-	x.w.Header().Set("Allow", http.MethodPost)
-	return refusal
 }
 
 func refuseRoute(*exchange) error {

@@ -62,17 +62,19 @@ func guardOutage(x *exchange) error {
 	return nil
 }
 
-func guardToken(x *exchange) error {
-	if x.cfg.Server.ClientToken == "" {
+func guardToken(x *exchange) error { return checkToken(x.r.Header, x.cfg.Server.ClientToken) }
+
+func checkToken(header http.Header, token string) error {
+	if token == "" {
 		return nil
 	}
-	want := sha256.Sum256([]byte(x.cfg.Server.ClientToken))
+	want := sha256.Sum256([]byte(token))
 	matches := func(given string) bool {
 		got := sha256.Sum256([]byte(strings.TrimSpace(given))) // hashed, so that not even the length shows
 		return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 	}
-	scheme, bearer, _ := strings.Cut(x.r.Header.Get("Authorization"), " ")
-	if (strings.EqualFold(scheme, "Bearer") && matches(bearer)) || matches(x.r.Header.Get("X-Api-Key")) {
+	scheme, bearer, _ := strings.Cut(header.Get("Authorization"), " ")
+	if (strings.EqualFold(scheme, "Bearer") && matches(bearer)) || matches(header.Get("X-Api-Key")) {
 		return nil
 	}
 	return refuse(http.StatusUnauthorized, "invalid_api_key", "the API key is missing or wrong",

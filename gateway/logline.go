@@ -50,6 +50,7 @@ func (g *Gateway) writeLogLine(ctx context.Context, s *requestState, outcome met
 		}
 	}
 	line = append(line, slog.String("request_id", s.id), slog.Int("status", outcome.Status), millis("duration_ms", outcome.Duration))
+	line = appendText(line, "socket_id", s.socketID)
 	subject := "http"
 	if s.codec != nil {
 		subject = s.codec.LogName

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -22,6 +23,8 @@ type requestState struct {
 	share share
 	// codec is nil unless the request asks for a generation.
 	codec *wire.Codec
+	// socketID is empty unless the request is a message on a WebSocket.
+	socketID string
 
 	stage   string
 	request *wire.Request
@@ -86,7 +89,7 @@ func (g *Gateway) addHistory(s *requestState, reply *wire.Reply) (*record, error
 		if earlier := next.earlierMessages(); len(earlier) > 0 {
 			req.Messages = slices.Concat(req.Messages[:req.Preamble], earlier, req.Messages[req.Preamble:])
 		}
-		req.FallbackSession = next.rootID
+		req.FallbackSession = cmp.Or(req.FallbackSession, next.rootID)
 	}
 	if req.Session == "" {
 		req.Session = req.FallbackSession

@@ -7,8 +7,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/draining"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/service/internal/activation"
 )
@@ -30,6 +32,10 @@ type server struct {
 	activated bool
 	abort     context.CancelCauseFunc
 	conns     connections
+	// drainBegun is closed to make each WebSocket close as soon as it is idle.
+	drainBegun chan struct{}
+	// handlers counts the running handlers, since Shutdown does not wait for those of WebSockets.
+	handlers sync.WaitGroup
 }
 
 // inheritedListener returns the socket that the service manager holds for us, or nil.
@@ -66,8 +72,10 @@ func listen(inherited net.Listener, address string, handler http.Handler, log *s
 	s.listener = countingListener{Listener: s.listener, conns: &s.conns}
 	requests, abort := context.WithCancelCause(context.Background())
 	s.abort = abort
+	s.drainBegun = make(chan struct{})
+	requests = draining.With(requests, s.drainBegun)
 	s.Server = &http.Server{
-		Handler:           handler,
+		Handler:           s.counting(handler),
 		BaseContext:       func(net.Listener) context.Context { return requests },
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
@@ -78,6 +86,14 @@ func listen(inherited net.Listener, address string, handler http.Handler, log *s
 	return s, nil
 }
 
+func (s *server) counting(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.handlers.Add(1)
+		defer s.handlers.Done()
+		handler.ServeHTTP(w, r)
+	})
+}
+
 func (s *server) address() *net.TCPAddr { return s.listener.Addr().(*net.TCPAddr) }
 
 func (s *server) url() string { return "http://" + s.address().String() }
@@ -86,6 +102,7 @@ func (s *server) url() string { return "http://" + s.address().String() }
 // protocol's error. New connections wait in the service manager's socket, if there is one.
 func (s *server) drain(grace context.Context) {
 	_ = s.listener.Close() // an error means that it is closed already
+	close(s.drainBegun)
 	s.waitForNewConnections()
 
 	limit, giveUp := context.WithCancel(context.Background())
@@ -96,8 +113,24 @@ func (s *server) drain(grace context.Context) {
 	})
 	defer stop()
 	_ = s.Shutdown(limit) // Close ends what this could not
+	if limit.Err() == nil {
+		s.waitForSockets(limit)
+	}
 	_ = s.Close()
 	s.abort(shuttingDown())
+}
+
+// waitForSockets must follow a Shutdown that has ended every HTTP request, so that no handler can start.
+func (s *server) waitForSockets(limit context.Context) {
+	done := make(chan struct{})
+	go func() {
+		s.handlers.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-limit.Done():
+	}
 }
 
 // waitForNewConnections gives a client that has just connected a moment to send its request,

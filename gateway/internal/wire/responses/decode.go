@@ -37,6 +37,10 @@ type request struct {
 	Conversation jsonx.Value `json:"conversation"`
 	Prompt       jsonx.Value `json:"prompt"`
 	Unknown      jsonx.Value `json:",embed"`
+
+	// These are set only on a WebSocket.
+	earlier *Conversation
+	warmUp  bool
 }
 
 // echoed is the fields that a request and its response have in the same form.
@@ -79,6 +83,10 @@ func Decode(body []byte, stored wire.Items) (*wire.Request, error) {
 	if err := wire.Unmarshal(body, &in); err != nil {
 		return nil, err
 	}
+	return in.decode(stored)
+}
+
+func (in *request) decode(stored wire.Items) (*wire.Request, error) {
 	out := &wire.Request{ModelName: in.Model, Stream: in.Stream}
 	out.Protocol = providers.Responses
 	d := &decoder{out: out, stored: stored}
@@ -88,7 +96,7 @@ func Decode(body []byte, stored wire.Items) (*wire.Request, error) {
 	if err := d.declare("tools", in.Echoed.Tools, false); err != nil {
 		return nil, err
 	}
-	if err := d.readInput(&in); err != nil {
+	if err := d.readInput(in); err != nil {
 		return nil, err
 	}
 	if err := d.readToolChoice(in.Echoed.ToolChoice); err != nil {
@@ -143,6 +151,9 @@ func (d *decoder) readInput(in *request) error {
 		d.add(providers.System, wire.Text(*text))
 		d.out.Preamble = 1
 	}
+	if err := d.readEarlier(in.earlier); err != nil {
+		return err
+	}
 	if in.Input.Other != nil {
 		return wire.Invalid("input", "must be a string or an array")
 	}
@@ -154,7 +165,7 @@ func (d *decoder) readInput(in *request) error {
 			return wire.Within(err, "input", i)
 		}
 	}
-	if len(d.out.Messages) == d.out.Preamble && d.out.PreviousID == "" {
+	if len(d.out.Messages) == d.out.Preamble && d.out.PreviousID == "" && !in.warmUp {
 		return wire.Invalid("input", "must hold at least one message")
 	}
 	return nil
