@@ -3,6 +3,7 @@ package gateway
 import (
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,12 +67,20 @@ func (g *Gateway) listModels(x *exchange) error {
 	case strings.Contains(agent, "codex"):
 		return x.sendJSON(list.Codex())
 	case strings.Contains(agent, "claude"):
-		return x.sendJSON(list.ClaudeCode())
+		return x.sendPage(list.ClaudeCode)
 	case x.r.Header.Get("Anthropic-Version") != "":
-		return x.sendJSON(list.Anthropic())
+		return x.sendPage(list.Anthropic)
 	default:
 		return x.sendJSON(list.OpenAI())
 	}
+}
+
+func (x *exchange) sendPage(list func(url.Values) (any, error)) error {
+	page, err := list(x.r.URL.Query())
+	if err != nil {
+		return invalidQuery(err.Error(), "leave out limit, after_id and before_id to get the whole list")
+	}
+	return x.sendJSON(page)
 }
 
 // errorBodyWith puts each provider's status beside the error of a model list.

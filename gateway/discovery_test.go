@@ -174,3 +174,28 @@ func TestASlowProviderDelaysNoOther(t *testing.T) {
 		}
 	})
 }
+
+func TestAnthropicsListHasPagesAndTellsOfThinking(t *testing.T) {
+	p := newFake("p")
+	p.list = func(context.Context) ([]providers.Model, error) {
+		return []providers.Model{{ID: "a", ReasoningLevels: []string{"high"}}, {ID: "b", Metadata: []byte(`{"thinking_type":"none"}`)}, {ID: "c"}}, nil
+	}
+	r := start(t, "", p)
+	list := func(query string) answer { return r.get("/v1/models?"+query, "Anthropic-Version", "2023-06-01") }
+	for _, path := range []string{"thinking.supported", "thinking.types.adaptive.supported", "thinking.types.enabled.supported", "effort.high.supported"} {
+		wantAt(t, list("").body, "data.#.capabilities."+path, "[true,false,true]")
+	}
+	for query, want := range map[string]string{
+		"limit=2":               `[["p-a","p-b"],true,"p-b"]`,
+		"limit=2&after_id=p-b":  `[["p-c"],false,"p-c"]`,
+		"after_id=p-c":          `[[],false,null]`,
+		"limit=1&before_id=p-c": `[["p-b"],true,"p-b"]`,
+		"limit=1000":            `[["p-a","p-b","p-c"],false,"p-c"]`,
+	} {
+		wantAt(t, list(query).body, "[data.#.id,has_more,last_id]", want)
+	}
+	for _, query := range []string{"limit=0", "limit=x", "after_id=x", "before_id=x"} {
+		list(query).wantError(t, 400, "invalid_query")
+	}
+	wantAt(t, r.get("/v1/models?limit=1&after_id=claude-p-a", "User-Agent", "claude-cli").body, "data.#.id", `["claude-p-b"]`)
+}

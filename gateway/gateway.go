@@ -92,6 +92,7 @@ func New(log *slog.Logger, m *metrics.Metrics, page *statuspage.Page) *Gateway {
 	for _, path := range []string{"/v1/responses", "/responses"} {
 		r.Post(path, g.api(g.responses, g.serveGeneration))
 		r.Get(path, g.serveSocket)
+		g.routeResponses(r, path)
 	}
 	g.routePage(r)
 	r.NotFound(g.api(nil, refuseRoute))
@@ -143,22 +144,4 @@ func (g *Gateway) codecAt(path string) *wire.Codec {
 		return g.messages
 	}
 	return g.chat
-}
-
-func refuseRoute(*exchange) error {
-	return &providers.Error{
-		Kind: providers.KindNotFound, Code: "not_found", Message: "there is no such route",
-		Hint: "the base URL ends in /v1 for OpenAI clients, and has no /v1 for Anthropic clients",
-	}
-}
-
-func (g *Gateway) refuseMethod(x *exchange) error {
-	allowed := http.MethodGet
-	if g.router.Match(chi.NewRouteContext(), http.MethodPost, strings.TrimSuffix(x.r.URL.Path, "/")) {
-		allowed = http.MethodPost
-	}
-	x.w.Header().Set("Allow", allowed)
-	refusal := wire.Refuse("method_not_allowed", "", "this route takes "+allowed)
-	refusal.Status = http.StatusMethodNotAllowed
-	return refusal
 }

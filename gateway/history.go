@@ -39,6 +39,10 @@ type record struct {
 	parent            *record
 	messages          []providers.Message
 	bytes             int
+	// stored is the response as the client got it.
+	stored wire.Stored
+	// compacted says that messages stand for the whole conversation, the reply included.
+	compacted bool
 	// references are the IDs of the items that its input refers to, until it is saved.
 	references []string
 	// items are those that it made or referred to, while it is in the index.
@@ -82,7 +86,7 @@ func (h *history) begin(req *wire.Request, id string, limits config.History) (*r
 	parent := h.useRecord(req.PreviousID, limits)
 	switch {
 	case parent == nil:
-		return nil, unavailable("is not stored: it failed, had store: false, has been evicted, or is from before a restart")
+		return nil, unavailable("is not stored: it failed, had store: false, has been deleted or evicted, or is from before a restart")
 	case parent.session != req.Session:
 		return nil, unavailable("belongs to another session")
 	case parent.tooLongToReplay(limits):
@@ -164,6 +168,27 @@ func (h *history) useSession(key string) *session {
 	return s
 }
 
+// conclude takes what r needs from a finished reply. It fails if that is a compaction without a
+// summary. r is nil if the protocol has no history.
+func (r *record) conclude(w *replyWriter) error {
+	if summarize := w.request.Summary; summarize != nil {
+		summary, err := summarize(w.reply)
+		if err != nil {
+			return err
+		}
+		conversation := slices.Concat(r.earlierMessages(), r.messages)
+		instructions := slices.DeleteFunc(conversation, func(m providers.Message) bool { return m.Role != providers.System })
+		r.bytes = sizeOf(r.messages).memory() // the stored input still holds them
+		r.messages = slices.Concat(instructions, []providers.Message{summary})
+		r.parent = nil
+		r.compacted = true
+	}
+	if keeper, ok := w.encoder.(wire.Keeper); ok && w.request.Store {
+		r.stored = keeper.Keep()
+	}
+	return nil
+}
+
 // save completes r with the provider's reply, and adds it to the index.
 func (h *history) save(r *record, provider string, reply *wire.Reply, itemID func(*wire.Block) string, limits config.History) {
 	output := providers.Message{Role: providers.Assistant}
@@ -171,8 +196,13 @@ func (h *history) save(r *record, provider string, reply *wire.Reply, itemID fun
 		output.Parts = append(output.Parts, block.Part())
 	}
 	r.provider = provider
-	r.messages = append(r.messages, output)
-	r.bytes = sizeOf(r.messages).memory() + len(r.session)
+	if !r.compacted {
+		r.messages = append(r.messages, output)
+	}
+	r.bytes += sizeOf(r.messages).memory() + len(r.session)
+	if r.stored != nil {
+		r.bytes += r.stored.ExtraBytes()
+	}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -229,10 +259,22 @@ func (h *history) trim(limits config.History) {
 	}
 }
 
-// evictOne takes a session's least recently used record out of the index. Its
-// messages stay, and are counted, as long as a later record needs them.
-func (h *history) evictOne(s *session) {
-	evicted := s.byUse.Remove(s.byUse.Back()).(*record)
+// remove takes a record out of the index, if it is there.
+func (h *history) remove(id string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if r := h.records[id]; r != nil {
+		h.evict(h.sessions[r.sessionKey()].Value.(*session), r)
+	}
+}
+
+// evictOne evicts a session's least recently used record.
+func (h *history) evictOne(s *session) { h.evict(s, s.byUse.Back().Value.(*record)) }
+
+// evict takes a record of s out of the index. Its messages stay, and are
+// counted, as long as a later record needs them.
+func (h *history) evict(s *session, evicted *record) {
+	s.byUse.Remove(evicted.place)
 	if s.byUse.Len() == 0 {
 		h.byUse.Remove(h.sessions[s.key])
 		delete(h.sessions, s.key)

@@ -68,6 +68,9 @@ func (g *Gateway) generate(ctx context.Context, s *requestState, out output) err
 	if err != nil {
 		return err
 	}
+	if err := next.conclude(s.writer); err != nil {
+		return err
+	}
 	if s.request.Store {
 		// Save first: the client may refer to the reply as soon as it sees the end.
 		g.history.save(next, s.route.Provider.ID, reply, s.request.ItemID, s.cfg.History)

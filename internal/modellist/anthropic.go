@@ -2,6 +2,7 @@ package modellist
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
@@ -49,8 +50,8 @@ type anthropicModel struct {
 
 // ClaudeCode returns Anthropic's list with the IDs that Claude Code needs: it
 // discards one without "claude-", and reads "[1m]" as a window of a million tokens.
-func (l List) ClaudeCode() any {
-	return l.anthropic(func(route catalog.Route) string {
+func (l List) ClaudeCode(query url.Values) (any, error) {
+	return l.anthropic(query, func(route catalog.Route) string {
 		if window(route) >= 1_000_000 {
 			return "claude-" + route.ID + "[1m]"
 		}
@@ -58,30 +59,50 @@ func (l List) ClaudeCode() any {
 	})
 }
 
-// Anthropic returns the list for Anthropic's SDKs.
-func (l List) Anthropic() any {
-	return l.anthropic(func(route catalog.Route) string { return route.ID })
+// Anthropic returns the list for Anthropic's SDKs, or the page of it that the query asks for.
+func (l List) Anthropic(query url.Values) (any, error) {
+	return l.anthropic(query, func(route catalog.Route) string { return route.ID })
 }
 
-func (l List) anthropic(idOf func(catalog.Route) string) any {
+func (l List) anthropic(query url.Values, idOf func(catalog.Route) string) (any, error) {
+	page, hasMore, err := pageOf(l.Routes, idOf, query)
+	if err != nil {
+		return nil, err
+	}
 	list := struct {
 		Object  string        `json:"object"`
 		Data    []jsonx.Value `json:"data"`
 		HasMore bool          `json:"has_more"`
 		FirstID *string       `json:"first_id"`
 		LastID  *string       `json:"last_id"`
-	}{Object: "list"}
-	for _, route := range l.Routes {
+	}{Object: "list", HasMore: hasMore}
+	for _, route := range page {
 		model := anthropicModel{ID: idOf(route), Head: headOf(route), Common: l.common(route)}
+		canThink := thinks(route)
+		thinking := &model.Capabilities.Thinking
+		thinking.Supported = canThink
+		thinking.Types.Adaptive.Supported = canThink
+		thinking.Types.Enabled.Supported = canThink
 		effort := &model.Capabilities.Effort
-		effort.Supported, effort.Levels = true, map[string]support{}
+		effort.Supported = canThink
+		effort.Levels = map[string]support{}
 		for _, level := range []string{"none", "low", "medium", "high", "xhigh", "max"} {
-			effort.Levels[level] = support{slices.Contains(reasoningLevels(route), level)}
+			effort.Levels[level] = support{canThink && slices.Contains(reasoningLevels(route), level)}
 		}
 		model.Capabilities.Images.Supported = route.Model.Images
 		list.Data = append(list.Data, withMetadata(model, route))
 		list.FirstID = cmp.Or(list.FirstID, &model.ID)
 		list.LastID = &model.ID
 	}
-	return list
+	return list, nil
+}
+
+// thinks is false if the model's catalog says that it cannot. The gateway takes
+// both types of thinking for any other model, and translates them.
+func thinks(route catalog.Route) bool {
+	var traits struct {
+		Thinking string `json:"thinking_type"`
+	}
+	_ = jsonx.Unmarshal(route.Model.Metadata, &traits) // most models have no such metadata
+	return traits.Thinking != "none" && !slices.Equal(route.Model.ReasoningLevels, []string{"none"})
 }

@@ -71,6 +71,27 @@ type Encoder interface {
 	Whole() ([]byte, error)
 }
 
+// Keeper is an Encoder whose reply a client can fetch again.
+type Keeper interface {
+	// Keep may be called once the reply is complete.
+	Keep() Stored
+}
+
+// Stored is a complete reply, with the input of its request. It never changes.
+type Stored interface {
+	Body() []byte
+	Input() []Item
+	Output() []Item
+	// ExtraBytes is about how much memory it holds beyond the conversation's messages.
+	ExtraBytes() int
+}
+
+// Item is an entry of a list. Value encodes to a JSON object with this ID.
+type Item struct {
+	ID    string
+	Value any
+}
+
 // OpenAIError is the error object of Chat Completions, Responses and the GET routes.
 type OpenAIError struct {
 	Message string   `json:"message"`

@@ -41,6 +41,9 @@ type Request struct {
 	References []string
 	// ItemID gives the ID by which a later request refers to a block of the reply. It is set if Store is.
 	ItemID func(*Block) string
+	// Summary is set if the request asks for a compaction. It returns the message that
+	// stands for the conversation from now on, or an error if the finished reply cannot.
+	Summary func(*Reply) (providers.Message, error)
 	// ThinkingOff says that the client turned thinking off, whatever Effort it asks for the answer.
 	ThinkingOff bool
 	// FallbackSession is the Session when neither the body nor a header names one.

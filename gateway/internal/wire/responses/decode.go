@@ -75,6 +75,10 @@ type decoder struct {
 	out    *wire.Request
 	stored wire.Items
 	tools  toolbox
+	// earlier are the items that a socket has kept.
+	earlier []item
+	// compacting says that the reply is to be a summary of the input.
+	compacting bool
 }
 
 // Decode reads the body of POST /v1/responses.
@@ -87,30 +91,54 @@ func Decode(body []byte, stored wire.Items) (*wire.Request, error) {
 }
 
 func (in *request) decode(stored wire.Items) (*wire.Request, error) {
-	out := &wire.Request{ModelName: in.Model, Stream: in.Stream}
-	out.Protocol = providers.Responses
-	d := &decoder{out: out, stored: stored}
-	if err := in.readOptions(out); err != nil {
-		return nil, err
-	}
-	if err := d.declare("tools", in.Echoed.Tools, false); err != nil {
-		return nil, err
-	}
-	if err := d.readInput(in); err != nil {
-		return nil, err
-	}
-	if err := d.readToolChoice(in.Echoed.ToolChoice); err != nil {
+	d := &decoder{stored: stored}
+	if err := d.read(in); err != nil {
 		return nil, err
 	}
 
+	out := d.out
 	echo := in.echo(out)
 	tools := d.tools
 	sealed := slices.Contains(in.Include, "reasoning.encrypted_content")
+	compacting := d.compacting
+	var input []item
+	if out.Store {
+		input = slices.Concat(d.earlier, in.items())
+	}
 	out.ItemID = tools.itemID
 	out.NewEncoder = func(reply *wire.Reply, events *sse.Buffer) wire.Encoder {
-		return &encoder{reply: reply, out: events, echo: echo.members(reply), tools: tools, sealed: sealed}
+		e := &encoder{reply: reply, out: events, echo: echo.members(reply), tools: tools, sealed: sealed, input: input, compacting: compacting}
+		if compacting {
+			return triggerEncoder{e}
+		}
+		return e
 	}
 	return out, nil
+}
+
+// read fills in d.out, except for what encodes the reply.
+func (d *decoder) read(in *request) error {
+	d.out = &wire.Request{ModelName: in.Model, Stream: in.Stream}
+	d.out.Protocol = providers.Responses
+	if err := in.readOptions(d.out); err != nil {
+		return err
+	}
+	if err := d.declare("tools", in.Echoed.Tools, false); err != nil {
+		return err
+	}
+	if err := d.readInput(in); err != nil {
+		return err
+	}
+	if err := d.readToolChoice(in.Echoed.ToolChoice); err != nil {
+		return err
+	}
+	if in.warmUp {
+		d.compacting = false // no model is asked
+	}
+	if d.compacting {
+		d.askForSummary()
+	}
+	return nil
 }
 
 func (in *request) readOptions(out *wire.Request) error {

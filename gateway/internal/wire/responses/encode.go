@@ -36,6 +36,12 @@ type encoder struct {
 	echo   []byte // the members of echoed, encoded once: the tools can be far longer than the reply
 	tools  toolbox
 	sealed bool // the client asked for encrypted_content
+	// input is kept for a response that will be stored.
+	input []item
+	// compacting says that the output is one compaction item, and not the reply's blocks.
+	compacting bool
+	// final is the finished response, once it has been made.
+	final *response
 
 	sequence int
 	index    int    // of the open item

@@ -45,13 +45,18 @@ type part struct {
 	File      wire.File `json:",embed"`
 }
 
-func (d *decoder) readItem(it *item, index int) error {
-	typ := it.Type
-	if typ == "" && it.Role == "" && it.ID != "" {
-		typ = "item_reference"
+// kind returns the item's type, which a message or a reference may leave out.
+func (it *item) kind() string {
+	if it.Type == "" && it.Role == "" && it.ID != "" {
+		return "item_reference"
 	}
+	return cmp.Or(it.Type, "message")
+}
+
+func (d *decoder) readItem(it *item, index int) error {
+	typ := it.kind()
 	switch typ {
-	case "", "message":
+	case "message":
 		return d.readMessage(it)
 	case "reasoning":
 		text := cmp.Or(joinText(it.Content.Items), joinText(it.Summary))
@@ -74,9 +79,11 @@ func (d *decoder) readItem(it *item, index int) error {
 	case "additional_tools":
 		return d.declare("tools", it.Tools, true)
 	case "item_reference":
-		return d.readReference(it.ID)
-	case "compaction", "compaction_trigger":
-		return wire.Invalid("type", "asks for OpenAI's own compaction; in Codex, declare the gateway under [model_providers], not as openai_base_url")
+		return d.readReference(it)
+	case "compaction":
+		return d.readCompaction(it)
+	case "compaction_trigger":
+		d.compacting = true
 	default:
 		d.out.Dropped.Add("item", typ)
 	}
@@ -149,7 +156,9 @@ func (d *decoder) readAgentMessage(it *item) error {
 	return err
 }
 
-func (d *decoder) readReference(id string) error {
+// readReference replaces it with the item that it names, for the list of input items.
+func (d *decoder) readReference(it *item) error {
+	id := it.ID
 	stored, ok := d.stored(id)
 	if !ok {
 		refusal := wire.Refuse("previous_response_unavailable", "id", "names an item that is not stored, or no longer")
@@ -157,6 +166,7 @@ func (d *decoder) readReference(id string) error {
 		refusal.Hint = "send whole items, as clients do with store: false"
 		return refusal
 	}
+	*it = referredItem(id, stored)
 	d.out.References = append(d.out.References, id)
 	d.extendTurn(stored)
 	if stored.Kind == providers.CallPart {

@@ -3,7 +3,6 @@ package responses
 import (
 	"bytes"
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -134,6 +133,9 @@ func (e *encoder) response() *response {
 		ID: ID(e.reply), Object: "response", CreatedAt: e.reply.Created.Unix(), Model: e.reply.Model,
 		Status: "in_progress",
 	}
+	if e.compacting {
+		return out
+	}
 	var texts []string
 	for _, block := range e.reply.Blocks {
 		if block == e.search {
@@ -148,8 +150,15 @@ func (e *encoder) response() *response {
 	return out
 }
 
+// finished makes the response once, so that the stored one is the one that was sent.
 func (e *encoder) finished() *response {
+	if e.final != nil {
+		return e.final
+	}
 	out := e.response()
+	if e.compacting {
+		out.Output = []outputItem{compactionItem(e.reply)}
+	}
 	switch e.reply.Reason {
 	case providers.Length:
 		out.Status = "incomplete"
@@ -162,6 +171,7 @@ func (e *encoder) finished() *response {
 		out.CompletedAt = new(time.Now().Unix())
 	}
 	out.Usage = usageOf(e.reply.Usage)
+	e.final = out
 	return out
 }
 
@@ -176,7 +186,7 @@ func usageOf(counted providers.Usage) *usage {
 }
 
 func (e *encoder) Whole() ([]byte, error) {
-	return slices.Concat(unclosed(e.finished()), e.echo, []byte("}")), nil
+	return e.Keep().Body(), nil
 }
 
 // unclosed encodes an object without its last brace, so that members can follow.

@@ -18,6 +18,8 @@ type Message struct {
 	Input      jsonx.Value `json:"input"`
 
 	body []byte
+	// compacts is set by Decode.
+	compacts bool
 }
 
 // Conversation is what a socket keeps of a response that is not stored: every item up to its end.
@@ -81,7 +83,12 @@ func (m *Message) Decode(earlier *Conversation, stored wire.Items) (*wire.Reques
 		// The conversation is kept as the client sees it, and some models need their signatures back.
 		in.Include = append(in.Include, "reasoning.encrypted_content")
 	}
-	return in.decode(stored)
+	req, err := in.decode(stored)
+	if err != nil {
+		return nil, err
+	}
+	m.compacts = req.Summary != nil
+	return req, nil
 }
 
 // readEarlier reads the items that come before a request's own. earlier may be nil.
@@ -100,6 +107,7 @@ func (d *decoder) readEarlier(earlier *Conversation) error {
 			return PreviousNotFound("refers to an item that is no longer stored")
 		}
 	}
+	d.earlier = items
 	return nil
 }
 
@@ -116,6 +124,10 @@ func (m *Message) Extend(earlier *Conversation, lastEvent []byte) (*Conversation
 	}
 	if earlier == nil {
 		earlier = &Conversation{storedID: m.PreviousID}
+	}
+	if m.compacts {
+		kept, err := outlastingCompaction(joinArrays(earlier.items, m.inputItems()))
+		return &Conversation{ID: last.Response.ID, items: joinArrays(kept, last.Response.Output)}, err
 	}
 	items := joinArrays(earlier.items, m.inputItems(), last.Response.Output)
 	return &Conversation{ID: last.Response.ID, storedID: earlier.storedID, items: items}, nil

@@ -67,6 +67,7 @@ func takeReply(t *testing.T, req *wire.Request) string {
 	encoder := req.NewEncoder(&wire.Reply{Model: req.ModelName, Reason: providers.Stop}, &events)
 	req.NewEncoder = nil
 	req.ItemID = nil
+	req.Summary = nil
 	encoder.Start()
 	encoder.Finish()
 	var reply strings.Builder
