@@ -4,6 +4,7 @@ package service
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"io/fs"
 	"os"
@@ -35,6 +36,7 @@ type Options struct {
 func Run(ctx context.Context, options Options) error {
 	undoPacing := paceCollector()
 	defer undoPacing()
+	go preloadCertificates()
 
 	p := &process{
 		sources: config.Sources{File: options.ConfigFile, Port: options.Port, Getenv: os.Getenv, Factories: options.Providers},
@@ -66,4 +68,9 @@ func (p *process) locate(activated bool) (*config.Config, error) {
 		return nil, err // most likely a mistyped --config
 	}
 	return config.Salvage(p.sources)
+}
+
+// preloadCertificates spares the first request the 20 ms that the system's certificates take to load.
+func preloadCertificates() {
+	_, _ = x509.SystemCertPool() // a failure comes again at the first TLS connection
 }

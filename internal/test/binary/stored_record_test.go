@@ -1,6 +1,7 @@
 package binary
 
 import (
+	"io"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -53,7 +54,7 @@ func newStoredFixture(t *testing.T) *storedFixture {
 	t.Helper()
 	w := &storedFixture{traeFixture: newTraeFixture(t), doubao: doubaosim.New(sim.Say(traeAnswer))}
 	w.relay = &relay{home: w.home, posts: map[string]int{}}
-	doubao, relay := httptest.NewServer(w.doubao), httptest.NewServer(w.relay)
+	doubao, relay := httptest.NewServer(w.doubao), httptest.NewServer(http.HandlerFunc(w.serveRelay))
 	t.Cleanup(func() {
 		w.home.cli(t, "stop")
 		w.doubao.Close()
@@ -66,6 +67,21 @@ func newStoredFixture(t *testing.T) *storedFixture {
 	w.relayURL = relay.URL
 	w.home.Env = append(w.home.Env, "DOUBAO_BASE_URL="+doubao.URL, "X_ADAPTER_PORT="+unusedPort(t))
 	return w
+}
+
+// serveRelay adds chats to the relay. It teaches an adjustment, and then makes a signed call.
+func (w *storedFixture) serveRelay(out http.ResponseWriter, req *http.Request) {
+	if req.URL.Path != "/v1/chat/completions" {
+		w.relay.ServeHTTP(out, req)
+		return
+	}
+	body, _ := io.ReadAll(req.Body)
+	if strings.Contains(string(body), "stream_options") {
+		http.Error(out, `{"error":{"message":"Unrecognized request argument supplied: stream_options"}}`, http.StatusBadRequest)
+		return
+	}
+	const call = `{"id":"call_1","function":{"name":"f","arguments":"{}"},"extra_content":{"google":{"thought_signature":"FAKE"}}}`
+	_, _ = io.WriteString(out, `{"choices":[{"message":{"tool_calls":[`+call+`]},"finish_reason":"tool_calls"}]}`)
 }
 
 func (w *storedFixture) ok(args ...string) string {
@@ -124,6 +140,9 @@ tasks = "6h"
 	gateway.answers(traesim.SG)
 	gateway.answers(traesim.CN)
 	gateway.ask("doubao-work-auto").want(t, http.StatusOK, "")
+	if reply := gateway.ask("relay-m"); reply.status != http.StatusOK {
+		t.Errorf("the relay's chat gave %+v", reply)
+	}
 	gateway.ask("relay-missing").want(t, http.StatusNotFound, "model_not_found")
 	for name, content := range filesBeforeConnect() {
 		w.home.write(t, name, content)
@@ -194,7 +213,10 @@ func TestStoredFilesOfThisReleaseAreKept(t *testing.T) {
 	}
 	// Until a release records them, these kinds have their format tested where they are written.
 	recorded := readRelease(t, version.Number)
-	for _, name := range []string{".x-adapter/cache/providers/relay.json"} {
+	for _, name := range []string{
+		".x-adapter/cache/providers/relay.json", ".x-adapter/state/adjustments.json", ".x-adapter/state/adjustments.json.lock",
+		".x-adapter/state/signatures-relay.jsonl",
+	} {
 		recorded[name] = ""
 	}
 	if got, want := kinds(recorded), kinds(written); !slices.Equal(got, want) {
