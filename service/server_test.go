@@ -2,6 +2,7 @@ package service
 
 import (
 	"bufio"
+	"context"
 	"io"
 	"log/slog"
 	"net"
@@ -12,6 +13,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/xadapter/x-adapter/internal/draining"
 )
 
 // pipeListener hands out in-memory connections, which synctest's clock needs.
@@ -134,4 +137,51 @@ func TestUnfinishedHeadersShareOneLimit(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheDrainWaitsForAConnectionThatWasTakenOver(t *testing.T) {
+	for lasts, want := range map[time.Duration]time.Duration{time.Minute: time.Minute, 2 * time.Hour: time.Hour + errorWriteTime} {
+		synctest.Test(t, func(t *testing.T) {
+			listener := make(pipeListener)
+			takeOver := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				conn, _, err := http.NewResponseController(w).Hijack()
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				defer conn.Close()
+				<-draining.Begun(r.Context())
+				time.Sleep(lasts)
+			})
+			s, err := listen(&closedOnce{Listener: listener}, "", takeOver, slog.New(slog.DiscardHandler))
+			if err != nil {
+				t.Fatal(err)
+			}
+			go func() { _ = s.Serve(s.listener) }()
+			near, far := net.Pipe()
+			listener <- far
+			_, _ = io.WriteString(near, "GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+			synctest.Wait()
+
+			began := time.Now()
+			grace, cancel := context.WithTimeout(t.Context(), time.Hour)
+			defer cancel()
+			s.drain(grace)
+			if took := time.Since(began); took != want {
+				t.Errorf("the drain took %v, want %v", took, want)
+			}
+			time.Sleep(lasts)
+		})
+	}
+}
+
+// closedOnce can be closed again, as a real listener can.
+type closedOnce struct {
+	net.Listener
+	once sync.Once
+}
+
+func (l *closedOnce) Close() (err error) {
+	l.once.Do(func() { err = l.Listener.Close() })
+	return err
 }
