@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -143,7 +144,7 @@ func (s *requestState) describeGeneration(line []slog.Attr, outcome metrics.Gene
 	}
 	if s.codec.ReplyID != nil {
 		line = append(line, slog.String("response_id", s.codec.ReplyID(s.writer.reply)))
-		line = appendText(line, "previous_response_id", req.PreviousID) // one of ours, or the request had failed
+		line = appendText(line, "previous_response_id", cmp.Or(s.keptID, req.PreviousID)) // one of ours, or the request had failed
 	}
 	if outcome.FirstToken > 0 {
 		line = append(line, millis("first_token_ms", outcome.FirstToken))

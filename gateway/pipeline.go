@@ -25,6 +25,8 @@ type requestState struct {
 	codec *wire.Codec
 	// socketID is empty unless the request is a message on a WebSocket.
 	socketID string
+	// keptID is the response that the request continues, if its socket kept that.
+	keptID string
 
 	stage   string
 	request *wire.Request

@@ -40,6 +40,8 @@ type socket struct {
 	header http.Header
 	// alive is the context of reads and writes. When it ends, the library cuts the connection.
 	alive context.Context //nolint:containedctx // it is the connection's lifetime, not a call's
+
+	running runningResponse
 }
 
 // incoming is a message that waits for its answer.
@@ -48,6 +50,8 @@ type incoming struct {
 	share share
 	// refusal is set if the message was not read.
 	refusal error
+	// unread is the rest of a refused message.
+	unread io.Reader
 }
 
 // serveSocket is GET /v1/responses.
@@ -195,22 +199,48 @@ func (s *socket) readAll(messages chan<- *incoming, end context.CancelCauseFunc)
 		}
 		cfg := s.g.currentConfig()
 		stopClock := limitReadTime(cfg.Server.ReadTimeout, end)
-		message := &incoming{share: share{load: &s.g.load}}
-		err = message.read(kind, source, &cfg.Limits)
+		message, err := s.readMessage(kind, source, &cfg.Limits)
 		stopClock()
 		if err != nil {
-			message.share.release()
 			return
 		}
-		refused := message.refusal != nil
+		if message == nil {
+			continue
+		}
 		messages <- message
 
-		if refused { // skip the rest, so that the socket stays usable
+		if message.refusal != nil { // skip the rest, so that the socket stays usable
 			stopClock = limitReadTime(cfg.Server.ReadTimeout, end)
-			_, _ = io.Copy(io.Discard, source) // on a dead connection, the next read fails too
+			_, _ = io.Copy(io.Discard, message.unread) // on a dead connection, the next read fails too
 			stopClock()
 		}
 	}
+}
+
+// readMessage returns nil for a notice. An error means that the connection has ended.
+func (s *socket) readMessage(kind websocket.MessageType, source io.Reader, limits *config.Limits) (*incoming, error) {
+	message := &incoming{share: share{load: &s.g.load}}
+	if kind != websocket.MessageText {
+		message.refusal = wire.Refuse("invalid_json", "", "the message is binary; send JSON in a text message")
+		message.unread = source
+		return message, nil
+	}
+	start, err := io.ReadAll(io.LimitReader(source, maxNoticeBytes))
+	if err != nil {
+		return nil, err
+	}
+	whole := io.Reader(bytes.NewReader(start))
+	if len(start) == maxNoticeBytes {
+		whole = io.MultiReader(whole, source)
+	} else if s.handleNotice(start) {
+		return nil, nil
+	}
+	if err := message.read(whole, limits); err != nil {
+		message.share.release()
+		return nil, err
+	}
+	message.unread = whole
+	return message, nil
 }
 
 // limitReadTime ends the socket unless stop is called in time. A limit of zero is none.
@@ -223,11 +253,7 @@ func limitReadTime(limit time.Duration, end context.CancelCauseFunc) (stop func(
 }
 
 // read sets the body or the refusal. An error means that the connection has ended.
-func (m *incoming) read(kind websocket.MessageType, source io.Reader, limits *config.Limits) error {
-	if kind != websocket.MessageText {
-		m.refusal = wire.Refuse("invalid_json", "", "the message is binary; send JSON in a text message")
-		return nil
-	}
+func (m *incoming) read(source io.Reader, limits *config.Limits) error {
 	m.refusal = m.share.admit(-1, limits)
 	if m.refusal != nil {
 		return nil

@@ -276,6 +276,35 @@ func TestSocketAnswersInOrder(t *testing.T) {
 	}
 }
 
+func TestSocketResponseCanBeInterrupted(t *testing.T) {
+	p := newFake("p")
+	s := start(t, "[limits]\nmax_streams = 1", p).dial()
+	interrupt := func(id any) {
+		s.send(fmt.Sprintf(`{"type":"response.interrupt","response_id":%q,"mode":"discard_partial_items"}`, id))
+	}
+	for _, store := range []string{unstored, `"store":true`} {
+		p.play(hangs(text("whole"), providers.Event{Kind: providers.Reasoning, Text: "half"}))
+		s.send(create(`"a"`, store))
+		id := at(t, s.next(), "response", "id")
+		interrupt("resp_another")
+		for at(t, s.next(), "delta") != "half" {
+			continue
+		}
+		interrupt(id)
+		last := s.end()
+		if at(t, last, "response", "incomplete_details", "reason") != "interrupted" || strings.Contains(last, "half") {
+			t.Fatalf("got %s", last)
+		}
+
+		p.play(says(text("ok"), finish))
+		interrupt(id) // too late
+		s.complete(create(`"b"`, store, fmt.Sprintf(`"previous_response_id":%q`, id)))
+		if got := textsOf(p.last()); got != "a|whole|b" {
+			t.Errorf("the model got %q", got)
+		}
+	}
+}
+
 func TestSocketHandshakeIsGuarded(t *testing.T) {
 	r := start(t, "[server]\nclient_token = 'FAKE-token'", newFake("p"))
 	for origin, want := range map[string]int{

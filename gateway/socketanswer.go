@@ -24,6 +24,8 @@ type socketRequest struct {
 	message *responses.Message
 	// earlier is zero unless the message continues the socket's own conversation.
 	earlier kept
+	// interrupted says that the response ended early because the client asked for that.
+	interrupted bool
 }
 
 // answer serves one message, with the configuration that is in force now.
@@ -38,6 +40,8 @@ func (s *socket) answer(ctx context.Context, in *incoming) *providers.Error {
 	failure := r.run(ctx, now, in)
 	if failure != nil {
 		r.fail(failure)
+	} else if r.interrupted {
+		failure = errInterrupted // it is logged and counted like a hang-up
 	}
 	s.g.report(ctx, &r.requestState, failure)
 	r.share.release()
@@ -80,10 +84,6 @@ func (r *socketRequest) respond(ctx context.Context, body []byte) error {
 	if err != nil {
 		return err
 	}
-	if r.message.IsReceipt() {
-		r.codec = nil
-		return nil
-	}
 	if err := r.decode(len(body)); err != nil {
 		return err
 	}
@@ -91,9 +91,9 @@ func (r *socketRequest) respond(ctx context.Context, body []byte) error {
 	if r.message.IsWarmUp() {
 		err = r.warmUp()
 	} else {
-		err = g.generate(ctx, &r.requestState, r.out)
+		err = r.generate(ctx)
 	}
-	if err != nil || r.request.Store {
+	if err != nil || (r.request.Store && !r.interrupted) {
 		return err
 	}
 	conversation, err := r.message.Extend(r.earlier.conversation, r.out.last())
@@ -109,6 +109,9 @@ func (r *socketRequest) respond(ctx context.Context, body []byte) error {
 func (r *socketRequest) decode(messageBytes int) error {
 	g := r.socket.g
 	r.earlier = g.sockets.find(r.socket, r.message.PreviousID)
+	if r.earlier.conversation != nil {
+		r.keptID = r.earlier.conversation.ID
+	}
 	size := messageBytes + r.earlier.conversation.Size()
 	if exceeds(size, r.cfg.Limits.BodyBytes) {
 		return bodyTooLarge("the conversation", r.cfg.Limits.BodyBytes)
@@ -127,6 +130,20 @@ func (r *socketRequest) decode(messageBytes int) error {
 	r.request.Session = cmp.Or(r.request.Session, sessionHeader(r.socket.header))
 	r.request.FallbackSession = r.earlier.fallbackSession
 	return nil
+}
+
+// generate runs the pipeline, which the client can interrupt once it knows the response's ID.
+func (r *socketRequest) generate(ctx context.Context) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	r.out.onStart = func() { r.socket.running.set(responses.ID(r.writer.reply), cancel) }
+	err := r.socket.g.generate(ctx, &r.requestState, r.out)
+	if err == nil || context.Cause(ctx) != errInterrupted { //nolint:errorlint // this very value
+		return err
+	}
+	r.interrupted = true
+	responses.Interrupt(r.writer.encoder)
+	return r.out.write(&r.writer.pending)
 }
 
 // warmUp answers with an empty response, and asks no provider.
@@ -164,6 +181,7 @@ type socketOutput struct {
 	socket *socket
 	// timeout limits a flush, unless it is zero.
 	timeout time.Duration
+	onStart func()
 	pending [][]byte
 }
 
@@ -172,7 +190,7 @@ func (o *socketOutput) add(event []byte) { o.pending = append(o.pending, event) 
 // last returns the newest event, which must not have been flushed.
 func (o *socketOutput) last() []byte { return o.pending[len(o.pending)-1] }
 
-func (o *socketOutput) startStream(wire.Dropped) {}
+func (o *socketOutput) startStream(wire.Dropped) { o.onStart() }
 
 // write takes the events out of their framing, in which the data of each is one line.
 func (o *socketOutput) write(events *sse.Buffer) error {

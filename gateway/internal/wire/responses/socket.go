@@ -48,14 +48,11 @@ func ReadMessage(body []byte) (*Message, error) {
 	if err := wire.Unmarshal(body, m); err != nil {
 		return nil, err
 	}
-	if m.Type != "response.create" && !m.IsReceipt() {
+	if m.Type != "response.create" {
 		return nil, wire.Invalid("type", "must be response.create")
 	}
 	return m, nil
 }
-
-// IsReceipt reports whether Codex only says that it has handled a response. It expects no answer.
-func (m *Message) IsReceipt() bool { return m.Type == "response.processed" }
 
 // IsWarmUp reports whether the client wants a response to continue from, and no generation.
 func (m *Message) IsWarmUp() bool { return m.Generate != nil && !*m.Generate }
@@ -162,6 +159,35 @@ func joinArrays(arrays ...[]byte) []byte {
 		joined = append(joined, array[1:len(array)-1]...)
 	}
 	return append(joined, ']')
+}
+
+// Notice is a message of Codex about a response. It has no answer of its own.
+type Notice struct {
+	Type       string `json:"type"`
+	ResponseID string `json:"response_id"`
+}
+
+// ReadNotice fails for any other message.
+func ReadNotice(body []byte) (notice Notice, ok bool) {
+	if err := jsonx.Unmarshal(body, &notice); err != nil {
+		return Notice{}, false
+	}
+	return notice, notice.IsInterrupt() || notice.Type == "response.processed"
+}
+
+// IsInterrupt reports whether the client wants the response to end now.
+func (n Notice) IsInterrupt() bool { return n.Type == "response.interrupt" }
+
+// Interrupt ends a stream of this package as incomplete, with the items that are complete.
+func Interrupt(stream wire.Encoder) { stream.(interface{ interrupt() }).interrupt() }
+
+func (e *encoder) interrupt() {
+	e.reply.Blocks = slices.DeleteFunc(e.reply.Blocks, func(block *wire.Block) bool { return !block.Closed })
+	final := e.response()
+	final.Status = "incomplete"
+	final.Incomplete = &incomplete{"interrupted"}
+	final.Usage = usageOf(e.reply.Usage)
+	e.sendResponse("response.incomplete", final)
 }
 
 // PreviousNotFound is the error for a previous_response_id that a socket cannot continue from.
