@@ -305,6 +305,23 @@ func TestSocketResponseCanBeInterrupted(t *testing.T) {
 	}
 }
 
+func TestAnInterruptedCompactionLosesNothing(t *testing.T) {
+	p := newFake("p")
+	s := start(t, "", p).dial()
+	previous := s.complete(create(`"a"`, unstored))
+	p.play(hangs(text("half a summary")))
+	s.send(create(`[{"type":"compaction_trigger"}]`, unstored, previous))
+	id := at(t, s.next(), "response", "id")
+	s.send(fmt.Sprintf(`{"type":"response.interrupt","response_id":%q}`, id))
+	wantIn(t, s.end(), `"interrupted"`)
+
+	p.play(says(text("ok"), finish))
+	s.complete(create(`"b"`, unstored, fmt.Sprintf(`"previous_response_id":%q`, id)))
+	if got := textsOf(p.last()); got != "a|ok|b" {
+		t.Errorf("the model got %q", got)
+	}
+}
+
 func TestSocketHandshakeIsGuarded(t *testing.T) {
 	r := start(t, "[server]\nclient_token = 'FAKE-token'", newFake("p"))
 	for origin, want := range map[string]int{

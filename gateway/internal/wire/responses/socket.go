@@ -105,6 +105,7 @@ func (d *decoder) readEarlier(earlier *Conversation) error {
 		}
 	}
 	d.earlier = items
+	d.compacting = false // a trigger among them was interrupted, or was part of a warm-up
 	return nil
 }
 
@@ -113,6 +114,7 @@ func (m *Message) Extend(earlier *Conversation, lastEvent []byte) (*Conversation
 	var last struct {
 		Response struct {
 			ID     string      `json:"id"`
+			Status string      `json:"status"`
 			Output jsonx.Value `json:"output"`
 		} `json:"response"`
 	}
@@ -122,7 +124,7 @@ func (m *Message) Extend(earlier *Conversation, lastEvent []byte) (*Conversation
 	if earlier == nil {
 		earlier = &Conversation{storedID: m.PreviousID}
 	}
-	if m.compacts {
+	if m.compacts && last.Response.Status == "completed" {
 		kept, err := outlastingCompaction(joinArrays(earlier.items, m.inputItems()))
 		return &Conversation{ID: last.Response.ID, items: joinArrays(kept, last.Response.Output)}, err
 	}
