@@ -7,6 +7,7 @@ import (
 	"github.com/xadapter/x-adapter/providers/doubao"
 	"github.com/xadapter/x-adapter/providers/openai"
 	"github.com/xadapter/x-adapter/providers/opencode"
+	"github.com/xadapter/x-adapter/providers/responses"
 	"github.com/xadapter/x-adapter/providers/trae"
 )
 
@@ -18,5 +19,6 @@ func Factories() []providers.Factory {
 		openai.Factory(),
 		anthropic.Factory(),
 		opencode.Factory(),
+		responses.Factory(),
 	}
 }

@@ -16,6 +16,7 @@ func TestConformance(t *testing.T) {
 	for _, family := range []struct{ model, route, begin string }{
 		{"glm-5", chatRoute, `data: {"choices":[{"delta":{"content":"by chat"}}]}` + "\n\n"},
 		{"claude-x", messagesRoute, strings.Split(replies[messagesRoute], "event: message_delta")[0]},
+		{"muse", responsesRoute, strings.Split(replies[responsesRoute], "event: response.completed")[0]},
 	} {
 		t.Run(family.model, func(t *testing.T) {
 			providertest.Run(t, func(t *testing.T, env providers.Env, url string) providertest.Subject {

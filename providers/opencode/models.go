@@ -2,27 +2,11 @@ package opencode
 
 import (
 	"context"
-	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 )
-
-const needsResponses = "OpenCode serves its family over Responses only, which x-adapter does not speak to an upstream"
-
-// familyProtocol goes by the name, since no list says which route serves a model.
-func familyProtocol(id string) providers.Protocol {
-	id = strings.ToLower(id)
-	switch {
-	case strings.HasPrefix(id, "claude"), strings.HasPrefix(id, "qwen"):
-		return providers.AnthropicMessages
-	case strings.HasPrefix(id, "gpt"), strings.HasPrefix(id, "grok"):
-		return providers.Responses
-	default:
-		return providers.ChatCompletions
-	}
-}
 
 func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
 	return p.remote.Catalog(providers.ChatCompletions, func() ([]providers.Model, error) {
@@ -33,11 +17,13 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 		prices := p.currentPrices(ctx, query.Refresh)
 		models := make([]providers.Model, len(ids))
 		for i, id := range ids {
-			models[i] = prices[id].model(id)
-			models[i].Protocol = familyProtocol(id)
-			if models[i].Protocol == providers.Responses {
-				models[i].Unsupported = needsResponses
+			priced, isListed := prices[id]
+			npmPackage := jsonx.Text(priced.Provider.Package)
+			if !isListed {
+				npmPackage = guessPackage(id)
 			}
+			models[i] = priced.model(id)
+			models[i].Protocol, models[i].Unsupported = protocolOf(npmPackage)
 		}
 		return models, nil
 	})

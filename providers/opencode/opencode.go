@@ -1,5 +1,5 @@
 // Package opencode serves OpenCode's inference service with an API key. The
-// service offers each family of models in one protocol, on a route of its own.
+// service offers each model in one protocol, on a route of its own.
 package opencode
 
 import (
@@ -14,15 +14,17 @@ import (
 	"github.com/xadapter/x-adapter/providers/internal/chatapi"
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers/internal/messagesapi"
+	"github.com/xadapter/x-adapter/providers/internal/responsesapi"
 )
 
 // The routes under base_url.
 const (
-	chatPath     = "inference/openai/v1/chat/completions"
-	messagesPath = "inference/anthropic/v1/messages"
-	modelsPath   = "inference/v1/models"
-	configPath   = "console/api/v2/config"
-	budgetsPath  = "console/api/v1/budgets/members"
+	chatPath      = "inference/openai/v1/chat/completions"
+	messagesPath  = "inference/anthropic/v1/messages"
+	responsesPath = "inference/openai/v1/responses"
+	modelsPath    = "inference/v1/models"
+	configPath    = "console/api/v2/config"
+	budgetsPath   = "console/api/v1/budgets/members"
 )
 
 type settings struct {
@@ -40,10 +42,11 @@ func defaults() settings {
 func Factory() providers.Factory { return providers.NewFactory("opencode", defaults, open) }
 
 type provider struct {
-	remote   *endpoint.Endpoint
-	chat     *chatapi.Client
-	messages *messagesapi.Client
-	log      *slog.Logger
+	remote    *endpoint.Endpoint
+	chat      *chatapi.Client
+	messages  *messagesapi.Client
+	responses *responsesapi.Client
+	log       *slog.Logger
 
 	models     []string
 	pricingURL string
@@ -58,15 +61,17 @@ func open(env providers.Env, s settings) (providers.Provider, error) {
 		return nil, errors.New("pricing_url must be an http or https URL, or empty to do without prices")
 	}
 	p := &provider{log: env.Log, models: s.Models, pricingURL: s.PricingURL}
-	s.Models = nil // the endpoint would list them bare, and they need their families and prices too
+	s.Models = nil // the endpoint would list them bare, and they need their protocols and prices too
 
 	var err error
 	if p.remote, err = endpoint.Open(env, s.Settings, "/"+chatPath); err != nil {
 		return nil, err
 	}
 	p.remote.Reclassify = reclassify
+	p.remote.AddHeaders = addSession
 	p.chat = chatapi.New(p.remote, chatPath)
 	p.messages = messagesapi.New(p.remote, messagesPath)
+	p.responses = responsesapi.New(p.remote, responsesPath)
 	return p, nil
 }
 
@@ -80,13 +85,16 @@ func (p *provider) Describe() providers.Description {
 }
 
 func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
-	switch familyProtocol(req.Model.ID) {
-	case providers.AnthropicMessages:
-		return p.messages.Stream(ctx, req)
-	case providers.Responses:
+	if req.Model.Unsupported != "" {
 		return func(yield func(providers.Event, error) bool) {
-			yield(providers.Event{}, endpoint.Unsupported(needsResponses))
+			yield(providers.Event{}, endpoint.Unsupported(req.Model.Unsupported))
 		}
+	}
+	switch req.Model.Protocol {
+	case providers.AnthropicMessages:
+		return p.messages.Stream(ctx, withoutResponsesSignatures(req))
+	case providers.Responses:
+		return p.responses.Stream(ctx, req)
 	default:
 		return p.chat.Stream(ctx, req)
 	}

@@ -36,10 +36,16 @@ func kindOf(err error) providers.ErrorKind {
 }
 
 func say(t *testing.T, p provider, model string) (text string, err error) {
-	request := &providers.Request{
-		Model:    providers.Model{ID: model},
-		Messages: []providers.Message{{Role: providers.User, Parts: []providers.Part{{Kind: providers.TextPart, Text: "hello"}}}},
-	}
+	return send(t, p, model, &providers.Request{Messages: []providers.Message{message(providers.User, "hello")}})
+}
+
+func message(role providers.Role, text string) providers.Message {
+	return providers.Message{Role: role, Parts: []providers.Part{{Kind: providers.TextPart, Text: text}}}
+}
+
+func send(t *testing.T, p provider, model string, request *providers.Request) (text string, err error) {
+	listed := models(t, p, false)
+	request.Model = listed[slices.IndexFunc(listed, func(m providers.Model) bool { return m.ID == model })]
 	for event, err := range p.Stream(t.Context(), request) {
 		if err != nil {
 			return text, err
@@ -60,17 +66,21 @@ func TestCatalogJoinsTheModelListAndThePriceList(t *testing.T) {
 	}
 	want := []string{
 		"Claude X|anthropic_messages|×12.5|0/0|images true|callable true",
+		"gemini-3|chat_completions|unknown|0/0|images true|callable false",
 		"GLM 5|chat_completions|×0.42|200000/8000|images false|callable true",
-		"gpt-5|responses|unknown|0/0|images true|callable false",
-		"grok-4|responses|free|0/0|images true|callable false",
+		"gpt-5|responses|unknown|0/0|images true|callable true",
+		"grok-4|responses|free|0/0|images true|callable true",
+		"muse|responses|unknown|0/0|images true|callable true",
+		"novel|chat_completions|unknown|0/0|images true|callable false",
 		"qwen3-free|anthropic_messages|unknown|0/0|images true|callable true",
+		"qwen3.8|chat_completions|unknown|0/0|images true|callable true",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("models:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
 
-func TestConfiguredModelsKeepTheirFamiliesAndPrices(t *testing.T) {
+func TestConfiguredModelsKeepTheirProtocolsAndPrices(t *testing.T) {
 	p, s := start(t, "models = ['glm-5', 'claude-x']\nmodel.glm-5.cost_multiplier = 3")
 	if got := models(t, p, false); costs(got) != "×12.5 ×3" || got[0].Protocol != providers.AnthropicMessages || s.count(modelsRoute) != 0 {
 		t.Errorf("after %d lists, models = %+v", s.count(modelsRoute), got)
@@ -78,7 +88,8 @@ func TestConfiguredModelsKeepTheirFamiliesAndPrices(t *testing.T) {
 }
 
 func TestAFailingPriceListFailsNothing(t *testing.T) {
-	const unknown, known = "unknown unknown unknown unknown unknown", "×12.5 ×0.42 unknown free unknown"
+	const known = "×12.5 unknown ×0.42 unknown free unknown unknown unknown unknown"
+	unknown := "unknown" + strings.Repeat(" unknown", 8)
 	p, s := start(t, "")
 	for i, step := range []struct {
 		answer
@@ -103,15 +114,50 @@ func TestAFailingPriceListFailsNothing(t *testing.T) {
 	}
 }
 
-func TestEachFamilyTakesItsOwnRoute(t *testing.T) {
+func TestEachModelTakesTheRouteThatThePriceListNames(t *testing.T) {
 	p, _ := start(t, "")
-	for model, want := range map[string]string{"glm-5": "by chat", "claude-x": "by messages", "qwen3-free": "by messages"} {
+	for model, want := range map[string]string{
+		"glm-5": "by chat", "qwen3.8": "by chat", "claude-x": "by messages", "gpt-5": "by responses", "muse": "by responses",
+		"qwen3-free": "by messages", // not in the price list
+	} {
 		if got, err := say(t, p, model); got != want || err != nil {
 			t.Errorf("%s: %q, %v; want %q", model, got, err, want)
 		}
 	}
-	if _, err := say(t, p, "gpt-5"); kindOf(err) != providers.KindUnsupported {
-		t.Errorf("gpt-5: %v", err)
+	if _, err := say(t, p, "gemini-3"); kindOf(err) != providers.KindUnsupported || !strings.Contains(err.Error(), "Google") {
+		t.Errorf("gemini-3: %v", err)
+	}
+}
+
+func TestTheSessionHeaderFollowsTheConversation(t *testing.T) {
+	p, s := start(t, "")
+	first, other := message(providers.User, "one"), message(providers.User, "two")
+	for _, request := range []providers.Request{
+		{Session: "private-id", Messages: []providers.Message{first}},
+		{Session: "private-id", Messages: []providers.Message{other}},
+		{Messages: []providers.Message{first}},
+		{Session: "resp_1", SessionImplied: true, Messages: []providers.Message{first, message(providers.Assistant, "yes"), other}},
+		{Messages: []providers.Message{other}},
+	} {
+		if _, err := send(t, p, "glm-5", &request); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got := s.sessions
+	if got[0] != got[1] || got[2] != got[3] || got[0] == got[2] || got[2] == got[4] || strings.Contains(got[0], "private") {
+		t.Errorf("sessions = %q", got)
+	}
+}
+
+func TestASignatureStaysWithItsProtocol(t *testing.T) {
+	p, s := start(t, "")
+	for model, signature := range map[string]string{"claude-x": "responses:rs_1:SEALED", "gpt-5": "SEALED"} {
+		reply := message(providers.Assistant, "yes")
+		reply.Parts = slices.Insert(reply.Parts, 0, providers.Part{Kind: providers.ReasoningPart, Text: "hm", Signature: signature})
+		request := providers.Request{Effort: "high", Messages: []providers.Message{message(providers.User, "one"), reply, message(providers.User, "two")}}
+		if _, err := send(t, p, model, &request); err != nil || strings.Contains(s.lastBody, "SEALED") {
+			t.Errorf("%s got %s: %v", model, s.lastBody, err)
+		}
 	}
 }
 
@@ -131,7 +177,7 @@ func TestErrorWords(t *testing.T) {
 		{429, "RateLimitError", "slow down", providers.KindRateLimit},
 		{400, "ModelError", "no such field", providers.KindBadRequest},
 	} {
-		for model, route := range map[string]string{"glm-5": chatRoute, "claude-x": messagesRoute} {
+		for model, route := range map[string]string{"glm-5": chatRoute, "claude-x": messagesRoute, "gpt-5": responsesRoute} {
 			s.inject(route, c.status, refusal(c.typ, c.message))
 			if _, err := say(t, p, model); kindOf(err) != c.want {
 				t.Errorf("%s, %d %s: %q, want %q", model, c.status, c.typ, kindOf(err), c.want)

@@ -28,7 +28,10 @@ type priceList struct {
 }
 
 type pricedModel struct {
-	Name jsonx.Value `json:"name"`
+	Name     jsonx.Value `json:"name"`
+	Provider struct {
+		Package jsonx.Value `json:"npm"`
+	} `json:"provider"`
 	Cost struct {
 		Input  jsonx.Value `json:"input"`
 		Output jsonx.Value `json:"output"`
@@ -66,7 +69,7 @@ func (p *provider) currentPrices(ctx context.Context, refresh bool) map[string]p
 		p.prices.Store(&priceList{models, time.Now().Add(priceLife)})
 		return models
 	case ctx.Err() == nil:
-		p.log.Warn("cannot read the price list at pricing_url, so costs may be unknown", "error", err.Error())
+		p.log.Warn("cannot read the price list at pricing_url, so costs may be unknown and protocols guessed", "error", err.Error())
 		p.prices.Store(&priceList{list.models, time.Now().Add(priceRetry)})
 	}
 	return list.models
@@ -94,7 +97,9 @@ func (p *provider) fetchPrices(ctx context.Context) (map[string]pricedModel, err
 	models := map[string]pricedModel{}
 	for id, row := range vendors.OpenCode.Models {
 		var model pricedModel
-		_ = jsonx.Unmarshal(row, &model) // an odd row keeps the fields before the odd one
+		for _, field := range jsonx.Members(row) {
+			_ = jsonx.Unmarshal(jsonx.Object([]jsonx.Member{field}), &model) // an odd price must not hide the protocol
+		}
 		models[id] = model
 	}
 	return models, nil

@@ -24,12 +24,13 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
-	chatRoute     = "POST /inference/openai/v1/chat/completions"
-	messagesRoute = "POST /inference/anthropic/v1/messages"
-	modelsRoute   = "GET /inference/v1/models"
-	configRoute   = "GET /console/api/v2/config"
-	budgetsRoute  = "GET /console/api/v1/budgets/members"
-	pricesRoute   = "GET /api.json"
+	chatRoute      = "POST /inference/openai/v1/chat/completions"
+	messagesRoute  = "POST /inference/anthropic/v1/messages"
+	responsesRoute = "POST /inference/openai/v1/responses"
+	modelsRoute    = "GET /inference/v1/models"
+	configRoute    = "GET /console/api/v2/config"
+	budgetsRoute   = "GET /console/api/v1/budgets/members"
+	pricesRoute    = "GET /api.json"
 )
 
 // The keys, in the order in which they are declared.
@@ -40,15 +41,20 @@ const (
 )
 
 var replies = map[string]string{
-	modelsRoute: `{"object":"list","data":[{"id":"claude-x"},{"id":"glm-5"},{"id":"gpt-5"},{"id":"grok-4"},{"id":"qwen3-free"}]}`,
+	modelsRoute: `{"object":"list","data":[{"id":"claude-x"},{"id":"glm-5"},{"id":"gpt-5"},{"id":"grok-4"},{"id":"qwen3-free"},{"id":"qwen3.8"},{"id":"muse"},{"id":"gemini-3"},{"id":"novel"}]}`,
 	pricesRoute: `{"other":{"models":{"qwen3-free":{"cost":{"input":0,"output":0}}}},"opencode":{"models":{
-		"claude-x":{"name":"Claude X","cost":{"input":3,"output":15},"modalities":{"input":["text","image"]}},
+		"claude-x":{"name":"Claude X","provider":{"npm":"@ai-sdk/anthropic"},"cost":{"input":3,"output":15},"modalities":{"input":["text","image"]}},
 		"glm-5":{"name":"GLM 5","cost":{"input":0.15,"output":0.5},"limit":{"context":200000,"output":8000},"modalities":{"input":["text"]}},
-		"gpt-5":{"cost":"varies"},
-		"grok-4":{"cost":{"input":0,"output":0}}}}}`,
-	configRoute:  `{"providers":{}}`,
-	budgetsRoute: `[{"limit_micro_cents":"1000000000","spent_micro_cents":"250000000"},{"limit_micro_cents":"500000000","spent_micro_cents":"0"}]`,
-	chatRoute:    `data: {"choices":[{"delta":{"content":"by chat"},"finish_reason":"stop"}]}` + "\n\ndata: [DONE]\n\n",
+		"gpt-5":{"cost":"varies","provider":{"npm":"@ai-sdk/openai"}},
+		"qwen3.8":{"provider":{"npm":"@ai-sdk/openai-compatible"}},
+		"muse":{"provider":{"npm":"@ai-sdk/openai"}},
+		"gemini-3":{"provider":{"npm":"@ai-sdk/google"}},
+		"novel":{"provider":{"npm":"@ai-sdk/novel"}},
+		"grok-4":{"provider":{"npm":"@ai-sdk/openai"},"cost":{"input":0,"output":0}}}}}`,
+	configRoute:    `{"providers":{}}`,
+	budgetsRoute:   `[{"limit_micro_cents":"1000000000","spent_micro_cents":"250000000"},{"limit_micro_cents":"500000000","spent_micro_cents":"0"}]`,
+	chatRoute:      `data: {"choices":[{"delta":{"content":"by chat"},"finish_reason":"stop"}]}` + "\n\ndata: [DONE]\n\n",
+	responsesRoute: event("response.output_text.delta", `,"delta":"by responses"`) + event("response.completed", `,"response":{"status":"completed"}`),
 	messagesRoute: event("message_start", `,"message":{"usage":{"input_tokens":1}}`) +
 		event("content_block_start", `,"index":0,"content_block":{"type":"text","text":""}`) +
 		event("content_block_delta", `,"index":0,"delta":{"type":"text_delta","text":"by messages"}`) +
@@ -71,13 +77,15 @@ type answer struct {
 }
 
 // simulator is OpenCode and its price list. It fails the test for an unknown route,
-// a credential on a public one, and a model on the route of another family.
+// a credential on a public one, and a model on the route of another protocol.
 type simulator struct {
 	t *testing.T
 
 	mu       sync.Mutex
 	injected map[string]answer
 	calls    map[string]int
+	sessions []string
+	lastBody string
 }
 
 func (s *simulator) inject(route string, status int, body string) {
@@ -118,9 +126,14 @@ func (s *simulator) answer(route string, r *http.Request) answer {
 		var request struct {
 			Model string `json:"model"`
 		}
+		if r.Header.Get("X-Opencode-Session") == "" {
+			s.t.Errorf("%s got no session", route)
+		}
+		s.sessions = append(s.sessions, r.Header.Get("X-Opencode-Session"))
 		body, _ := io.ReadAll(r.Body)
+		s.lastBody = string(body)
 		err := jsonx.Unmarshal(body, &request)
-		if served := map[string]string{"glm-5": chatRoute, "claude-x": messagesRoute, "qwen3-free": messagesRoute}; err != nil || served[request.Model] != route {
+		if served := map[string]string{"glm-5": chatRoute, "claude-x": messagesRoute, "qwen3-free": messagesRoute, "qwen3.8": chatRoute, "gpt-5": responsesRoute, "muse": responsesRoute}; err != nil || served[request.Model] != route {
 			s.t.Errorf("%s got %s", route, body)
 		}
 	}

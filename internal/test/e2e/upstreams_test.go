@@ -11,6 +11,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/test/sim/anthropicsim"
 	"github.com/xadapter/x-adapter/internal/test/sim/doubaosim"
 	"github.com/xadapter/x-adapter/internal/test/sim/openaisim"
+	"github.com/xadapter/x-adapter/internal/test/sim/responsessim"
 	"github.com/xadapter/x-adapter/internal/test/sim/simnet"
 	"github.com/xadapter/x-adapter/internal/test/sim/traesim"
 )
@@ -32,6 +33,7 @@ var providers = []struct {
 }{
 	{"declared", declareEndpoint},
 	{"anthropic", declareAnthropic},
+	{"responses", declareResponses},
 	{"trae", importTrae},
 	{"doubao-prompt", storeDoubaoLogin},
 	{"doubao-bridge", storeDoubaoLoginWithBridge},
@@ -55,6 +57,16 @@ func declareAnthropic(t *testing.T, h *home, script sim.Script) upstream {
 	t.Cleanup(server.Close)
 	check(t, h.Write(".x-adapter/config.toml", fmt.Sprintf("[providers.mock]\ntype = 'anthropic'\nbase_url = %q\napi_key = %q\n", server.URL, key)))
 	return watch(t, upstream{&endpoint.Recorder, "mock-" + anthropicsim.Model, []string{key}, nil})
+}
+
+func declareResponses(t *testing.T, h *home, script sim.Script) upstream {
+	t.Helper()
+	const key = "sk-FAKE-upstream-key"
+	endpoint := responsessim.New(script, key)
+	server := httptest.NewServer(endpoint)
+	t.Cleanup(server.Close)
+	check(t, h.Write(".x-adapter/config.toml", fmt.Sprintf("[providers.mock]\ntype = 'responses'\nbase_url = %q\napi_key = %q\n", server.URL+"/v1", key)))
+	return watch(t, upstream{&endpoint.Recorder, "mock-" + responsessim.Model, []string{key}, nil})
 }
 
 func importTrae(t *testing.T, h *home, script sim.Script) upstream {

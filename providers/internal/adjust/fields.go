@@ -68,6 +68,9 @@ func optionalFields(w *words, d *Draft) []string {
 	if d.Model.Protocol == providers.AnthropicMessages && w.find(noThinking) != nil {
 		fields = append(fields, "thinking")
 	}
+	if d.Model.Protocol == providers.Responses {
+		fields = append(fields, responsesFields(w)...)
+	}
 	// These have rows of their own, which lose less.
 	fields = slices.DeleteFunc(fields, func(field string) bool {
 		return field == "effort" || field == "cache_control" || field == "thinking" && thinkingForm().MatchString(w.text)

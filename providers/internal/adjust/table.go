@@ -95,6 +95,12 @@ var table = []row{
 		setByUser: func(s *Settings, _ string) bool { return s.CacheMarkers != nil },
 	},
 	{
+		name:      "tool_type",
+		recognise: refusedToolTypes,
+		apply:     withoutToolType,
+		many:      true,
+	},
+	{
 		name:      "field",
 		recognise: optionalFields,
 		apply:     omitField,
@@ -164,10 +170,11 @@ var table = []row{
 		apply:     noReasoning,
 	},
 	{
-		name:      "thinking_signature",
-		recognise: says(`invalid ~signature~ in ~thinking~ block`, `invalid ~data~ in ~redacted_thinking~ block`),
-		apply:     noSignatures,
-		once:      true,
+		name: "thinking_signature",
+		recognise: says(`invalid ~signature~ in ~thinking~ block`, `invalid ~data~ in ~redacted_thinking~ block`,
+			`encrypted.content[^\n]{0,200}could not be (?:verified|decrypted)`, `could not decrypt the provided encrypted_content`),
+		apply: noSignatures,
+		once:  true,
 	},
 	{
 		name:      "missing_thought_signature",

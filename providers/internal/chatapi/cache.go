@@ -1,14 +1,13 @@
 package chatapi
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/promptcache"
+	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
 // keepsMarkers reports whether the client's cache markers go upstream.
@@ -58,9 +57,8 @@ func (t *translation) addCacheKey(out *request) {
 	}
 
 	key := t.CacheKey
-	if key == "" && understood && !t.native() && t.Session != "" && !t.SessionImplied {
-		digest := sha256.Sum256([]byte(t.Session)) // the client's own ID stays here
-		key = hex.EncodeToString(digest[:16])
+	if key == "" && understood && !t.native() {
+		key = upstream.SessionDigest(&t.Request)
 	}
 	if key == "" {
 		return

@@ -69,6 +69,8 @@ type Endpoint struct {
 	Reclassify func(upstream.ErrorReply, *providers.Error)
 	// BeforeSend, if it is set, sees the body of each request for a reply, and may refuse it.
 	BeforeSend func(ctx context.Context, req *providers.Request, body []byte) error
+	// AddHeaders, if it is set, completes the headers of each request for a reply.
+	AddHeaders func(req *providers.Request, header http.Header)
 
 	keys     []string
 	settings Settings

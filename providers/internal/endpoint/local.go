@@ -67,5 +67,8 @@ func (e *Endpoint) send(ctx context.Context, req *providers.Request, out Outgoin
 			return nil, err
 		}
 	}
+	if e.AddHeaders != nil {
+		e.AddHeaders(req, out.Header)
+	}
 	return e.Do(ctx, out.URL, out.Header, out.Body)
 }
