@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/providers"
@@ -57,6 +58,10 @@ func (g *Gateway) attemptChain(ctx context.Context, s *requestState, chain catal
 
 		s.writer.modelMayChange = i < len(order)-1
 		err := g.attemptMember(ctx, s, id)
+		takesOver := id != cmp.Or(session.member, chain.Members[0])
+		if takesOver && s.refusedOthersResult(err) {
+			err = g.handOver(ctx, s)
+		}
 		if err == nil {
 			g.chains.answered(session, id, id == chain.Members[0])
 			return nil
@@ -90,6 +95,25 @@ func (g *Gateway) attemptMember(ctx context.Context, s *requestState, id string)
 		return err
 	}
 	return g.attempt(ctx, s, s.route, nil) // without the record, it continues any provider's response
+}
+
+// refusedOthersResult reports whether a provider that keeps tool turns open did not know the call that the request answers.
+func (s *requestState) refusedOthersResult(err error) bool {
+	if err == nil || s.relayed == nil || !s.relayed.firstContent.IsZero() {
+		return false
+	}
+	return providers.AsError(err).Code == "previous_response_unavailable" && endsWithResult(s.request.Messages)
+}
+
+// handOver repeats the attempt with a user's message at the end, at which such a
+// provider begins a new turn with the whole conversation.
+func (g *Gateway) handOver(ctx context.Context, s *requestState) error {
+	original := s.request
+	defer func() { s.request = original }()
+	s.request = new(*original)
+	note := providers.Message{Role: providers.User, Parts: []providers.Part{wire.Text("Continue.")}}
+	s.request.Messages = append(slices.Clip(original.Messages), note)
+	return g.attempt(ctx, s, s.route, nil)
 }
 
 // noteSkipped moves those of members that the plan skipped from skipped to c.passed.

@@ -299,3 +299,21 @@ func TestAChainIsListedWithWhatAllItsMembersCanDo(t *testing.T) {
 	wantIn(t, r.get("/v1/models", "User-Agent", "claude-code").body, `"id":"claude-main"`)
 	wantIn(t, r.get("/v1/models", "User-Agent", "codex").body, `"slug":"main"`)
 }
+
+func TestAMemberThatKeepsToolTurnsTakesOverAnothersCall(t *testing.T) {
+	const afterTool = `{"model":"main","messages":[{"role":"user","content":"go"},
+		{"role":"assistant","tool_calls":[{"id":"c1","type":"function","function":{"name":"f","arguments":"{}"}}]},{"role":"tool","tool_call_id":"c1","content":"done"}]}`
+	a, b, c := chainFakes()
+	a.play(fails(failure(providers.KindQuota)))
+	b.play(func(ctx context.Context, emit func(providers.Event) bool) error {
+		messages := b.last().Messages
+		if messages[len(messages)-1].Parts[0].Kind == providers.ResultPart {
+			return &providers.Error{Kind: providers.KindConflict, Code: "previous_response_unavailable"}
+		}
+		return says(text("ok"), finish)(ctx, emit)
+	})
+	r := start(t, chainConfig, a, b, c)
+	r.post(chatPath, afterTool).wantFrom(t, "b-m", "a-m=quota")
+	// Now the call is its own, so a lost turn is reported as it is without a chain.
+	r.post(chatPath, afterTool).wantError(t, 409, "previous_response_unavailable")
+}

@@ -79,11 +79,14 @@ func (c *chainState) sessionOf(chain string, req *providers.Request) chainSessio
 	return session
 }
 
+// endsWithResult looks past the system messages that a client may put after a tool's result.
 func endsWithResult(messages []providers.Message) bool {
-	if len(messages) == 0 {
-		return false
+	for _, message := range slices.Backward(messages) {
+		if message.Role != providers.System {
+			return slices.ContainsFunc(message.Parts, func(part providers.Part) bool { return part.Kind == providers.ResultPart })
+		}
 	}
-	return slices.ContainsFunc(messages[len(messages)-1].Parts, func(part providers.Part) bool { return part.Kind == providers.ResultPart })
+	return false
 }
 
 // plan returns the order in which to try members: the session's own, the others, and
