@@ -317,3 +317,16 @@ func TestAMemberThatKeepsToolTurnsTakesOverAnothersCall(t *testing.T) {
 	// Now the call is its own, so a lost turn is reported as it is without a chain.
 	r.post(chatPath, afterTool).wantError(t, 409, "previous_response_unavailable")
 }
+
+func TestASocketsConversationGoesOnAcrossMembers(t *testing.T) {
+	a, b, c := chainFakes()
+	a.play(says(text("from a"), finish))
+	socket := start(t, chainConfig, a, b, c).dial()
+	const message = `{"type":"response.create","model":"main","store":false,"input":"hello"%s}`
+	socket.send(fmt.Sprintf(message, ""))
+	first := at(t, socket.end(), "response", "id")
+	a.play(fails(failure(providers.KindQuota)))
+	socket.send(fmt.Sprintf(message, fmt.Sprintf(`,"previous_response_id":%q`, first)))
+	wantIn(t, socket.end(), `"type":"response.completed"`, `"model":"b-m"`)
+	wantIn(t, fmt.Sprint(b.last().Messages), "from a")
+}

@@ -86,6 +86,7 @@ func (e *checker) modelProblem(ctx context.Context, model string) string {
 }
 
 // checkChains only warns, since a chain serves with the members that it has left.
+// A chain's name is the user's, so it stays out of the check's name, which a public report shows.
 func (e *checker) checkChains(ctx context.Context) (checks []Check) {
 	if e.set == nil {
 		return nil
@@ -100,10 +101,10 @@ func (e *checker) checkChains(ctx context.Context) (checks []Check) {
 			}
 		}
 		if len(problems) == 0 {
-			checks = append(checks, OK.of("chain "+name, "it tries %s", strings.Join(members, ", then ")))
+			checks = append(checks, OK.of("chain", "%s tries %s", name, strings.Join(members, ", then ")))
 			continue
 		}
-		checks = append(checks, Warning.of("chain "+name, "it has %s", strings.Join(problems, "; and ")).
+		checks = append(checks, Warning.of("chain", "%s has %s", name, strings.Join(problems, "; and ")).
 			withFix(fmt.Sprintf("sign in, or change it under [aliases] in %s; for the list, run: x-adapter models", e.cfg.File)))
 	}
 	return checks

@@ -12,7 +12,7 @@ func TestCommandsWorkWithAChain(t *testing.T) {
 	p := newPatient(t)
 	p.configure(`[aliases]
 		main = ["trae-cn-example", "sim-sim-model", "sim-gone"]
-		whole = ["sim-sim-model"]
+		acme = ["sim-sim-model"]
 		"big-*" = ["sim-sim-model"]`, "api_key = 'FAKE-key'\ncontext_window = 64000")
 	run := func(want string, args ...string) {
 		t.Helper()
@@ -31,8 +31,11 @@ func TestCommandsWorkWithAChain(t *testing.T) {
 	p.start(t)
 	report := p.examine(t)
 	wantCheck(t, report, "ok client codex", "with the model main")
-	wantCheck(t, report, "ok chain whole", "sim-sim-model")
-	wantCheck(t, report, "warning chain main", "trae-cn-example, and Trae is not signed in", "sim-gone, which no provider lists")
+	wantCheck(t, report, "ok chain", "acme tries sim-sim-model")
+	wantCheck(t, report, "warning chain", "main has trae-cn-example, and Trae is not signed in", "sim-gone, which no provider lists")
+	if public, _, _ := p.cli(t, "doctor", "--report"); !strings.Contains(public, "| chain |") || strings.Contains(public, "acme") {
+		t.Errorf("want the chains without their names in:\n%s", public)
+	}
 	run("saved: 1", "models", "hide", "main")
 	if stdout, _, _ := p.cli(t, "models"); strings.Contains(stdout, "main (") {
 		t.Errorf("a hidden chain is listed:\n%s", stdout)
