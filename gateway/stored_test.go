@@ -249,3 +249,15 @@ func TestOnlyAWrongBaseURLIsBlamed(t *testing.T) {
 		}
 	}
 }
+
+func TestASocketGoesOnFromItsCompaction(t *testing.T) {
+	p := newFake("p")
+	s := start(t, "", p).dial()
+	previous := s.complete(create(`[{"role":"developer","content":"rules"},{"role":"user","content":"forgotten"}]`, unstored))
+	previous = s.complete(create(`[{"type":"compaction_trigger"}]`, unstored, previous))
+	wantIn(t, transcript(p.last()), "user:forgotten", "write a summary")
+	s.complete(create(`"go on"`, unstored, previous))
+	if got, want := transcript(p.last()), "system:rules user:The conversation so far was replaced by this summary. Continue from it.\n\nok user:go on"; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}

@@ -14,7 +14,8 @@ import (
 func readResponse(t *testing.T, body []byte) answer {
 	t.Helper()
 	response := decode[responses.Response](t, body)
-	require(t, string(body), "id", "created_at", "model", "output", "usage.total_tokens")
+	require(t, string(body), "id", "created_at", "model", "output", "usage.total_tokens",
+		"usage.input_tokens_details.cached_tokens", "usage.output_tokens_details.reasoning_tokens")
 	usage := response.Usage
 	got := answer{id: response.ID, text: response.OutputText(), usage: map[string]int64{
 		"input": usage.InputTokens, "cached": usage.InputTokensDetails.CachedTokens,
@@ -81,7 +82,7 @@ func readResponseStream(t *testing.T, events []ssestream.Event) answer {
 
 		if response := gjson.GetBytes(raw.Data, "response"); response.Exists() {
 			id = cmp.Or(id, event.Response.ID)
-			require(t, response.Raw, "id", "created_at", "output")
+			require(t, response.Raw, "id", "created_at", "output", "tools", "tool_choice", "truncation", "text.format.type", "temperature", "top_p", "store", "service_tier")
 			final := kind != "created" && kind != "in_progress"
 			must(t, event.Response.ID == id && final == (i == len(events)-1), "out of place: %s", raw.Data)
 			must(t, i == 0 || string(event.Response.Status) == kind, "the status differs from the event: %s", raw.Data)

@@ -31,6 +31,7 @@ func FuzzDecode(f *testing.F) {
 			`{"type":"function","function":{"name":"n__f"}},{"type":"custom","name":"g","format":{"type":"grammar","syntax":"lark","definition":"PRIVATE"}}]}`,
 		`{"input":[{"id":"msg_1"},{"type":"item_reference","id":"fc_1"},{"type":"custom_tool_call_output","call_id":"1","output":[{"type":"input_text","text":""}]},`+
 			`{"type":"additional_tools","tools":[{"type":"function","name":"f"}]}],"tool_choice":{"type":"allowed_tools","mode":"auto","tools":[{"type":"function","name":"f"}]}}`,
+		`{"input":[{"type":"compaction","encrypted_content":"xa-compaction.1.79dcdd47.b2s"},{"type":"compaction_trigger"}],"truncation":"auto","top_logprobs":2}`,
 		"{\n \"previous_response_id\": \"resp_1\",\r\n \"metadata\": {\n\"a\": \"PRIVATE\"\n}, \"tool_choice\": \"none\","+
 			`"input":[{"type":"function_call_output","call_id":"earlier","output":""}]}`,
 	)
