@@ -26,7 +26,7 @@ func (r *rig) tryDial(headers ...string) (*socket, int) {
 	for i := 0; i < len(headers); i += 2 {
 		header.Set(headers[i], headers[i+1])
 	}
-	conn, resp, err := websocket.Dial(r.t.Context(), r.url+responsesPath, &websocket.DialOptions{HTTPClient: r.client, HTTPHeader: header}) //nolint:bodyclose // the library closes it
+	conn, resp, err := websocket.Dial(r.t.Context(), r.url+responsesPath, &websocket.DialOptions{HTTPClient: r.client, HTTPHeader: header})
 	if resp == nil {
 		r.t.Fatal(err)
 	}

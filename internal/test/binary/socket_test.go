@@ -10,7 +10,7 @@ import (
 
 func dialSocket(t *testing.T, url string) *websocket.Conn {
 	t.Helper()
-	conn, _, err := websocket.Dial(t.Context(), url+"/v1/responses", nil) //nolint:bodyclose // the library closes it
+	conn, _, err := websocket.Dial(t.Context(), url+"/v1/responses", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

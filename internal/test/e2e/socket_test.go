@@ -25,8 +25,11 @@ supports_websockets = true
 
 func TestCodexEditsAFileOverAWebSocket(t *testing.T) {
 	codex := clients[slices.IndexFunc(clients, func(c client) bool { return c.program == "codex" })]
-	for _, provider := range providers {
+	for i, provider := range providers {
 		for name, settings := range codexSocketSettings {
+			if name == "declared" && i > 0 {
+				continue // the setting does not depend on the upstream
+			}
 			t.Run(provider.name+"/"+name, func(t *testing.T) {
 				program := codex.locate(t)
 				server, user := newHome(t), newHome(t)
