@@ -60,6 +60,11 @@ func adapt(req *wire.Request, codec *wire.Codec, route catalog.Route, cfg *confi
 			a.request.Effort = "none"
 		}
 	}
+	if a.native {
+		a.useNativeForms(&req.Native)
+	} else if req.Protocol == providers.Responses {
+		a.dropResponsesItems()
+	}
 	a.adaptDeferredTools()
 	if err := a.adaptTools(); err != nil {
 		return a.adaptation, err
@@ -115,7 +120,8 @@ func (a *adapter) adaptTools() error {
 			continue
 		}
 		renamed := a.renameTool(&tool.Name)
-		if seen[tool.Name] {
+		isNamedByType := tool.Hosted != "" && req.Protocol == providers.Responses // as two MCP servers are
+		if seen[tool.Name] && !isNamedByType {
 			duplicate := wire.Refuse("duplicate_tool_name", "tools", fmt.Sprintf("has two tools of one name; the second is number %d", i+1))
 			duplicate.Detail = tool.Name
 			return duplicate

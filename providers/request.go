@@ -140,6 +140,8 @@ type Tool struct {
 	Hosted string
 
 	Cache json.RawMessage
+	// Extra has "type": "custom" for a Responses tool that takes plain text. Schema, and
+	// the arguments of its calls, hold that text in the one parameter "input".
 	Extra json.RawMessage
 }
 

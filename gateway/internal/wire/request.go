@@ -54,6 +54,7 @@ type Request struct {
 	// Orphans are the results whose call is not in Messages.
 	Orphans []Orphan
 	Dropped Dropped
+	Native  Native
 
 	// NewEncoder starts the reply in the client's protocol.
 	NewEncoder func(*Reply, *sse.Buffer) Encoder

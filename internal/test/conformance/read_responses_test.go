@@ -40,6 +40,8 @@ func readResponse(t *testing.T, body []byte) answer {
 		case "custom_tool_call":
 			made := item.AsCustomToolCall()
 			got.calls = append(got.calls, call{id: made.CallID, Name: made.Name, Namespace: made.Namespace, Input: &made.Input})
+		case "web_search_call":
+			require(t, item.RawJSON(), "status", "action.type")
 		default:
 			t.Fatalf("an item has the type %q", item.Type)
 		}
@@ -99,6 +101,8 @@ func readResponseStream(t *testing.T, events []ssestream.Event) answer {
 		require(t, event.RawJSON(), "output_index")
 		if kind == "output_item.added" && itemID == "" {
 			itemID = event.Item.ID
+		} else if kind == "output_text.annotation.added" {
+			require(t, event.RawJSON(), "content_index", "annotation_index", "annotation.type")
 		} else if kind != "output_item.done" {
 			seen = append(seen, kind)
 		}

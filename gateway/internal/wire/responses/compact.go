@@ -130,7 +130,7 @@ func CompactCodec() *wire.Codec {
 }
 
 func decodeCompact(body []byte, stored wire.Items) (*wire.Request, error) {
-	var in request
+	in := request{body: body}
 	if err := wire.Unmarshal(body, &in); err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ type request struct {
 	Reasoning struct {
 		Effort  string      `json:"effort"`
 		Summary jsonx.Value `json:"summary"`
+		Unknown jsonx.Value `json:",embed"`
 	} `json:"reasoning"`
 	Text struct {
 		Verbosity string `json:"verbosity"`
@@ -38,6 +39,8 @@ type request struct {
 	Prompt       jsonx.Value `json:"prompt"`
 	Unknown      jsonx.Value `json:",embed"`
 
+	// body is what the request was decoded from.
+	body []byte
 	// These are set only on a WebSocket.
 	earlier *Conversation
 	warmUp  bool
@@ -66,6 +69,7 @@ func Codec() *wire.Codec {
 		ErrorBody:         wire.OpenAIErrorBody,
 		ConversationField: "input",
 		Reasoning:         wire.SummaryReasoning,
+		OpaqueBlocks:      true,
 		ReplyID:           ID,
 	}
 }
@@ -75,6 +79,8 @@ type decoder struct {
 	out    *wire.Request
 	stored wire.Items
 	tools  toolbox
+	// source holds the items that are being read.
+	source source
 	// earlier are the items that a socket has kept.
 	earlier []item
 	// compacting says that the reply is to be a summary of the input.
@@ -83,7 +89,7 @@ type decoder struct {
 
 // Decode reads the body of POST /v1/responses.
 func Decode(body []byte, stored wire.Items) (*wire.Request, error) {
-	var in request
+	in := request{body: body}
 	if err := wire.Unmarshal(body, &in); err != nil {
 		return nil, err
 	}
@@ -160,7 +166,8 @@ func (in *request) readOptions(out *wire.Request) error {
 	}
 	out.CacheKey = in.CacheKey
 	out.SetEffort(in.Reasoning.Effort, in.Effort)
-	out.SetExtra(in.Unknown)
+	out.SetExtra(in.Unknown, "context_management") // it makes compaction items that could not come back
+	in.keepOptions(out)
 	if in.Text.Verbosity != "" {
 		out.Dropped.Add("field", "verbosity")
 	}
@@ -188,6 +195,7 @@ func (d *decoder) readInput(in *request) error {
 	if in.Input.IsText {
 		d.add(providers.User, wire.Text(in.Input.Text))
 	}
+	d.source = source{document: in.body}
 	for i := range in.Input.Items {
 		if err := d.readItem(&in.Input.Items[i], i); err != nil {
 			return wire.Within(err, "input", i)

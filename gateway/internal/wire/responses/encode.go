@@ -27,6 +27,9 @@ type event struct {
 	Arguments    jsonx.Value `json:"arguments,omitzero"`
 	Input        *string     `json:"input,omitzero"`
 
+	AnnotationIndex *int        `json:"annotation_index,omitzero"`
+	Annotation      jsonx.Value `json:"annotation,omitzero"`
+
 	Sequence *int `json:"sequence_number,omitzero"`
 }
 
@@ -47,7 +50,7 @@ type encoder struct {
 	index    int    // of the open item
 	head     string // of its deltas
 	wrapped  bool   // it is a custom call, whose input is known only at the end
-	// search is an open tool search. It has no deltas, so it is sent once it is complete.
+	// search is an open tool search or opaque item. It has no deltas, so it is sent once it is complete.
 	search *wire.Block
 }
 
@@ -106,7 +109,7 @@ func (e *encoder) Start() {
 
 func (e *encoder) Open(block *wire.Block) {
 	it := e.item(block)
-	if it.Type == "tool_search_call" {
+	if it.Type == "tool_search_call" || block.Kind == providers.OpaquePart {
 		e.search = block
 		return
 	}
@@ -146,6 +149,7 @@ func (e *encoder) Close(block *wire.Block) {
 		e.wrapped = false
 		e.Delta(*it.Input)
 	}
+	e.sendAnnotations(&it)
 	part, value := eventPrefixes(&it)
 	done := e.itemEvent(&it, value+".done")
 	if part == "" {

@@ -16,6 +16,7 @@ type item struct {
 	ID      string             `json:"id"`
 	Role    string             `json:"role"`
 	Content wire.Content[part] `json:"content"`
+	Phase   jsonx.Value        `json:"phase,omitzero"`
 
 	Summary   []part `json:"summary"`
 	Encrypted string `json:"encrypted_content"`
@@ -57,7 +58,7 @@ func (d *decoder) readItem(it *item, index int) error {
 	typ := it.kind()
 	switch typ {
 	case "message":
-		return d.readMessage(it)
+		return d.readMessage(it, index)
 	case "reasoning":
 		text := cmp.Or(joinText(it.Content.Items), joinText(it.Summary))
 		d.extendTurn(providers.Part{Kind: providers.ReasoningPart, Text: text, Signature: it.Encrypted})
@@ -73,7 +74,7 @@ func (d *decoder) readItem(it *item, index int) error {
 	case "agent_message":
 		return d.readAgentMessage(it)
 	case "tool_search_call":
-		return d.readSearchCall(it)
+		return d.readSearchCall(it, index)
 	case "tool_search_output":
 		return d.readSearchOutput(it, index)
 	case "additional_tools":
@@ -85,12 +86,12 @@ func (d *decoder) readItem(it *item, index int) error {
 	case "compaction_trigger":
 		d.compacting = true
 	default:
-		d.out.Dropped.Add("item", typ)
+		d.keepItem(it, index)
 	}
 	return nil
 }
 
-func (d *decoder) readMessage(it *item) error {
+func (d *decoder) readMessage(it *item, index int) error {
 	role, err := wire.Role(it.Role)
 	if err != nil {
 		return err
@@ -100,8 +101,9 @@ func (d *decoder) readMessage(it *item) error {
 	}
 	parts, err := it.Content.Parts("content", readPart)
 	if role == providers.Assistant {
-		d.extendTurn(parts...)
+		d.extendTurn(d.replyParts(it, parts)...)
 	} else {
+		d.keepParts(parts, index, "content")
 		d.add(role, parts...)
 	}
 	return err
@@ -118,6 +120,7 @@ func (d *decoder) readCall(it *item, arguments string) error {
 // readOutput takes an output without a call ID as the user's words. Codex starts an automation that way.
 func (d *decoder) readOutput(it *item, index int) error {
 	content, err := it.Output.Parts("output", readPart)
+	d.keepParts(content, index, "output")
 	if it.CallID == "" {
 		heading := wire.Text("Output of " + cmp.Or(it.Name, "a tool") + ":")
 		d.add(providers.User, slices.Insert(content, 0, heading)...)
@@ -183,7 +186,7 @@ func (d *decoder) add(role providers.Role, parts ...providers.Part) {
 func (d *decoder) extendTurn(parts ...providers.Part) {
 	if n := len(d.out.Messages); n > 0 && len(parts) > 0 {
 		last := &d.out.Messages[n-1]
-		twoTexts := len(last.Parts) > 0 && last.Parts[len(last.Parts)-1].Kind == providers.TextPart && parts[0].Kind == providers.TextPart
+		twoTexts := parts[0].Kind == providers.TextPart && endsInText(last.Parts)
 		if last.Role == providers.Assistant && !twoTexts {
 			last.Parts = append(last.Parts, parts...)
 			return

@@ -45,6 +45,7 @@ type outputItem struct {
 	Status string `json:"status,omitzero"`
 
 	Role      string       `json:"role,omitzero"`
+	Phase     string       `json:"phase,omitzero"`
 	Content   []outputPart `json:"content,omitzero"`
 	Summary   []outputPart `json:"summary,omitzero"`
 	Encrypted string       `json:"encrypted_content,omitzero"`
@@ -56,13 +57,16 @@ type outputItem struct {
 	// Arguments is a string, but an object in a tool search.
 	Arguments jsonx.Value `json:"arguments,omitzero"`
 	Input     *string     `json:"input,omitzero"`
+
+	// Others are the fields of an item of an unknown type.
+	Others jsonx.Value `json:",embed"`
 }
 
 type outputPart struct {
-	Type        string     `json:"type"`
-	Text        string     `json:"text"`
-	Annotations []struct{} `json:"annotations,omitzero"`
-	Logprobs    []struct{} `json:"logprobs,omitzero"`
+	Type        string        `json:"type"`
+	Text        string        `json:"text"`
+	Annotations []jsonx.Value `json:"annotations,omitzero"`
+	Logprobs    []struct{}    `json:"logprobs,omitzero"`
 }
 
 // ID returns the ID of a reply, which a later request may give as previous_response_id.
@@ -75,6 +79,8 @@ func (t *toolbox) itemID(block *wire.Block) string {
 		return "rs_" + block.ID
 	case providers.CallPart:
 		return t.lookUp(block.Name).itemPrefix() + block.CallID
+	case providers.OpaquePart:
+		return opaqueID(block)
 	default:
 		return "msg_" + block.ID
 	}
@@ -118,10 +124,13 @@ func (e *encoder) item(block *wire.Block) outputItem {
 				*it.Input = unwrap(text)
 			}
 		}
+	case providers.OpaquePart:
+		return opaqueItem(block)
 	default:
 		it.Type = "message"
 		it.Role = "assistant"
-		it.Content = []outputPart{{Type: "output_text", Text: text, Annotations: []struct{}{}, Logprobs: []struct{}{}}}
+		it.Content = []outputPart{{Type: "output_text", Text: text, Annotations: []jsonx.Value{}, Logprobs: []struct{}{}}}
+		it.addNotes(block)
 	}
 	return it
 }

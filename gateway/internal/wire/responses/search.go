@@ -36,9 +36,9 @@ func (d *decoder) declareSearch(t *tool) error {
 // byClient is false for the call or the output of a search that OpenAI ran.
 func (it *item) byClient() bool { return it.CallID != "" && it.Execution != "server" }
 
-func (d *decoder) readSearchCall(it *item) error {
+func (d *decoder) readSearchCall(it *item, index int) error {
 	if !it.byClient() {
-		d.out.Dropped.Add("item", it.Type)
+		d.keepItem(it, index)
 		return nil
 	}
 	arguments := cmp.Or(string(it.Arguments.Other), it.Arguments.Text)
@@ -50,6 +50,9 @@ func (d *decoder) readSearchCall(it *item) error {
 func (d *decoder) readSearchOutput(it *item, index int) error {
 	if err := d.declare("tools", it.Tools, true); err != nil {
 		return err
+	}
+	if it.Execution == "server" {
+		d.keepItem(it, index)
 	}
 	mayBeStored := d.out.PreviousID != ""
 	if !it.byClient() || !d.out.HasCall(it.CallID) && !mayBeStored {

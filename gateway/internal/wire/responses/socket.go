@@ -70,6 +70,7 @@ func (m *Message) Decode(earlier *Conversation, stored wire.Items) (*wire.Reques
 		return nil, err
 	}
 	in := &whole.Request
+	in.body = m.body
 	in.Stream = true
 	in.earlier = earlier
 	in.warmUp = m.IsWarmUp()
@@ -98,6 +99,7 @@ func (d *decoder) readEarlier(earlier *Conversation) error {
 	if err := wire.Unmarshal(earlier.items, &items); err != nil {
 		return err
 	}
+	d.source = source{document: earlier.items}
 	for i := range items {
 		if err := d.readItem(&items[i], i); err != nil {
 			// They were valid once, so an item that one refers to has been evicted.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/providers"
 )
 
 // maxNamespace limits a namespace's name, which is copied into the name of each of its tools.
@@ -112,7 +111,7 @@ func (d *decoder) declareIn(namespace *tool, field string, tools []tool, mayRepe
 		case t.Type == "":
 			err = wire.Invalid("type", "is required")
 		case t.Type != "namespace":
-			d.out.Tools = append(d.out.Tools, providers.Tool{Name: t.Type, Hosted: t.Type})
+			d.out.Tools = append(d.out.Tools, hostedTool(t))
 		case t.Name == "" || namespace.Name != "":
 			err = wire.Invalid("name", "is required, and a namespace cannot hold another")
 		case len(t.Name) > maxNamespace:
@@ -142,6 +141,7 @@ func (d *decoder) declareFunction(namespace, t *tool, mayRepeat bool) error {
 	known.custom = t.Type == "custom"
 	d.tools.byFlatName[declared.Name] = known
 
+	d.keepTool(declared.Name, t)
 	if known.custom {
 		declared.Schema = []byte(freeformSchema)
 		if t.Format.Definition != "" {

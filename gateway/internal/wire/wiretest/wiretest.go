@@ -20,6 +20,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/anthropic"
 	"github.com/xadapter/x-adapter/providers/openai"
+	"github.com/xadapter/x-adapter/providers/responses"
 )
 
 // private marks the user's own words in a seed. A refusal is logged, and may not quote them.
@@ -151,7 +152,7 @@ func checkObjects(t *testing.T, values ...json.RawMessage) {
 	}
 }
 
-// checkUpstreamBodies sends the request in both upstream protocols. In the client's own,
+// checkUpstreamBodies sends the request in each upstream protocol. In the client's own,
 // unknown fields travel on, and must not repeat a name of ours if the client's were unique.
 func checkUpstreamBodies(t *testing.T, req *providers.Request, unique bool) {
 	var body bytes.Buffer
@@ -159,7 +160,7 @@ func checkUpstreamBodies(t *testing.T, req *providers.Request, unique bool) {
 		_, _ = body.ReadFrom(sent.Body) // it is in memory
 		return http.NoBody
 	})
-	upstreams := map[providers.Protocol]providers.Factory{providers.ChatCompletions: openai.Factory(), providers.AnthropicMessages: anthropic.Factory()}
+	upstreams := map[providers.Protocol]providers.Factory{providers.ChatCompletions: openai.Factory(), providers.AnthropicMessages: anthropic.Factory(), providers.Responses: responses.Factory()}
 	for protocol, factory := range upstreams {
 		body.Reset()
 		for range open(t, factory, network).Stream(t.Context(), req) { //nolint:revive // only what is sent matters
