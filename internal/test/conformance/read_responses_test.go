@@ -99,11 +99,12 @@ func readResponseStream(t *testing.T, events []ssestream.Event) answer {
 		}
 
 		require(t, event.RawJSON(), "output_index")
-		if kind == "output_item.added" && itemID == "" {
+		switch {
+		case kind == "output_item.added" && itemID == "":
 			itemID = event.Item.ID
-		} else if kind == "output_text.annotation.added" {
+		case kind == "output_text.annotation.added":
 			require(t, event.RawJSON(), "content_index", "annotation_index", "annotation.type")
-		} else if kind != "output_item.done" {
+		case kind != "output_item.done":
 			seen = append(seen, kind)
 		}
 		must(t, event.OutputIndex == int64(len(done)) && cmp.Or(event.ItemID, event.Item.ID) == itemID, "not for the open item: %s", raw.Data)

@@ -60,3 +60,11 @@ func TestLlamaServersResponsesReportAnOverflow(t *testing.T) {
 	}
 	wantAll(t, "the reply", reply, "context_length_exceeded")
 }
+
+// This is why a reply that has used its whole output limit counts as cut.
+func TestLlamaServersResponsesCallACutReplyCompleted(t *testing.T) {
+	server := startLlamaServer(t, "system-first.jinja", 4096, answerTokens)
+	_, reply := fetch(t, server.url+"/v1/responses", `{"model":"tiny","input":"a","max_output_tokens":1}`)
+	wantAll(t, "the server's own reply", reply, `"status":"completed"`, `"output_tokens":1,`)
+	wantNone(t, "the server's own reply", reply, `"incomplete"`, answerTokens[1])
+}

@@ -92,7 +92,7 @@ func (c *Client) withKeptReasoning(req *providers.Request) *providers.Request {
 		message := &restored.Messages[i]
 		if thoughts := c.keptReasoning(req.Model.ID, message.Parts); thoughts != nil {
 			others := slices.DeleteFunc(slices.Clone(message.Parts), func(p providers.Part) bool { return p.Kind == providers.ReasoningPart })
-			message.Parts = append(thoughts, others...)
+			message.Parts = slices.Concat(thoughts, others)
 		}
 	}
 	return &restored

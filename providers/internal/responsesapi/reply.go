@@ -100,7 +100,7 @@ func (r *reply) Document(body io.Reader) ([]providers.Event, error) {
 	}
 	data = upstream.WithoutDone(data)
 	if jsonx.IsObject(data) && upstream.IsError(data) {
-		return nil, r.client.Refusal(upstream.ParseError(data))
+		return nil, r.refusal(data)
 	}
 	var whole response
 	if err := r.decode(data, &whole); err != nil {
@@ -168,7 +168,7 @@ func (r *reply) read(name string, data []byte) error {
 		return r.endStream(&event, typ[len("response."):])
 	default:
 		if name == "error" || typ == "response.error" || upstream.IsError(data) {
-			return r.client.Refusal(upstream.ParseError(data))
+			return r.refusal(data)
 		}
 	}
 	return nil
@@ -190,7 +190,7 @@ func (r *reply) endStream(event *streamEvent, status string) error {
 // end reads the final response. status is for one that names none.
 func (r *reply) end(final *response, status string) error {
 	if upstream.HoldsError(final.Error) {
-		return r.client.Refusal(upstream.ParseError(final.Error))
+		return r.refusal(final.Error)
 	}
 	if err := r.closeRest(final.Output); err != nil {
 		return err
@@ -224,4 +224,9 @@ func (r *reply) Finish(emit upstream.Emit) error {
 	r.keepThoughts()
 	emit(providers.Event{Kind: providers.Finish, Reason: reason, Usage: r.usage})
 	return nil
+}
+
+// refusal classifies an error inside a 200 reply, which may be plain text in any encoding.
+func (r *reply) refusal(data []byte) error {
+	return r.client.Refusal(upstream.ParseError(bytes.ToValidUTF8(data, []byte("\uFFFD"))))
 }

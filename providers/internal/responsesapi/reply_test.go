@@ -106,6 +106,7 @@ func TestReplies(t *testing.T) {
 func FuzzStream(f *testing.F) {
 	seeds := []string{
 		"<html>",
+		"data: error \x87\n\n",
 		hi + done(`{"type":"message","id":"m","phase":"commentary","content":[{"text":"hi","annotations":[{"type":"url_citation"}]}]}`) +
 			ended("completed", `"usage":{"input_tokens":2,"output_tokens":1,"input_tokens_details":{"cached_tokens":8},"output_tokens_details":{"reasoning_tokens":4}}`),
 	}

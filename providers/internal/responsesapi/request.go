@@ -42,7 +42,7 @@ type options struct {
 		Effort  string      `json:"effort,omitzero"`
 		Summary string      `json:"summary,omitzero"`
 		Others  jsonx.Value `json:",embed"`
-	} `json:"reasoning,omitempty"`
+	} `json:"reasoning,omitzero"`
 	Text struct {
 		Format    format `json:"format,omitzero"`
 		Verbosity string `json:"verbosity,omitzero"`

@@ -111,7 +111,7 @@ func (in *request) keepOptions(out *wire.Request) {
 		Reasoning struct {
 			Summary string      `json:"summary,omitzero"`
 			Others  jsonx.Value `json:",embed"`
-		} `json:"reasoning,omitempty"`
+		} `json:"reasoning,omitzero"`
 		Text struct {
 			Verbosity string `json:"verbosity,omitzero"`
 		} `json:"text,omitzero"`
