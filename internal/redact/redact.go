@@ -68,7 +68,7 @@ func clean(text string, secrets []string) string {
 	}
 	text = credentials().ReplaceAllString(text, "$1$2<redacted>")
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	return strings.Join(words, " ")
+	return strings.ToValidUTF8(strings.Join(words, " "), "\uFFFD")
 }
 
 // spellings returns the secrets as a server may echo them: as they are, and escaped for a URL

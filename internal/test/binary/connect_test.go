@@ -17,8 +17,8 @@ func TestConnectChoosesAModel(t *testing.T) {
 	wantText(t, h.fails(t, "model_not_found", "connect", "codex", "--model", "a-twoo"), "a-two")
 	wantText(t, h.fails(t, "unknown_command", "connect", "codx"), "codex")
 	h.fails(t, "invalid_usage", "connect", "codex", "--undo", "--model", "a-one")
-	h.write(t, tomlFile, strings.Replace(listing("a", "gpt-x"), "openai", "opencode", 1)+"pricing_url = ''\napi_key = 'k'\n")
-	h.fails(t, "unsupported_model", "connect", "codex", "--model", "a-gpt-x")
+	h.write(t, tomlFile, strings.Replace(listing("a", "gemini-x"), "openai", "opencode", 1)+"pricing_url = ''\napi_key = 'k'\n")
+	h.fails(t, "unsupported_model", "connect", "codex", "--model", "a-gemini-x")
 
 	h.write(t, tomlFile, "default_model = 'a-two'\n"+listing("a", "one", "two"))
 	printed := parse[connectResult](t, h.ok(t, "connect", "codex", "--print"))

@@ -226,7 +226,7 @@ func (r *reply) Finish(emit upstream.Emit) error {
 	return nil
 }
 
-// refusal classifies an error inside a 200 reply, which may be plain text in any encoding.
+// refusal classifies an error inside a 200 reply.
 func (r *reply) refusal(data []byte) error {
-	return r.client.Refusal(upstream.ParseError(bytes.ToValidUTF8(data, []byte("\uFFFD"))))
+	return r.client.Refusal(upstream.ParseError(data))
 }
