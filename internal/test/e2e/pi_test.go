@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/test/sim"
@@ -182,9 +183,12 @@ func TestPiExtensionLeavesAnOrphanAlone(t *testing.T) {
 	u := newPiUser(t, sim.Say(piAnswer))
 	u.run(t, ".", u.Binary, "start", "--port", piFreePort(t))
 	orphan := u.daemon(t)
+	check(t, syscall.Kill(orphan.PID, syscall.SIGSTOP)) // or it would restore the socket
 	check(t, os.Remove(orphan.SocketPath))
 
-	piWant(t, u.ask(t), "daemon_lock_held")
+	answer := u.ask(t)
+	check(t, syscall.Kill(orphan.PID, syscall.SIGCONT))
+	piWant(t, answer, "daemon_lock_held")
 	if status, body := fetch(t, orphan.URL+"/health", ""); status != 200 {
 		t.Errorf("the orphan answers %d: %s", status, body)
 	}

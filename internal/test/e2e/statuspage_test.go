@@ -137,8 +137,8 @@ func TestStatusPageButtons(t *testing.T) {
 		}
 	}
 	wantCalls("", 0)
-	p.press("[data-button=validate]", "relay: Test credential", ": ok")
-	wantCalls("", 1)
+	p.press("[data-button=validate]", "relay: Test credential", "the model list is public")
+	wantCalls("", 2) // with the key, and without
 	p.press("[data-button=models]", "models listed: 2")
 	p.awaitText("[data-key=Models]", relayModel, "relay-other", "0.5")
 	p.press("[data-button=quota]", "12.5 of 50 left")
