@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	kardianos "github.com/kardianos/service"
@@ -73,4 +74,5 @@ func (p *process) locate(activated bool) (*config.Config, error) {
 // preloadCertificates spares the first request the 20 ms that the system's certificates take to load.
 func preloadCertificates() {
 	_, _ = x509.SystemCertPool() // a failure comes again at the first TLS connection
+	debug.FreeOSMemory()         // an idle gateway would keep the garbage of that and of its start
 }
