@@ -80,4 +80,6 @@ type Usage struct {
 	CacheRead  *int
 	CacheWrite *int
 	Reasoning  *int
+	// CostUSD is the upstream's own figure for this reply.
+	CostUSD *float64
 }

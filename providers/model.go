@@ -32,6 +32,8 @@ type Model struct {
 	Images    bool
 	Documents bool
 
+	// Reasoning says that the model can think before it answers. ReasoningLevels imply it.
+	Reasoning             bool
 	ReasoningLevels       []string
 	DefaultReasoningLevel string
 
@@ -39,7 +41,8 @@ type Model struct {
 	// A request in that protocol keeps its Extra fields and Opaque parts.
 	Protocol Protocol
 
-	Cost Cost
+	Cost   Cost
+	Prices Prices
 	// Unsupported is set for a model that is listed but cannot be called. It is the
 	// rest of the sentence "unsupported, because …".
 	Unsupported string
@@ -58,6 +61,15 @@ type Cost struct {
 	Multiplier *float64
 	// Source says where the figure comes from.
 	Source string
+}
+
+// Prices are in US dollars per million tokens. Nil is unknown, which is not free.
+type Prices struct {
+	Input  *float64
+	Output *float64
+	// CacheRead and CacheWrite replace Input for the tokens that a prompt cache served or stored.
+	CacheRead  *float64
+	CacheWrite *float64
 }
 
 // CatalogQuery asks for the models of one realm.
