@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/jsonx"
@@ -66,6 +67,8 @@ type Daemon struct {
 	Config     ConfigState `json:"config,omitzero"`
 	// LogError is why the last line could not be written to the log.
 	LogError string `json:"logError,omitzero"`
+	// Capture is nil unless exchanges are being recorded.
+	Capture *capture.State `json:"capture,omitzero"`
 }
 
 // State is what a gateway does with a request now.
