@@ -56,7 +56,7 @@ type support struct {
 func (s support) yes() bool { return s.Supported != nil && *s.Supported }
 func (s support) no() bool  { return s.Supported != nil && !*s.Supported }
 
-func (m *listedModel) model() providers.Model {
+func (m *listedModel) facts() endpoint.Facts {
 	can := &m.Capabilities
 	traits := messagesapi.Traits{NoSchemas: can.Schemas.no()}
 	switch types := can.Thinking.Types; {
@@ -68,7 +68,7 @@ func (m *listedModel) model() providers.Model {
 		traits.Thinking = messagesapi.NoThinking
 	}
 	model := providers.Model{
-		ID: m.ID, DisplayName: m.Name, Images: !can.Images.no(), Metadata: jsonx.Marshal(traits),
+		ID: m.ID, DisplayName: m.Name, Metadata: jsonx.Marshal(traits),
 		ContextWindow: cmp.Or(upstream.Count(m.MaxInput), upstream.Count(m.Context)), MaxOutputTokens: upstream.Count(m.MaxOutput),
 	}
 	for _, level := range []struct {
@@ -82,14 +82,20 @@ func (m *listedModel) model() providers.Model {
 	if m.Lifecycle == "retired" {
 		model.Unsupported = "the model has been retired"
 	}
-	return model
+	facts := endpoint.Facts{Model: model, TakesImages: can.Images.Supported}
+	if len(model.ReasoningLevels) > 0 {
+		facts.Reasons = new(true)
+	} else if traits.Thinking != "" {
+		facts.Reasons = new(traits.Thinking != messagesapi.NoThinking)
+	}
+	return facts
 }
 
 func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
-	return p.Catalog(providers.AnthropicMessages, func() ([]providers.Model, error) { return p.list(ctx, query.Key) })
+	return p.Catalog(providers.AnthropicMessages, func() ([]endpoint.Facts, error) { return p.list(ctx, query.Key) })
 }
 
-func (p *provider) list(ctx context.Context, key int) (models []providers.Model, err error) {
+func (p *provider) list(ctx context.Context, key int) (models []endpoint.Facts, err error) {
 	after := ""
 	for range maxPages {
 		listed, _, err := p.page(ctx, key, after)
@@ -99,7 +105,7 @@ func (p *provider) list(ctx context.Context, key int) (models []providers.Model,
 		for _, row := range listed.Data {
 			var model listedModel
 			_ = jsonx.Unmarshal(row, &model) // an odd row keeps the fields before the odd one
-			models = append(models, model.model())
+			models = append(models, model.facts())
 		}
 		if !listed.HasMore || listed.LastID == "" || listed.LastID == after {
 			return models, nil

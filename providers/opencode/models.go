@@ -9,13 +9,13 @@ import (
 )
 
 func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
-	return p.remote.Catalog(providers.ChatCompletions, func() ([]providers.Model, error) {
+	return p.remote.Catalog(providers.ChatCompletions, func() ([]endpoint.Facts, error) {
 		ids, err := p.modelIDs(ctx)
 		if err != nil {
 			return nil, err
 		}
 		prices := p.currentPrices(ctx, query.Refresh)
-		models := make([]providers.Model, len(ids))
+		models := make([]endpoint.Facts, len(ids))
 		for i, id := range ids {
 			priced, isListed := prices[id]
 			npmPackage := jsonx.Text(priced.Provider.Package)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
@@ -45,13 +44,12 @@ type pricedModel struct {
 	} `json:"modalities"`
 }
 
-func (m pricedModel) model(id string) providers.Model {
-	return providers.Model{
+func (m pricedModel) model(id string) endpoint.Facts {
+	return endpoint.Facts{TakesImages: endpoint.Includes(m.Modalities.Input, "image"), Model: providers.Model{
 		ID: id, DisplayName: jsonx.Text(m.Name),
 		ContextWindow: upstream.Count(m.Limit.Context), MaxOutputTokens: upstream.Count(m.Limit.Output),
-		Images: len(m.Modalities.Input) == 0 || slices.Contains(m.Modalities.Input, "image"),
-		Cost:   endpoint.PriceCost(endpoint.Number(m.Cost.Input), endpoint.Number(m.Cost.Output), "price list"),
-	}
+		Cost: endpoint.PriceCost(providers.Prices{Input: endpoint.Number(m.Cost.Input), Output: endpoint.Number(m.Cost.Output)}, "price list"),
+	}}
 }
 
 // currentPrices never fails: without a new list it returns the last one, or none.

@@ -6,12 +6,27 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// typicalPrice, in US dollars per million tokens, has the multiplier 1.
-const typicalPrice = 1.2
+// These are in US dollars per million tokens.
+const (
+	// typicalPrice has the multiplier 1.
+	typicalPrice = 1.2
+	// maxPrice is far above any real one. A higher figure is in another unit.
+	maxPrice = 10_000
+)
 
-// PriceCost is the cost of a model with these prices, in US dollars per million
-// tokens. Both must be known: a missing one may be the higher.
-func PriceCost(input, output *float64, source string) providers.Cost {
+// The sources of a providers.Cost.
+const (
+	userSource = "configuration"
+	// UpstreamSource is the endpoint's own list.
+	UpstreamSource = "upstream prices"
+)
+
+func isPrice(n float64) bool { return n >= 0 && n <= maxPrice }
+
+// PriceCost is the cost of a model with these prices. Input and output must both be
+// known: a missing one may be the higher.
+func PriceCost(prices providers.Prices, source string) providers.Cost {
+	input, output := prices.Input, prices.Output
 	if input == nil || output == nil || min(*input, *output) < 0 {
 		return providers.Cost{}
 	}

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -109,7 +110,7 @@ func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
 	if len(e.keys) > 0 && isExposed(base) {
 		env.Log.Warn("the API key travels in clear, since base_url is http and not on this machine")
 	}
-	if err := errors.Join(e.resolvePaths(env), s.checkCosts(), e.adjuster.open(env, s)); err != nil {
+	if err := errors.Join(e.resolvePaths(env), s.checkModels(), e.adjuster.open(env, s)); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -140,6 +141,9 @@ func readKeys(s Settings) (keys []string, err error) {
 	}
 	for _, key := range listed {
 		key = strings.TrimSpace(key)
+		if isVariable(key) {
+			return nil, errors.New("an API key is written as a variable, and variables are not expanded; put the key in a file, and name that file with api_key_file")
+		}
 		if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			return nil, errors.New("an API key holds a space, a line break or a character outside ASCII; give the key alone")
 		}
@@ -151,6 +155,15 @@ func readKeys(s Settings) (keys []string, err error) {
 		return nil, errors.New("api_keys or api_key_file holds no key")
 	}
 	return keys, nil
+}
+
+// isVariable recognises ${NAME} and $NAME, and the forms of other tools' configurations.
+// A bare name counts only in capitals, since a password may start with a dollar sign.
+func isVariable(key string) bool {
+	if !strings.ContainsAny(key, "${/") {
+		return false
+	}
+	return regexp.MustCompile(`\$\{[A-Za-z_].*\}|^\$\(.+\)$|^\$[A-Z_][A-Z0-9_]*$|^\$[a-z0-9]+(_[a-z0-9]+)*_(key|token)$|^\{env:.+\}$|^os\.environ/`).MatchString(key)
 }
 
 // Host returns the endpoint's host name.

@@ -3,6 +3,7 @@ package endpoint
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -12,33 +13,74 @@ import (
 )
 
 // ModelSettings are facts about models that the user knows better than the endpoint.
+// Their JSON is part of a saved list's digest, so a field added since 0.2.0 is left out when unset.
 type ModelSettings struct {
 	ContextWindow   int      `setting:"context_window"`
 	MaxOutputTokens int      `setting:"max_output_tokens"`
 	Images          *bool    `setting:"images"`
+	Reasoning       *bool    `setting:"reasoning" json:",omitempty"`
 	CostMultiplier  *float64 `setting:"cost_multiplier"`
+
+	// The prices are in US dollars per million tokens.
+	InputPrice      *float64 `setting:"input_price" json:",omitempty"`
+	OutputPrice     *float64 `setting:"output_price" json:",omitempty"`
+	CacheReadPrice  *float64 `setting:"cache_read_price" json:",omitempty"`
+	CacheWritePrice *float64 `setting:"cache_write_price" json:",omitempty"`
 
 	adjust.Settings `setting:",squash" catalog:"ignore"`
 }
 
-func (s Settings) checkCosts() error {
-	for _, model := range append(slices.Collect(maps.Values(s.Model)), s.ModelSettings) {
-		if model.CostMultiplier != nil && !isMultiplier(*model.CostMultiplier) {
-			return errors.New("cost_multiplier must be a number of 0 or more")
+func (s ModelSettings) facts() Facts {
+	return Facts{
+		Model: providers.Model{
+			ContextWindow:   s.ContextWindow,
+			MaxOutputTokens: s.MaxOutputTokens,
+			Cost:            RatioCost(s.CostMultiplier, userSource),
+			Prices:          providers.Prices{Input: s.InputPrice, Output: s.OutputPrice, CacheRead: s.CacheReadPrice, CacheWrite: s.CacheWritePrice},
+		},
+		TakesImages: s.Images,
+		Reasons:     s.Reasoning,
+	}
+}
+
+func (s ModelSettings) check() error {
+	if s.CostMultiplier != nil && !isMultiplier(*s.CostMultiplier) {
+		return errors.New("cost_multiplier must be a number of 0 or more")
+	}
+	for _, price := range []struct {
+		key   string
+		value *float64
+	}{
+		{"input_price", s.InputPrice},
+		{"output_price", s.OutputPrice},
+		{"cache_read_price", s.CacheReadPrice},
+		{"cache_write_price", s.CacheWritePrice},
+	} {
+		if price.value != nil && !isPrice(*price.value) {
+			return fmt.Errorf("%s must be a number from 0 to %d, in US dollars per million tokens", price.key, maxPrice)
 		}
 	}
 	return nil
+}
+
+func (s Settings) checkModels() error {
+	for _, id := range slices.Sorted(maps.Keys(s.Model)) {
+		if err := s.Model[id].check(); err != nil {
+			return fmt.Errorf("model.%q.%w", id, err)
+		}
+	}
+	return s.check()
 }
 
 const catalogLife = 5 * time.Minute
 
 // Catalog returns the configured models, or else those that ask finds, with the
 // user's facts laid over the endpoint's. protocol is for a model that names none.
-func (e *Endpoint) Catalog(protocol providers.Protocol, ask func() ([]providers.Model, error)) (providers.Catalog, error) {
+func (e *Endpoint) Catalog(protocol providers.Protocol, ask func() ([]Facts, error)) (providers.Catalog, error) {
 	catalog := providers.Catalog{FromCache: len(e.settings.Models) > 0, ValidFor: catalogLife}
-	var found []providers.Model
+	var found []Facts
 	for _, id := range e.settings.Models {
-		found = append(found, providers.Model{ID: id, Images: true})
+		found = append(found, Facts{Model: providers.Model{ID: id}})
 	}
 	if found == nil {
 		var err error
@@ -46,20 +88,16 @@ func (e *Endpoint) Catalog(protocol providers.Protocol, ask func() ([]providers.
 			return providers.Catalog{}, err
 		}
 	}
-	slices.SortStableFunc(found, func(a, b providers.Model) int { return cmp.Compare(a.ID, b.ID) })
-	for _, model := range slices.CompactFunc(found, func(a, b providers.Model) bool { return a.ID == b.ID }) {
-		if model.ID == "" {
+	slices.SortStableFunc(found, func(a, b Facts) int { return cmp.Compare(a.ID, b.ID) })
+	for _, facts := range slices.CompactFunc(found, func(a, b Facts) bool { return a.ID == b.ID }) {
+		if facts.ID == "" {
 			continue
 		}
-		own, all := e.settings.Model[model.ID], e.settings.ModelSettings
-		model.DisplayName = cmp.Or(model.DisplayName, model.ID)
-		model.ContextWindow = cmp.Or(own.ContextWindow, all.ContextWindow, model.ContextWindow)
-		model.MaxOutputTokens = cmp.Or(own.MaxOutputTokens, all.MaxOutputTokens, model.MaxOutputTokens)
-		model.Images = *cmp.Or(own.Images, all.Images, &model.Images)
-		model.Documents = model.Images
-		model.Protocol = cmp.Or(model.Protocol, protocol)
-		model.Cost = cmp.Or(RatioCost(cmp.Or(own.CostMultiplier, all.CostMultiplier), "configuration"), model.Cost)
-		catalog.Models = append(catalog.Models, model)
+		facts.Protocol = cmp.Or(facts.Protocol, protocol)
+		facts.Cost = cmp.Or(facts.Cost, PriceCost(facts.Prices, UpstreamSource))
+		facts.override(e.settings.facts(), userSource)
+		facts.override(e.settings.Model[facts.ID].facts(), userSource)
+		catalog.Models = append(catalog.Models, facts.model())
 	}
 	if len(catalog.Models) == 0 {
 		return providers.Catalog{}, &providers.Error{

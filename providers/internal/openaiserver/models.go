@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
@@ -39,15 +38,15 @@ type listedModel struct {
 	} `json:"pricing"` // OpenRouter, in US dollars per token
 }
 
-func (m listedModel) model() providers.Model {
-	return providers.Model{
+func (m listedModel) facts() endpoint.Facts {
+	model := providers.Model{
 		ID:              m.ID,
 		DisplayName:     jsonx.Text(m.Name),
 		ContextWindow:   cmp.Or(upstream.Count(m.ContextLength), upstream.Count(m.ContextWindow), upstream.Count(m.MaxModelLen), upstream.Count(m.Meta.Context)),
 		MaxOutputTokens: upstream.Count(m.TopProvider.MaxOutput),
-		Images:          len(m.Architecture.Inputs) == 0 || slices.Contains(m.Architecture.Inputs, "image"),
 		Cost:            m.cost(),
 	}
+	return endpoint.Facts{Model: model, TakesImages: endpoint.Includes(m.Architecture.Inputs, "image")}
 }
 
 func (m listedModel) cost() providers.Cost {
@@ -59,13 +58,13 @@ func (m listedModel) cost() providers.Cost {
 	}
 	return cmp.Or(
 		endpoint.RatioCost(cmp.Or(endpoint.Number(m.Multiplier), endpoint.Number(m.ModelRatio)), "upstream ratio"),
-		endpoint.PriceCost(perMillion(m.Pricing.Prompt), perMillion(m.Pricing.Completion), "upstream prices"),
+		endpoint.PriceCost(providers.Prices{Input: perMillion(m.Pricing.Prompt), Output: perMillion(m.Pricing.Completion)}, endpoint.UpstreamSource),
 	)
 }
 
 // Models implements the method of providers.Provider.
 func (s *Server) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
-	return s.Catalog(s.protocol, func() ([]providers.Model, error) {
+	return s.Catalog(s.protocol, func() ([]endpoint.Facts, error) {
 		body, _, err := s.fetchList(ctx, query.Key)
 		if err != nil {
 			return nil, err
@@ -74,9 +73,9 @@ func (s *Server) Models(ctx context.Context, query providers.CatalogQuery) (prov
 		if err != nil {
 			return nil, err
 		}
-		models := make([]providers.Model, len(rows))
+		models := make([]endpoint.Facts, len(rows))
 		for i, row := range rows {
-			models[i] = row.model()
+			models[i] = row.facts()
 		}
 		s.addFacts(ctx, query.Key, rows, models)
 		return models, nil

@@ -3,12 +3,11 @@ package openaiserver
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
@@ -57,7 +56,7 @@ func (m ollamaModel) modelfileWindow() int {
 	return 0
 }
 
-func (s *Server) addOllamaFacts(ctx context.Context, key int, _ []listedModel, models []providers.Model) {
+func (s *Server) addOllamaFacts(ctx context.Context, key int, _ []listedModel, models []endpoint.Facts) {
 	loaded := s.loadedWindows(ctx, key)
 	slots := make(chan struct{}, ollamaQuestions)
 	var asking sync.WaitGroup
@@ -71,13 +70,12 @@ func (s *Server) addOllamaFacts(ctx context.Context, key int, _ []listedModel, m
 	asking.Wait()
 }
 
-func (s *Server) describeOllamaModel(ctx context.Context, key int, model *providers.Model, loadedWindow int) {
+func (s *Server) describeOllamaModel(ctx context.Context, key int, model *endpoint.Facts, loadedWindow int) {
 	var shown ollamaModel
 	question := jsonx.Object([]jsonx.Member{{Name: "model", Value: jsonx.AppendString(nil, model.ID)}})
 	_ = s.fetchJSON(ctx, key, s.RootURL("api/show"), question, &shown) // without it, less is known
-	if len(shown.Capabilities) > 0 {
-		model.Images = slices.Contains(shown.Capabilities, "vision")
-	}
+	model.TakesImages = endpoint.Includes(shown.Capabilities, "vision")
+	model.Reasons = endpoint.Includes(shown.Capabilities, "thinking")
 	if shown.RemoteHost != "" || isOllamaCloud(model.ID) {
 		model.ContextWindow = shown.trainedWindow()
 		return

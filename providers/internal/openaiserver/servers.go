@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
-	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
@@ -20,7 +20,7 @@ type program struct {
 	// wrote recognises a row of its list, so that no other server is asked for routes that it lacks.
 	wrote func(row listedModel) bool
 	// addFacts completes the models, which are in the order of the rows. It ignores failures.
-	addFacts func(s *Server, ctx context.Context, key int, rows []listedModel, models []providers.Model)
+	addFacts func(s *Server, ctx context.Context, key int, rows []listedModel, models []endpoint.Facts)
 }
 
 var programs = []program{
@@ -34,7 +34,7 @@ type metadata struct {
 	Server string `json:"localServer"`
 }
 
-func (s *Server) addFacts(ctx context.Context, key int, rows []listedModel, models []providers.Model) {
+func (s *Server) addFacts(ctx context.Context, key int, rows []listedModel, models []endpoint.Facts) {
 	ctx, cancel := context.WithTimeout(ctx, factsTimeout)
 	defer cancel()
 	for _, known := range programs {
@@ -60,7 +60,7 @@ func (s *Server) fetchJSON(ctx context.Context, key int, address string, body []
 
 func isLlamaRow(row listedModel) bool { return jsonx.Text(row.OwnedBy) == "llamacpp" }
 
-func (s *Server) addLlamaFacts(ctx context.Context, key int, rows []listedModel, models []providers.Model) {
+func (s *Server) addLlamaFacts(ctx context.Context, key int, rows []listedModel, models []endpoint.Facts) {
 	var props struct {
 		Settings struct {
 			Window jsonx.Value `json:"n_ctx"`
@@ -75,7 +75,7 @@ func (s *Server) addLlamaFacts(ctx context.Context, key int, rows []listedModel,
 		model := &models[i]
 		model.Metadata = jsonx.Marshal(metadata{Server: "llama.cpp"})
 		model.ContextWindow = cmp.Or(model.ContextWindow, upstream.Count(props.Settings.Window), llamaSlotWindow(rows[i].Status))
-		model.Images = *cmp.Or(props.Modalities.Vision, &model.Images)
+		model.TakesImages = cmp.Or(props.Modalities.Vision, model.TakesImages)
 	}
 }
 
@@ -116,7 +116,7 @@ type liteLLMInfo struct {
 	Vision    *bool       `json:"supports_vision"`
 }
 
-func (s *Server) addLiteLLMFacts(ctx context.Context, key int, _ []listedModel, models []providers.Model) {
+func (s *Server) addLiteLLMFacts(ctx context.Context, key int, _ []listedModel, models []endpoint.Facts) {
 	var reply struct {
 		Data []struct {
 			Name string      `json:"model_name"`
@@ -135,9 +135,7 @@ func (s *Server) addLiteLLMFacts(ctx context.Context, key int, _ []listedModel, 
 		for _, info := range deployments[model.ID] { // a request may go to any of them
 			model.ContextWindow = lowerLimit(model.ContextWindow, upstream.Count(info.MaxInput))
 			model.MaxOutputTokens = lowerLimit(model.MaxOutputTokens, upstream.Count(info.MaxOutput))
-			if info.Vision != nil && !*info.Vision {
-				model.Images = false
-			}
+			model.TakesImages = bothAble(model.TakesImages, info.Vision)
 		}
 	}
 }
@@ -148,4 +146,12 @@ func lowerLimit(a, b int) int {
 		return max(a, b)
 	}
 	return min(a, b)
+}
+
+// bothAble is false if either is, and unknown if neither is known.
+func bothAble(a, b *bool) *bool {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	return new(*a && *b)
 }
