@@ -108,24 +108,46 @@ func (p pendingLookup) result(entry *Entry) *lookup {
 	return &result
 }
 
-// Known returns the models of the latest lists, sorted by ID, and calls no upstream.
-// listed is false until a list has arrived, which differs from an empty list.
+// Known returns the models that can be named without calling an upstream, sorted by ID.
+// listed is false if there is no list, which differs from an empty list.
 func (e *Entry) Known() (routes []Route, listed bool) {
 	for _, r := range e.realms {
-		l := r.known()
 		login, _ := r.login() // a damaged login is still configured
-		if l == nil || !login.Configured {
+		if !login.Configured {
 			continue
 		}
-		if l.err == nil || len(l.catalog.Models) > 0 {
-			listed = true
-		}
-		for _, model := range l.catalog.Models {
+		models, found := r.knownModels()
+		listed = listed || found
+		for _, model := range models {
 			routes = append(routes, r.route(model))
 		}
 	}
 	slices.SortFunc(routes, func(a, b Route) int { return cmp.Compare(a.ID, b.ID) })
 	return routes, listed
+}
+
+// knownModels takes the latest list, or else the configured one, or else one from an earlier run.
+func (r *realm) knownModels() (models []providers.Model, found bool) {
+	if l := r.known(); l != nil && (l.err == nil || len(l.catalog.Models) > 0) {
+		return l.catalog.Models, true
+	}
+	models = r.entry.namedModels()
+	if len(models) == 0 {
+		models = r.held().models
+	}
+	return models, len(models) > 0
+}
+
+// modelNamer is a provider whose models the user can name in the configuration.
+type modelNamer interface {
+	NamedModels() []providers.Model
+}
+
+func (e *Entry) namedModels() []providers.Model {
+	if provider, ok := e.Provider.(modelNamer); ok {
+		return provider.NamedModels()
+	}
+	return nil
 }
 
 func (l *lookup) wait(ctx context.Context) {

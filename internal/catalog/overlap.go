@@ -82,19 +82,33 @@ func (s *Set) withClash(entry *Entry, status Status) Status {
 }
 
 // Clash names a model ID of this provider that another one gets the requests for, or is nil.
-// It goes by the latest lists, and calls no upstream.
+// It goes by the known lists, and calls no upstream.
 func (s *Set) Clash(entry *Entry) *providers.Error {
 	if !s.overlaps(entry) {
 		return nil
 	}
 	routes, _ := entry.Known()
 	for _, route := range routes {
-		if other := s.takenBy(route); other != nil {
+		if other := s.knownOwner(route); other != nil {
 			return &providers.Error{
 				Code:    "model_id_clash",
 				Message: fmt.Sprintf("the providers %s and %s both have the model ID %.100q, and %s gets its requests", entry.ID, other.ID, route.ID, other.ID),
 				Hint:    "rename one of the two providers in " + s.Config.File,
 			}
+		}
+	}
+	return nil
+}
+
+// knownOwner is takenBy for the lists of Known, which are there before any has been fetched.
+func (s *Set) knownOwner(route Route) *Entry {
+	for _, r := range s.realmsOf(route.ID) {
+		if r == route.realm {
+			break
+		}
+		models, _ := r.knownModels()
+		if _, found := r.find(models, route.ID); found {
+			return r.entry
 		}
 	}
 	return nil

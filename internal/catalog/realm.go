@@ -21,9 +21,10 @@ type realm struct {
 	fetches  *fetchLog
 	saved    *savedList
 
-	// These two outlive a reload.
-	cache  *Cache
-	latest *latest
+	// These outlive a reload.
+	cache    *Cache
+	latest   *latest
+	evidence findingSlot
 
 	mu      sync.Mutex
 	running *lookup

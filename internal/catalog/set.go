@@ -20,8 +20,9 @@ type Set struct {
 	Config  *config.Config
 	Entries []*Entry
 
-	aliases []glob
-	client  *http.Client
+	aliases  []glob
+	client   *http.Client
+	findings *findingStore
 }
 
 // Entry is one open provider.
@@ -49,17 +50,19 @@ func (e *Entry) Stream(ctx context.Context, req *providers.Request) iter.Seq2[pr
 }
 
 // Models is the provider's, through the cache and with the choice of a key.
-func (e *Entry) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
-	provider := e.Provider
-	for _, r := range e.realms {
-		if r.name == query.Realm {
-			provider = cachedProvider{Provider: e.Provider, cache: r.cache}
-		}
+func (e *Entry) Models(ctx context.Context, query providers.CatalogQuery) (catalog providers.Catalog, err error) {
+	r := e.realm(query.Realm)
+	if r == nil {
+		return e.Provider.Models(ctx, query) // it says which realms there are
 	}
+	provider := cachedProvider{Provider: e.Provider, cache: r.cache}
 	if e.Keys == nil {
-		return provider.Models(ctx, query)
+		catalog, err = provider.Models(ctx, query)
+	} else {
+		catalog, err = e.Keys.Models(ctx, provider, query)
 	}
-	return e.Keys.Models(ctx, provider, query)
+	r.noteList(ctx, catalog, err)
+	return catalog, err
 }
 
 // cachedProvider lists its models through a cache.
@@ -101,6 +104,7 @@ func (s *Set) Close() error {
 		entry.loads.Wait()
 		errs = append(errs, entry.Close())
 	}
+	s.findings.save()
 	s.client.CloseIdleConnections()
 	return errors.Join(errs...)
 }

@@ -2,9 +2,11 @@ package catalog
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/keypool"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -20,6 +22,10 @@ type Status struct {
 	LastError   *Problem      `json:"lastError,omitempty"`
 	// Warning is a problem that does not keep the provider from serving.
 	Warning *Problem `json:"warning,omitempty"`
+	// State follows all evidence, where Available and LastError follow the login and the model list alone.
+	State State `json:"state,omitzero"`
+	// FailedKeys are the API keys whose last use failed.
+	FailedKeys []keypool.Key `json:"failedKeys,omitempty"`
 }
 
 // RealmStatus is one realm of a provider.
@@ -30,6 +36,7 @@ type RealmStatus struct {
 	ModelCount int      `json:"modelCount"`
 	FromCache  bool     `json:"fromCache"`
 	LastError  *Problem `json:"lastError,omitempty"`
+	State      State    `json:"state,omitzero"`
 }
 
 // Problem is why a provider is not available, with the remedy.
@@ -49,11 +56,13 @@ func (s *Set) Statuses() []Status {
 }
 
 func (e *Entry) status(lookupOf func(*realm) *lookup) Status {
-	status := Status{Provider: e.ID, DisplayName: e.Description.Name}
+	status := Status{Provider: e.ID, DisplayName: e.Description.Name, FailedKeys: e.failedKeys()}
+	var states []State
 	var broken, signedOut *Problem
 	anyFetched := false
 	for _, r := range e.realms {
 		one := r.status(lookupOf(r))
+		states = append(states, one.State)
 		if one.Configured {
 			broken = cmp.Or(broken, one.LastError)
 		} else {
@@ -70,6 +79,7 @@ func (e *Entry) status(lookupOf func(*realm) *lookup) Status {
 			status.Realms = append(status.Realms, one)
 		}
 	}
+	status.State = mostUrgent(states)
 	status.FromCache = status.Available && !anyFetched
 	if status.Configured {
 		status.LastError = broken
@@ -81,7 +91,7 @@ func (e *Entry) status(lookupOf func(*realm) *lookup) Status {
 
 func (r *realm) status(l *lookup) RealmStatus {
 	login, failure := r.login()
-	status := RealmStatus{Realm: r.name, Configured: login.Configured, Available: failure == nil}
+	status := RealmStatus{Realm: r.name, Configured: login.Configured, Available: failure == nil, State: r.state(login, failure)}
 	if failure == nil && l.appliesTo(login) {
 		failure = l.err
 		status.ModelCount = len(l.catalog.Models)
@@ -99,6 +109,14 @@ func (l *lookup) appliesTo(login providers.Login) bool {
 	return l != nil && (l.err == nil || !l.ended.Before(login.Stored))
 }
 
+// SetupAdvice is the remedy when NothingSetUp.
+const SetupAdvice = "run: x-adapter setup"
+
+// NothingSetUp reports whether no provider is declared or signed in.
+func NothingSetUp(statuses []Status) bool {
+	return !slices.ContainsFunc(statuses, func(status Status) bool { return status.Configured })
+}
+
 // Unavailable returns the error for a list in which no provider is available, or nil.
 func Unavailable(statuses []Status) *providers.Error {
 	var reasons []string
@@ -106,16 +124,21 @@ func Unavailable(statuses []Status) *providers.Error {
 		if status.Available {
 			return nil
 		}
-		if status.LastError != nil {
+		if status.Configured && status.LastError != nil {
 			reasons = append(reasons, status.LastError.Message)
 		}
 	}
-	return &providers.Error{
+	failure := &providers.Error{
 		Kind: providers.KindServer, Status: 503, Code: "all_providers_unavailable",
 		Message: "no provider is available",
 		Detail:  strings.Join(reasons, ". "),
-		Hint:    "to use an endpoint of your own, declare it under [providers] in config.toml",
+		Hint:    "to add another, " + SetupAdvice,
 	}
+	if NothingSetUp(statuses) {
+		failure.Message += ", since none is set up"
+		failure.Hint = SetupAdvice
+	}
+	return failure
 }
 
 // Health is one catalog, as the metrics show it.

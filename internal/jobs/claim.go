@@ -5,12 +5,17 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/http"
 	"slices"
+	"time"
 
 	"github.com/xadapter/x-adapter/providers"
 )
 
 const notOffered = "this key is not offered the task"
+
+// shortestHold is the least wait after the upstream's limit, so that a double click sends one claim.
+const shortestHold = 10 * time.Second
 
 func (k *Keeper) checkIn(ctx context.Context, key key, force bool) Result {
 	return k.claim(ctx, key, "", force, key.entry.Provider.(providers.CheckInClaimer).CheckIn)
@@ -68,19 +73,48 @@ func (k *Keeper) claim(ctx context.Context, key key, taskID string, force bool, 
 	}
 	failure := *providers.AsError(err)
 	claim.Code = failure.Code
-	if refused(&failure) {
+	switch {
+	case failure.Kind == providers.KindRateLimit || failure.Kind == providers.KindQuota:
 		claim.Verdict = Refused
-	} else {
+		claim.RetryAt = k.now().Add(max(failure.RetryAfter, shortestHold))
+		failure.Hint = "it is not sent again before " + clockText(claim.RetryAt)
+	case taskID != "" && declined(&failure):
+		claim.Verdict = Refused
+		failure.Hint = "complete the task on the provider's own site, then claim it again"
+	case refused(&failure):
+		claim.Verdict = Refused
+	default:
 		failure.Hint = "it may have counted, so it is not sent again today"
 		if taskID == "" {
 			failure.Hint += " without --force"
 		}
 	}
 	k.ledger.end(ctx, claim)
-	return resultOf(&failure)
+	result := resultOf(&failure)
+	result.retryAt = claim.RetryAt
+	return result
+}
+
+func clockText(at time.Time) string { return at.Format("2006-01-02 15:04:05 UTC") }
+
+// declined reports whether the upstream has understood a task's claim and said no, as it
+// does for a task that is not completed yet. That says nothing about the other tasks.
+func declined(failure *providers.Error) bool {
+	switch {
+	case failure.Kind == providers.KindBadRequest:
+		return failure.UpstreamStatus != http.StatusMethodNotAllowed
+	case failure.Kind == providers.KindServer && failure.Code == "upstream_reported_failure":
+		return failure.UpstreamStatus == 0 // a reply of 200 that says no, and names no fault of the server
+	default:
+		return false
+	}
 }
 
 func alreadySent(earlier *Claim) Result {
+	if earlier.Verdict == Refused {
+		message := "not sent, because the upstream's limit was reached; try again after " + clockText(earlier.RetryAt)
+		return Result{Outcome: Skipped, Message: message, retryAt: earlier.RetryAt}
+	}
 	message := "already sent today, at " + earlier.At.Format("15:04 UTC")
 	if earlier.Verdict == Unconfirmed {
 		message += ", and not confirmed"

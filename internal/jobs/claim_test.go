@@ -53,6 +53,7 @@ func TestOnlyAProvenRefusalIsSentAgain(t *testing.T) {
 		run(t, "", func(w *fixture) {
 			w.fail("checkin", c.err)
 			w.do(checkIn())
+			w.pass(time.Minute)
 			w.do(checkIn())
 			w.want(times(c.calls, "p a checkin")...)
 		})
@@ -124,7 +125,11 @@ func TestAClaimIsRetriedOnceIfThatIsSafeAndMayHelp(t *testing.T) {
 		run(t, "jobs.tasks = '1h'", func(w *fixture) {
 			w.fail("claim x", failure(kind))
 			w.pass(time.Hour)
-			w.want(append(times(claims, "p a claim x"), "p a tasks", "p a claim y")...)
+			want := append(times(claims, "p a claim x"), "p a tasks")
+			if kind != providers.KindRateLimit { // which ends the run
+				want = append(want, "p a claim y")
+			}
+			w.want(want...)
 		})
 	}
 }

@@ -51,20 +51,25 @@ func jobsOf(set *catalog.Set) (jobs []job) {
 }
 
 // perform runs a job once. It returns no results if there was nothing to do.
-func (k *Keeper) perform(ctx context.Context, set *catalog.Set, j job) []Result {
+func (k *Keeper) perform(ctx context.Context, set *catalog.Set, j job) (results []Result) {
 	entry := j.entry
 	switch j.name {
 	case quotaJob:
-		return each(keysOf(entry), 0, func(key key) Result { return key.quota(ctx) })
+		results = each(keysOf(entry), 0, func(key key) Result { return key.quota(ctx) })
+		noteQuota(ctx, entry, results)
 	case probeJob:
-		return each(pooled(entry, entry.Keys.DueForProbe()), 0, func(key key) Result { return key.probe(ctx) })
+		results = each(pooled(entry, entry.Keys.DueForProbe()), 0, func(key key) Result { return key.probe(ctx) })
+		noteProbes(ctx, entry, results)
 	case checkInJob:
-		return each(keysOf(entry), 0, func(key key) Result { return k.checkIn(ctx, key, false) })
+		results = each(keysOf(entry), 0, func(key key) Result { return k.checkIn(ctx, key, false) })
+		noteClaims(ctx, entry, results)
 	case tasksJob:
-		return each(keysOf(entry), entry.Common.Jobs.TaskConcurrency, func(key key) Result { return k.claimAll(ctx, j, key) })
+		results = each(keysOf(entry), entry.Common.Jobs.TaskConcurrency, func(key key) Result { return k.claimAll(ctx, j, key) })
+		noteClaims(ctx, entry, results)
 	default:
-		return refreshIfUsed(ctx, set, entry)
+		results = refreshIfUsed(ctx, set, entry)
 	}
+	return results
 }
 
 func refreshIfUsed(ctx context.Context, set *catalog.Set, entry *catalog.Entry) []Result {

@@ -3,6 +3,7 @@
 package jobs
 
 import (
+	"context"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -33,6 +34,10 @@ type Keeper struct {
 
 	mu     sync.Mutex
 	states map[string]*jobState // by the job's key; nil until it is first needed
+	// alive is the context of Run, or nil in a command.
+	alive context.Context
+	// claiming holds the providers whose tasks are being run by hand.
+	claiming map[string]bool
 }
 
 // New returns a Keeper whose files are under <data>/state.
@@ -45,8 +50,19 @@ func New(options Options) *Keeper {
 	now := func() time.Time { return clock().UTC() }
 	dir := filepath.Join(options.DataDir, "state")
 	return &Keeper{
-		log: options.Log, now: now, wake: make(chan struct{}, 1),
+		log: options.Log, now: now, wake: make(chan struct{}, 1), claiming: map[string]bool{},
 		ledger: &ledger{now: now, file: statefile.File[[]Claim]{Path: filepath.Join(dir, "claims.json"), Version: 1, Log: options.Log}},
 		file:   statefile.File[map[string]*jobState]{Path: filepath.Join(dir, "jobs.json"), Version: 1, Log: options.Log, ReadOnly: options.ReadOnly},
 	}
+}
+
+// outlast returns a context that only the gateway's shutdown ends, so that a page which
+// is reloaded cuts no claim short. In a command, ctx still ends it.
+func (k *Keeper) outlast(ctx context.Context) (context.Context, context.CancelFunc) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.alive != nil {
+		return context.WithCancel(k.alive)
+	}
+	return context.WithCancel(ctx)
 }

@@ -23,20 +23,42 @@ type key struct {
 	entry       *catalog.Entry
 	index       int
 	fingerprint string
+	// place is where the user wrote it. It is empty for an account, and where no key is needed.
+	place string
 }
 
 func keysOf(entry *catalog.Entry) []key {
 	if entry.Keys == nil {
-		return []key{{entry, 0, account}}
+		return []key{{entry: entry, fingerprint: account}}
 	}
 	return pooled(entry, entry.Keys.Keys())
 }
 
 func pooled(entry *catalog.Entry, some []keypool.Key) (keys []key) {
+	places := entry.KeyPlaces()
 	for _, one := range some {
-		keys = append(keys, key{entry, one.Index, one.Fingerprint})
+		next := key{entry: entry, index: one.Index, fingerprint: one.Fingerprint}
+		if one.Index < len(places) {
+			next.place = places[one.Index]
+		}
+		keys = append(keys, next)
 	}
 	return keys
+}
+
+// sign says whose result it is.
+func (k key) sign(result Result) Result {
+	result.Key = k.fingerprint
+	result.Place = k.place
+	return result
+}
+
+// KeyName is how a key is named to a person. place may be empty.
+func KeyName(fingerprint, place string) string {
+	if place == "" {
+		return fingerprint
+	}
+	return fingerprint + ", " + place
 }
 
 // each acts on at most limit keys at once, or on all if limit is zero.
@@ -48,8 +70,7 @@ func each(keys []key, limit int, act func(key) Result) []Result {
 	}
 	for i, key := range keys {
 		group.Go(func() error {
-			results[i] = act(key)
-			results[i].Key = key.fingerprint
+			results[i] = key.sign(act(key))
 			return nil
 		})
 	}
@@ -124,11 +145,13 @@ func (k key) probe(ctx context.Context) Result {
 		result = k.quota(ctx)
 		if quota := result.Quota; quota != nil && (quota.Unlimited || quota.Remaining != nil) {
 			var spent error
-			if !quota.Unlimited && *quota.Remaining <= 0 {
-				spent = &providers.Error{Kind: providers.KindQuota, Code: "quota_spent", Message: "the key has no quota left"}
+			if isSpent(quota) {
+				spent = quotaSpent("the key")
 			}
 			k.entry.Keys.Probed(k.index, spent)
-			return resultOf(spent)
+			result = resultOf(spent)
+			result.Quota = quota
+			return result
 		}
 	}
 	if can(k.entry, providers.CanValidate) {

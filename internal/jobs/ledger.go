@@ -40,17 +40,29 @@ type Claim struct {
 	Verdict Verdict  `json:"verdict"`
 	Credits *float64 `json:"credits"`
 	Code    string   `json:"errorCode,omitzero"`
+	// RetryAt is set for a claim that met the upstream's limit.
+	RetryAt time.Time `json:"retryAt,omitzero"`
 }
 
 func (c Claim) sameReward(other Claim) bool {
 	return c.Provider == other.Provider && c.Key == other.Key && c.Task == other.Task
 }
 
-// blocks reports whether c rules out another claim of its reward on the UTC day of now.
-func (c Claim) blocks(now time.Time) bool {
-	const day = 24 * time.Hour
-	return c.Verdict != Refused && c.At.Truncate(day).Equal(now.Truncate(day))
+// sameRoute is true of two check-ins of one key, and of any two of its tasks.
+func (c Claim) sameRoute(other Claim) bool {
+	return c.Provider == other.Provider && c.Key == other.Key && (c.Task == "") == (other.Task == "")
 }
+
+func (c Claim) sentOnDayOf(now time.Time) bool {
+	const day = 24 * time.Hour
+	return c.At.Truncate(day).Equal(now.Truncate(day))
+}
+
+// blocks reports whether c rules out another claim of its reward on the UTC day of now.
+func (c Claim) blocks(now time.Time) bool { return c.Verdict != Refused && c.sentOnDayOf(now) }
+
+// holdsBack reports whether the wait that followed c is still on. A clock that was set back ends it.
+func (c Claim) holdsBack(now time.Time) bool { return now.Before(c.RetryAt) && !now.Before(c.At) }
 
 // ledger is the list of claims, oldest first. Gateways and commands share it, so
 // each change is made to the file as it is, under a lock.
@@ -71,7 +83,7 @@ func (l *ledger) begin(ctx context.Context, claim *Claim, force bool) (earlier *
 		}
 		excess := len(claims) + 1 - keptClaims
 		claims = slices.DeleteFunc(claims, func(old Claim) bool {
-			if excess <= 0 || old.blocks(claim.At) {
+			if excess <= 0 || old.blocks(claim.At) || old.holdsBack(claim.At) {
 				return false
 			}
 			excess--
@@ -102,9 +114,15 @@ func (l *ledger) end(ctx context.Context, claim Claim) {
 	})
 }
 
+// blocking returns the claim that has already asked for this reward, or else one whose wait is still on, or nil.
 func blocking(claims []Claim, claim Claim, now time.Time) *Claim {
 	for _, earlier := range slices.Backward(claims) {
 		if earlier.sameReward(claim) && earlier.blocks(now) {
+			return &earlier
+		}
+	}
+	for _, earlier := range slices.Backward(claims) {
+		if earlier.sameRoute(claim) && earlier.holdsBack(now) {
 			return &earlier
 		}
 	}

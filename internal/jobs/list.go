@@ -6,7 +6,7 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// Listing is what each provider can do, and the state of its keys.
+// Listing is what each provider can do, its state and that of its keys.
 type Listing struct {
 	Providers []Summary `json:"providers"`
 }
@@ -18,6 +18,14 @@ type Summary struct {
 	DisplayName  string        `json:"displayName"`
 	Capabilities []Support     `json:"capabilities"`
 	Keys         []keypool.Key `json:"keys"`
+	State        catalog.State `json:"state,omitzero"`
+	Realms       []RealmState  `json:"realms,omitempty"`
+}
+
+// RealmState is the state of one realm of a provider.
+type RealmState struct {
+	Realm string        `json:"realm"`
+	State catalog.State `json:"state"`
 }
 
 // Support says whether a capability is on, or else why not.
@@ -30,14 +38,17 @@ type Support struct {
 // List calls no upstream.
 func List(set *catalog.Set) *Listing {
 	var listing Listing
-	for _, declared := range set.Config.Providers {
+	statuses := set.Statuses()
+	for i, declared := range set.Config.Providers {
 		entry := set.Entry(declared.ID)
 		summary := Summary{Provider: entry.ID, Type: declared.Factory.Type, DisplayName: entry.Description.Name}
 		for _, capability := range providers.Capabilities() {
 			summary.Capabilities = append(summary.Capabilities, Support{capability, can(entry, capability), entry.Description.Off[capability]})
 		}
-		if entry.Keys != nil {
-			summary.Keys = entry.Keys.Keys()
+		summary.Keys = entry.ExplainKeys()
+		summary.State = statuses[i].State
+		for _, realm := range statuses[i].Realms {
+			summary.Realms = append(summary.Realms, RealmState{realm.Realm, realm.State})
 		}
 		listing.Providers = append(listing.Providers, summary)
 	}

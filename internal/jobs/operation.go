@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/keypool"
@@ -27,7 +28,7 @@ type Request struct {
 type Report struct {
 	Provider  string `json:"provider"`
 	Supported bool   `json:"supported"`
-	// Message is "unsupported, because …", or why a key test proves nothing, or empty.
+	// Message is "unsupported, because …", why a key test proves nothing, which tasks were left, or empty.
 	Message string   `json:"message,omitzero"`
 	Keys    []Result `json:"keys"`
 }
@@ -45,7 +46,9 @@ const (
 
 // Result is one key's part of a Report. It may hold an upstream's words, so it is not logged.
 type Result struct {
-	Key     string  `json:"key"`
+	Key string `json:"key"`
+	// Place is where the user wrote the key, such as "entry 2 of api_keys".
+	Place   string  `json:"place,omitzero"`
 	Outcome Outcome `json:"outcome"`
 	// Message says why the outcome is Unsupported or Skipped.
 	Message string           `json:"message,omitzero"`
@@ -57,6 +60,8 @@ type Result struct {
 	Status *providers.TaskStatus `json:"status,omitzero"`
 
 	failure *providers.Error // set with Error
+	// retryAt is set if the upstream has limited this claim, or an earlier one whose wait is still on.
+	retryAt time.Time
 }
 
 func resultOf(err error) Result {
@@ -95,7 +100,7 @@ func remedy(kind providers.ErrorKind) string {
 func (r *Report) Err() error {
 	for _, result := range r.Keys {
 		if problem := result.Error; problem != nil {
-			return &providers.Error{Code: problem.Code, Message: fmt.Sprintf("%s (%s): %s", r.Provider, result.Key, problem.Message)}
+			return &providers.Error{Code: problem.Code, Message: fmt.Sprintf("%s (%s): %s", r.Provider, KeyName(result.Key, result.Place), problem.Message)}
 		}
 	}
 	return nil
@@ -115,6 +120,11 @@ func (k *Keeper) Do(ctx context.Context, set *catalog.Set, req Request) (*Report
 	}
 	if !can(entry, req.Capability) {
 		return &Report{Provider: entry.ID, Message: unsupported(entry.Description.Off[req.Capability])}, nil
+	}
+	if req.Capability == providers.CanCheckIn {
+		var cancel context.CancelFunc
+		ctx, cancel = k.outlast(ctx)
+		defer cancel()
 	}
 	results := each(keysOf(entry), 0, func(key key) Result {
 		switch {
@@ -139,8 +149,13 @@ func (k *Keeper) Do(ctx context.Context, set *catalog.Set, req Request) (*Report
 		}
 	}
 	report := &Report{Provider: entry.ID, Supported: true, Keys: results}
-	if req.Capability == providers.CanValidate && slices.ContainsFunc(results, func(r Result) bool { return r.Outcome == OK }) {
-		report.Message = entry.KeyTestCaveat(ctx)
+	switch req.Capability {
+	case providers.CanValidate:
+		report.Message = noteTest(ctx, entry, results)
+	case providers.CanQuota:
+		noteQuota(ctx, entry, results)
+	default:
+		noteClaims(ctx, entry, results)
 	}
 	return report, nil
 }

@@ -25,6 +25,9 @@ type scheduler struct {
 // Run runs the jobs, each in a goroutine of its own, until ctx is done and they have
 // ended. While there is no job, it sets no timer.
 func (k *Keeper) Run(ctx context.Context, borrow Borrow) {
+	k.mu.Lock()
+	k.alive = ctx
+	k.mu.Unlock()
 	s := scheduler{Keeper: k, borrow: borrow, running: map[string]context.CancelFunc{}, ended: make(chan string)}
 	for ctx.Err() == nil {
 		select {

@@ -53,7 +53,7 @@ func (r *jobState) pausedReason(keys []key, now time.Time) string {
 	}
 	for _, key := range keys {
 		if r.KeyFailures[key.fingerprint] >= keyPausesAt {
-			reasons = append(reasons, fmt.Sprintf("%d claims in a row failed for the key %s", keyPausesAt, key.fingerprint))
+			reasons = append(reasons, fmt.Sprintf("%d claims in a row failed for the key %s", keyPausesAt, KeyName(key.fingerprint, key.place)))
 		}
 	}
 	return strings.Join(reasons, "; ")
@@ -67,6 +67,12 @@ func (k *Keeper) Agenda(set *catalog.Set, resume string) (*Agenda, error) {
 		}
 	}
 	return &Agenda{Jobs: k.Jobs(set), Claims: k.ledger.read()}, nil
+}
+
+// ClaimsToday returns the check-ins and tasks of this UTC day, oldest first.
+func (k *Keeper) ClaimsToday() []Claim {
+	now := k.now()
+	return slices.DeleteFunc(k.ledger.read(), func(claim Claim) bool { return !claim.sentOnDayOf(now) })
 }
 
 func (k *Keeper) resume(jobs []job, key string) error {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -17,7 +16,8 @@ const (
 	claimsPerRun = 50
 )
 
-// claimAll claims one key's tasks in order. Its result is the last failure, if there was one.
+// claimAll claims one key's tasks in order. Its result is the last failure, if there was one,
+// with the last reward.
 func (k *Keeper) claimAll(ctx context.Context, j job, key key) Result {
 	paused := func() (paused bool) {
 		k.withState(j, func(r *jobState) { paused = r.KeyFailures[key.fingerprint] >= keyPausesAt })
@@ -27,6 +27,7 @@ func (k *Keeper) claimAll(ctx context.Context, j job, key key) Result {
 		return Result{Outcome: Skipped}
 	}
 	result := key.tasks(ctx)
+	var reward *providers.Reward
 	sent := 0
 	for _, task := range result.Tasks {
 		if !wanted(task, key.entry.Common.Jobs.TaskKinds) {
@@ -39,8 +40,11 @@ func (k *Keeper) claimAll(ctx context.Context, j job, key key) Result {
 		switch claimed.Outcome {
 		case OK:
 			k.withState(j, func(r *jobState) { delete(r.KeyFailures, key.fingerprint) })
+			reward = claimed.Reward
 		case Failed:
-			k.withState(j, func(r *jobState) { r.KeyFailures[key.fingerprint]++ })
+			if !declined(claimed.failure) {
+				k.withState(j, func(r *jobState) { r.KeyFailures[key.fingerprint]++ })
+			}
 			result = claimed
 		case Skipped:
 			continue
@@ -50,62 +54,12 @@ func (k *Keeper) claimAll(ctx context.Context, j job, key key) Result {
 			break
 		}
 		sent++
-		if sent == claimsPerRun {
+		if sent == claimsPerRun || !claimed.retryAt.IsZero() {
 			break
 		}
 	}
+	result.Reward = reward
 	return result
-}
-
-// RunTasks claims, by hand, the tasks that the job would, whether or not that is on
-// or paused. The report has a result for each key and task, with that task in Tasks.
-func (k *Keeper) RunTasks(ctx context.Context, set *catalog.Set, provider string) (*Report, error) {
-	report, err := k.Do(ctx, set, Request{Provider: provider, Capability: providers.CanTasks})
-	if err != nil || !report.Supported {
-		return report, err
-	}
-	entry, lists := set.Entry(report.Provider), report.Keys
-	var kinds []string
-	if entry.Common != nil {
-		kinds = entry.Common.Jobs.TaskKinds
-	}
-	report.Keys = nil
-	for i, key := range keysOf(entry) {
-		list := lists[i]
-		list.Tasks = slices.DeleteFunc(list.Tasks, func(task providers.Task) bool { return !wanted(task, kinds) })
-		if len(list.Tasks) > 0 {
-			report.Keys = append(report.Keys, k.claimEach(ctx, key, list.Tasks)...)
-			continue
-		}
-		if list.Outcome == OK {
-			list.Outcome, list.Message = Skipped, "no task to claim"
-		}
-		report.Keys = append(report.Keys, list)
-	}
-	return report, nil
-}
-
-// claimEach gives up where the job would: after too many claims, or too many failures in a row.
-func (k *Keeper) claimEach(ctx context.Context, key key, tasks []providers.Task) (results []Result) {
-	sent, failures := 0, 0
-	for _, task := range tasks {
-		result := k.claimTask(ctx, key, task)
-		result.Key, result.Tasks = key.fingerprint, []providers.Task{task}
-		results = append(results, result)
-		switch result.Outcome {
-		case OK:
-			failures = 0
-		case Failed:
-			failures++
-		case Skipped:
-			continue
-		}
-		sent++
-		if sent == claimsPerRun || failures == keyPausesAt || ctx.Err() != nil {
-			break
-		}
-	}
-	return results
 }
 
 // wanted is false for a task without an ID, which the ledger would take for the check-in.
@@ -123,7 +77,7 @@ func (k *Keeper) claimOrRetry(ctx context.Context, key key, task providers.Task)
 	select {
 	case <-ctx.Done():
 		return result
-	case <-time.After(max(delay, failure.RetryAfter)):
+	case <-time.After(max(delay, failure.RetryAfter, result.retryAt.Sub(k.now()))):
 		return k.claimTask(ctx, key, task)
 	}
 }

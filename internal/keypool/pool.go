@@ -73,6 +73,12 @@ type Key struct {
 	Index       int    `json:"-"`
 	Fingerprint string `json:"fingerprint"`
 	Health      `json:",embed"`
+
+	// The pool leaves these empty, since it does not know the configuration.
+	// Place is where the user wrote the key. Cause and Remedy are set if its last use failed.
+	Place  string `json:"place,omitzero"`
+	Cause  string `json:"cause,omitzero"`
+	Remedy string `json:"remedy,omitzero"`
 }
 
 // Keys returns the keys in the order of the configuration.

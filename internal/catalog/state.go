@@ -1,0 +1,98 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/xadapter/x-adapter/providers"
+)
+
+// Verdict is the one word for a provider's state.
+type Verdict string
+
+// The verdicts.
+const (
+	NotSignedIn Verdict = "not_signed_in"
+	NotChecked  Verdict = "not_checked"
+	Ready       Verdict = "ready"
+	Failing     Verdict = "failing"
+)
+
+// Words returns the verdict as a person reads it.
+func (v Verdict) Words() string { return strings.ReplaceAll(string(v), "_", " ") }
+
+// Evidence is what a verdict rests on.
+type Evidence string
+
+// The kinds of evidence.
+const (
+	ByGeneration Evidence = "generation"
+	ByModelList  Evidence = "model_list"
+	ByTest       Evidence = "test"
+	ByQuota      Evidence = "quota"
+	// ByClaim is a check-in or a task.
+	ByClaim Evidence = "claim"
+	ByLogin Evidence = "login"
+)
+
+// State says whether a provider, or one of its realms, works. It is stored and
+// shown, so it holds none of an upstream's words.
+type State struct {
+	Verdict  Verdict   `json:"verdict"`
+	At       time.Time `json:"at,omitzero"`
+	Evidence Evidence  `json:"evidence,omitzero"`
+	Code     string    `json:"code,omitzero"`
+	Cause    string    `json:"cause,omitzero"`
+	// Remedy is empty only when the provider is ready.
+	Remedy string `json:"remedy,omitzero"`
+}
+
+// State returns the state of one of e.Realms. It calls no upstream.
+func (e *Entry) State(realm string) State {
+	r := e.realm(realm)
+	return r.state(r.login())
+}
+
+func (e *Entry) realm(name string) *realm {
+	for _, r := range e.realms {
+		if r.name == name {
+			return r
+		}
+	}
+	return nil
+}
+
+// state takes the results of r.login.
+func (r *realm) state(login providers.Login, failure *providers.Error) State {
+	if failure != nil {
+		state := State{
+			Verdict: Failing, At: login.Stored, Evidence: ByLogin,
+			Code: failure.Code, Cause: failure.Message, Remedy: cmp.Or(failure.Hint, r.entry.Description.CredentialHint),
+		}
+		if !login.Configured {
+			state.Verdict = NotSignedIn
+		}
+		return state
+	}
+	if last := r.evidence.latest(); last.holdsFor(login) {
+		return last.State
+	}
+	return State{Verdict: NotChecked, Cause: "nothing has shown yet whether it works", Remedy: r.entry.checkAdvice()}
+}
+
+func (e *Entry) checkAdvice() string {
+	if e.Description.Off[providers.CanValidate] != "" {
+		return replyAdvice
+	}
+	return "run: x-adapter provider test " + e.ID
+}
+
+// mostUrgent returns the state that stands for a provider with several realms.
+func mostUrgent(states []State) State {
+	order := []Verdict{Failing, Ready, NotChecked, NotSignedIn}
+	return slices.MinFunc(states, func(a, b State) int {
+		return cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict))
+	})
+}

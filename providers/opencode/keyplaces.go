@@ -1,0 +1,3 @@
+package opencode
+
+func (p *provider) KeyPlaces() []string { return p.remote.KeyPlaces() }
