@@ -13,6 +13,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/internal/ledger"
 	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/providers"
@@ -30,13 +31,53 @@ func (g *Gateway) report(ctx context.Context, s *requestState, failure *provider
 	if s.relayed != nil && outcome.Status != statusClientClosed {
 		s.route.Report(failure)
 	}
+	logged := false
 	if failure != nil || s.chain.hasFailure() || s.cfg.Log.Requests {
-		g.writeLogLine(ctx, s, outcome, failure)
+		logged = g.writeLogLine(ctx, s, outcome, failure)
+	}
+	if s.codec == nil {
+		return
+	}
+	if logged {
+		g.metrics.Ledger.NoteLogged()
+	} else {
+		g.metrics.Ledger.AddUnlogged(s.forLedger(outcome, failure))
 	}
 }
 
+// cost is unknown unless the provider has finished the reply.
+func (s *requestState) cost() (usd ledger.Dollars, estimated bool) {
+	if !s.finished() {
+		return ledger.Dollars{}, false
+	}
+	return ledger.Cost(s.writer.reply.Usage, s.relayed.usageEstimated, s.route.Model.Prices)
+}
+
+// forLedger returns what the ledger would have read in the line of a request that left none.
+// That is a success, or a refusal that reached no upstream.
+func (s *requestState) forLedger(outcome metrics.Generation, failure *providers.Error) logfile.Request {
+	request := logfile.Request{Time: time.Now(), Status: outcome.Status, Model: outcome.Model}
+	if failure != nil {
+		request.Message = s.codec.LogName + ".request_failed"
+		request.Kind = loggedKind(failure)
+		return request
+	}
+	request.Message = s.codec.LogName + ".request_completed"
+	request.InputTokens = outcome.Usage.Input
+	request.OutputTokens = outcome.Usage.Output
+	request.Estimated = s.finished() && s.relayed.usageEstimated
+	if cached := outcome.Usage.CacheRead; cached != nil {
+		request.CachedTokens = *cached
+	}
+	if usd, estimated := s.cost(); usd.Known {
+		request.CostUSD = &usd.Amount
+		request.CostEstimated = estimated
+	}
+	return request
+}
+
 // writeLogLine logs nothing that the client or the upstream wrote, except names that have been checked.
-func (g *Gateway) writeLogLine(ctx context.Context, s *requestState, outcome metrics.Generation, failure *providers.Error) {
+func (g *Gateway) writeLogLine(ctx context.Context, s *requestState, outcome metrics.Generation, failure *providers.Error) (written bool) {
 	line := make([]slog.Attr, 0, 16)
 	if failure != nil && s.relayed == nil {
 		skipped, ok := g.refusalLogFor(s).take()
@@ -44,7 +85,7 @@ func (g *Gateway) writeLogLine(ctx context.Context, s *requestState, outcome met
 			if g.metrics != nil { // a program outside this module cannot make one
 				g.metrics.LogLineDropped(metrics.TooManyRefusals)
 			}
-			return
+			return false
 		}
 		if skipped > 0 {
 			line = append(line, slog.Int64("refusals_skipped", skipped))
@@ -65,13 +106,14 @@ func (g *Gateway) writeLogLine(ctx context.Context, s *requestState, outcome met
 			level = slog.LevelWarn
 		}
 		g.log.LogAttrs(ctx, level, subject+".request_completed", line...)
-		return
+		return true
 	}
 	event := ".request_failed"
 	if s.streamStarted() {
 		event = ".stream_failed"
 	}
 	g.log.LogAttrs(ctx, s.levelOf(failure), subject+event, s.describeFailure(line, failure)...)
+	return true
 }
 
 // levelOf warns of problems with the service or an upstream, but not of a client's own mistake or hang-up.
@@ -157,8 +199,18 @@ func (s *requestState) describeGeneration(line []slog.Attr, outcome metrics.Gene
 	if usage.CacheRead != nil {
 		line = append(line, slog.Int("cached_tokens", *usage.CacheRead))
 	}
+	if usage.CacheWrite != nil {
+		line = append(line, slog.Int("cache_write_tokens", *usage.CacheWrite))
+	}
 	if s.relayed.usageEstimated {
 		line = append(line, slog.Bool("tokens_estimated", true))
+	}
+	usd, estimated := s.cost()
+	if usd.Known {
+		line = append(line, slog.Float64("cost_usd", usd.Amount))
+	}
+	if estimated {
+		line = append(line, slog.Bool("cost_estimated", true))
 	}
 	return line
 }
@@ -170,15 +222,11 @@ func (s *requestState) describeFailure(line []slog.Attr, failure *providers.Erro
 	if s.relayed != nil {
 		general = s.route.Provider.ID + "_upstream_error"
 	}
-	kind := string(failure.Kind)
 	if failure.Status == statusClientClosed {
-		kind = "aborted"
 		line = append(line, slog.String("abort_source", failure.Code))
-	} else if failure.Kind == providers.KindRateLimit {
-		kind = "rate_limited"
 	}
 	line = append(line, slog.String("error_code", general), slog.String("error_cause_code", failure.Code),
-		slog.String("error_kind", kind), slog.String("failure_stage", s.stage), slog.String("error", failure.Error()))
+		slog.String("error_kind", loggedKind(failure)), slog.String("failure_stage", s.stage), slog.String("error", failure.Error()))
 	line = appendText(line, "upstream_error_code", failure.UpstreamCode)
 	line = appendText(line, "shape", logfile.OneLine(failure.Shape, logfile.MaxShapeBytes))
 
@@ -203,6 +251,18 @@ func (s *requestState) describeFailure(line []slog.Attr, failure *providers.Erro
 		line = append(line, slog.Any("tool_schema", toolShapes(s.tools())))
 	}
 	return line
+}
+
+// loggedKind uses the Node tool's words.
+func loggedKind(failure *providers.Error) string {
+	switch {
+	case failure.Status == statusClientClosed:
+		return "aborted"
+	case failure.Kind == providers.KindRateLimit:
+		return "rate_limited"
+	default:
+		return string(failure.Kind)
+	}
 }
 
 // toolShape helps to find the schema for which an upstream refused a whole request.

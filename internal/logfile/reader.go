@@ -124,6 +124,15 @@ func (r *Reader) readFrom(ctx context.Context, path string, offset int64, emit f
 		return offset, err
 	}
 	defer f.Close()
+	return readLines(ctx, f, offset, func(line []byte) {
+		if r.selects(line) {
+			emit(bytes.TrimSpace(line))
+		}
+	})
+}
+
+// readLines calls emit with each whole line, and returns the offset after the last.
+func readLines(ctx context.Context, f io.ReaderAt, offset int64, emit func([]byte)) (int64, error) {
 	lines := bufio.NewReaderSize(io.NewSectionReader(f, offset, math.MaxInt64-offset), blockBytes)
 	for ctx.Err() == nil {
 		line, err := lines.ReadBytes('\n')
@@ -133,9 +142,7 @@ func (r *Reader) readFrom(ctx context.Context, path string, offset int64, emit f
 			return offset, err
 		}
 		offset += int64(len(line))
-		if r.selects(line) {
-			emit(bytes.TrimSpace(line))
-		}
+		emit(line)
 	}
 	return offset, ctx.Err()
 }

@@ -23,6 +23,17 @@ type Request struct {
 	OutputTokens int  `json:"output_tokens"`
 	Estimated    bool `json:"tokens_estimated"`
 
+	// CostUSD is nil if the cost is unknown.
+	CostUSD       *float64 `json:"cost_usd"`
+	CostEstimated bool     `json:"cost_estimated"`
+	// FirstTokenMS is nil if the upstream sent no content.
+	FirstTokenMS *float64 `json:"first_token_ms"`
+
+	// Status is zero in the Node tool's lines.
+	Status int `json:"status"`
+	// GeneralCode ends in _upstream_error once the request has gone to a provider.
+	GeneralCode string `json:"error_code"`
+
 	Code string `json:"error_cause_code"`
 	Kind string `json:"error_kind"`
 	// Explanation is the cause and the remedy.
@@ -32,6 +43,25 @@ type Request struct {
 // Failed is false for a client that hung up, which is how a user interrupts a reply.
 func (r Request) Failed() bool {
 	return strings.HasSuffix(r.Message, "_failed") && r.Kind != "aborted"
+}
+
+// Answered reports whether the upstream sent a reply, or a part of one, for which it may charge.
+func (r Request) Answered() bool {
+	return strings.HasSuffix(r.Message, "_completed") || r.FirstTokenMS != nil
+}
+
+// NamesKnownModel is false for a line of the Node tool that may hold whatever name the client sent.
+func (r Request) NamesKnownModel() bool {
+	return r.Status != 0 || r.GeneralCode == "" || strings.HasSuffix(r.GeneralCode, "_upstream_error")
+}
+
+// parseLine reads any line that has a time.
+func parseLine(line []byte) (r Request, ok bool) {
+	if jsonx.Unmarshal(line, &r) != nil {
+		return r, false
+	}
+	// A time outside these years could not be written again in every zone.
+	return r, r.Time.Year() > 1 && r.Time.Year() < 9999
 }
 
 func (r Request) isRequestLine() bool {
@@ -53,8 +83,8 @@ func Requests(ctx context.Context, base string, since time.Time, emit func(Reque
 			continue
 		}
 		_, err := new(Reader).readFrom(ctx, file.Path, 0, func(line []byte) {
-			var r Request
-			if jsonx.Unmarshal(line, &r) != nil || r.Time.IsZero() {
+			r, ok := parseLine(line)
+			if !ok {
 				return
 			}
 			if begins.IsZero() {

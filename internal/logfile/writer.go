@@ -26,6 +26,11 @@ type Writer struct {
 	OnError func(error)
 	// OnLost is called for each line that could not be written.
 	OnLost func()
+	// OnLostRequest is called as well, if that line was a request's.
+	OnLostRequest func(Request)
+	// BeforePrune is called before old files are deleted, which it can refuse. It may be slow,
+	// so both then happen on another goroutine.
+	BeforePrune func() (prune bool)
 
 	// These are apart from mu, which a stalled disk can hold for a long time.
 	wanted  atomic.Pointer[config.Log]
@@ -38,6 +43,8 @@ type Writer struct {
 	day      string
 	size     int
 	pruned   time.Time
+	// pruning is set while BeforePrune runs.
+	pruning bool
 }
 
 // NewHandler returns a handler that writes the log's lines to w.
@@ -60,6 +67,9 @@ func NewHandler(w io.Writer) slog.Handler {
 
 // Configure says where the next lines go.
 func (w *Writer) Configure(settings config.Log) { w.wanted.Store(&settings) }
+
+// Base returns the base name of the files to which the next lines go.
+func (w *Writer) Base() string { return w.wanted.Load().File }
 
 // Problem says why the last line could not be written, or is empty if it was.
 func (w *Writer) Problem() string {
@@ -90,6 +100,9 @@ func (w *Writer) Write(line []byte) (int, error) {
 	}
 	if w.OnLost != nil {
 		w.OnLost()
+	}
+	if r, ok := parseLine(line); ok && r.isRequestLine() && w.OnLostRequest != nil {
+		w.OnLostRequest(r)
 	}
 	return len(line), nil
 }
@@ -170,8 +183,35 @@ func (w *Writer) endTornLine() error {
 	return err
 }
 
-// prune deletes the oldest files, but never the open one. If none is open, it keeps the newest.
+// prune deletes the files that are too old or too many.
 func (w *Writer) prune(now time.Time) {
+	expired := w.expired(now)
+	if len(expired) == 0 || w.pruning {
+		return
+	}
+	if w.BeforePrune == nil {
+		remove(expired)
+		return
+	}
+	w.pruning = true
+	go func() {
+		if w.BeforePrune() {
+			remove(expired)
+		}
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.pruning = false
+	}()
+}
+
+func remove(files []File) {
+	for _, file := range files {
+		_ = os.Remove(file.Path) // the next prune tries again
+	}
+}
+
+// expired returns the oldest files, but never the open one. If none is open, it spares the newest.
+func (w *Writer) expired(now time.Time) (expired []File) {
 	files := w.files()
 	total := 0
 	for _, file := range files {
@@ -188,10 +228,10 @@ func (w *Writer) prune(now time.Time) {
 		if spared || !tooOld && !tooMuch {
 			continue
 		}
-		if err := os.Remove(file.Path); err == nil {
-			total -= file.Size
-		}
+		expired = append(expired, file)
+		total -= file.Size
 	}
+	return expired
 }
 
 func (w *Writer) files() []File {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jobs"
+	"github.com/xadapter/x-adapter/internal/ledger"
 	"github.com/xadapter/x-adapter/internal/version"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -40,6 +41,8 @@ type Metrics struct {
 	// Handler serves /metrics.
 	Handler       http.Handler
 	ActiveStreams prometheus.Gauge
+	// Ledger keeps the counts that outlive the process. It may be nil, and is set before the first request.
+	Ledger *ledger.Ledger
 
 	requests, tokens, timeouts, dropped, capped *prometheus.CounterVec
 	tokenRefreshes, catalogRefreshes, reloads   *prometheus.CounterVec
