@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -20,26 +21,28 @@ import (
 
 // listedModel is one model in the output of `models --json`.
 type listedModel struct {
-	ID           string         `json:"id"`
-	Provider     string         `json:"provider"`
-	UpstreamID   string         `json:"upstreamId"`
-	ConfigName   string         `json:"configName"`
-	ModelName    string         `json:"modelName"`
-	DisplayName  string         `json:"displayName"`
-	IsDefault    bool           `json:"isDefault"`
-	MaxInput     int            `json:"maxInputTokens,omitzero"`
-	MaxOutput    int            `json:"maxOutputTokens,omitzero"`
-	Window       int            `json:"contextWindowTokens,omitzero"`
-	Load         *float64       `json:"modelLoad,omitzero"`
-	Quota        jsonx.Value    `json:"quota,omitempty"`
-	Levels       []string       `json:"supportedReasoningLevels,omitempty"`
-	DefaultLevel string         `json:"defaultReasoningLevel,omitzero"`
-	Inputs       []string       `json:"inputModalities"`
-	Metadata     jsonx.Value    `json:"metadata,omitempty"`
-	Cost         modellist.Cost `json:"cost"`
-	Unsupported  string         `json:"unsupported,omitzero"`
-	Adjustments  []string       `json:"adjustments,omitempty"`
-	Hidden       *bool          `json:"hidden,omitzero"`
+	ID           string           `json:"id"`
+	Provider     string           `json:"provider"`
+	UpstreamID   string           `json:"upstreamId"`
+	ConfigName   string           `json:"configName"`
+	ModelName    string           `json:"modelName"`
+	DisplayName  string           `json:"displayName"`
+	IsDefault    bool             `json:"isDefault"`
+	MaxInput     int              `json:"maxInputTokens,omitzero"`
+	MaxOutput    int              `json:"maxOutputTokens,omitzero"`
+	Window       int              `json:"contextWindowTokens,omitzero"`
+	Load         *float64         `json:"modelLoad,omitzero"`
+	Quota        jsonx.Value      `json:"quota,omitempty"`
+	Reasoning    bool             `json:"reasoning,omitzero"`
+	Levels       []string         `json:"supportedReasoningLevels,omitempty"`
+	DefaultLevel string           `json:"defaultReasoningLevel,omitzero"`
+	Inputs       []string         `json:"inputModalities"`
+	Metadata     jsonx.Value      `json:"metadata,omitempty"`
+	Cost         modellist.Cost   `json:"cost"`
+	Prices       modellist.Prices `json:"prices"`
+	Unsupported  string           `json:"unsupported,omitzero"`
+	Adjustments  []string         `json:"adjustments,omitempty"`
+	Hidden       *bool            `json:"hidden,omitzero"`
 }
 
 type modelList struct {
@@ -126,11 +129,13 @@ func newListedModel(route catalog.Route) listedModel {
 		Window:       cmp.Or(model.ContextWindow, model.MaxInputTokens),
 		Load:         model.Load,
 		Quota:        jsonx.Value(model.Quota),
+		Reasoning:    model.Reasoning || len(model.ReasoningLevels) > 0,
 		Levels:       model.ReasoningLevels,
 		DefaultLevel: model.DefaultReasoningLevel,
 		Inputs:       route.Inputs(),
 		Metadata:     jsonx.Value(model.Metadata),
 		Cost:         modellist.CostOf(model.Cost),
+		Prices:       modellist.PricesOf(model.Prices),
 		Unsupported:  model.Unsupported,
 		Adjustments:  route.Provider.Adjustments(model.ID),
 	}
@@ -178,11 +183,21 @@ func (l modelList) writeTable(w io.Writer) {
 		return strconv.Itoa(n)
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	defer table.Flush()
-	fmt.Fprintln(table, "MODEL\tNAME\tCONTEXT\tOUTPUT\tINPUT\tCOST\t")
+	hasPrices := slices.ContainsFunc(l.Models, func(m listedModel) bool { return m.Prices.Input != nil || m.Prices.Output != nil })
+	writeRow := func(cells []string, price, notes string) {
+		if hasPrices {
+			cells = append(cells, price)
+		}
+		fmt.Fprintln(table, strings.Join(append(cells, notes), "\t"))
+	}
+	writeRow([]string{"MODEL", "NAME", "CONTEXT", "OUTPUT", "INPUT", "COST"}, "PRICE", "")
 	for _, m := range l.Models {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			cell(m.ID), cell(m.DisplayName), known(m.Window), known(m.MaxOutput), strings.Join(m.Inputs, ", "), m.cost(), strings.Join(m.notes(), " "))
+		cells := []string{cell(m.ID), cell(m.DisplayName), known(m.Window), known(m.MaxOutput), strings.Join(m.Inputs, ", "), m.cost()}
+		writeRow(cells, m.Prices.Label(), strings.Join(m.notes(), " "))
+	}
+	table.Flush()
+	if hasPrices {
+		fmt.Fprintln(w, "\nPRICE is for input / output, in US dollars per million tokens. --json has the cache prices too.")
 	}
 }
 

@@ -27,6 +27,7 @@ type common struct {
 	Quota       jsonx.Value `json:"quota"`
 	Inputs      []string    `json:"input_modalities"`
 	Cost        Cost        `json:"cost"`
+	Prices      snakePrices `json:"prices"`
 }
 
 func (l List) common(route catalog.Route) common {
@@ -34,7 +35,7 @@ func (l List) common(route catalog.Route) common {
 	return common{
 		Provider: route.Provider.ID, UpstreamID: model.ID, IsDefault: route.ID == l.Default,
 		Load: model.Load, LoadPercent: model.Load, Hot: model.Load, Quota: jsonx.Value(model.Quota), Inputs: route.Inputs(),
-		Cost: CostOf(model.Cost),
+		Cost: CostOf(model.Cost), Prices: snakePrices(model.Prices),
 	}
 }
 

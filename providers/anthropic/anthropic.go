@@ -59,5 +59,3 @@ func (p *provider) Describe() providers.Description {
 func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
 	return p.messages.Stream(ctx, req)
 }
-
-func (p *provider) Close() error { return nil }

@@ -6,9 +6,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"log/slog"
-	"net/url"
-	"sync/atomic"
 
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/chatapi"
@@ -27,14 +24,11 @@ const (
 	budgetsPath   = "console/api/v1/budgets/members"
 )
 
-type settings struct {
-	endpoint.Settings `setting:",squash"`
-	PricingURL        string `setting:"pricing_url"`
-}
-
-func defaults() settings {
-	s := settings{Settings: endpoint.Defaults(), PricingURL: "https://models.dev/api.json"}
+func defaults() endpoint.Settings {
+	s := endpoint.Defaults()
 	s.BaseURL = "https://opencode.ai"
+	s.PricingURL = "https://models.dev/api.json"
+	s.PricingVendor = "opencode"
 	return s
 }
 
@@ -46,29 +40,20 @@ type provider struct {
 	chat      *chatapi.Client
 	messages  *messagesapi.Client
 	responses *responsesapi.Client
-	log       *slog.Logger
-
-	models     []string
-	pricingURL string
-	prices     atomic.Pointer[priceList]
 }
 
-func open(env providers.Env, s settings) (providers.Provider, error) {
+func open(env providers.Env, s endpoint.Settings) (providers.Provider, error) {
 	if s.Paths != (endpoint.Paths{}) {
 		return nil, errors.New(`type = "opencode" takes none of the *_path keys: its budgets are built in, and it has no check-in or tasks`)
 	}
-	if address, err := url.Parse(s.PricingURL); s.PricingURL != "" && (err != nil || !endpoint.IsHTTP(address)) {
-		return nil, errors.New("pricing_url must be an http or https URL, or empty to do without prices")
-	}
-	p := &provider{log: env.Log, models: s.Models, pricingURL: s.PricingURL}
-	s.Models = nil // the endpoint would list them bare, and they need their protocols and prices too
-
+	p := &provider{}
 	var err error
-	if p.remote, err = endpoint.Open(env, s.Settings, "/"+chatPath); err != nil {
+	if p.remote, err = endpoint.Open(env, s, "/"+chatPath); err != nil {
 		return nil, err
 	}
 	p.remote.Reclassify = reclassify
 	p.remote.AddHeaders = addSession
+	p.remote.ProtocolOf = protocolOf
 	p.chat = chatapi.New(p.remote, chatPath)
 	p.messages = messagesapi.New(p.remote, messagesPath)
 	p.responses = responsesapi.New(p.remote, responsesPath)
@@ -104,4 +89,4 @@ func (p *provider) Adjustments(model string) []string { return p.remote.Adjustme
 
 func (p *provider) ForgetAdjustments() error { return p.remote.ForgetAdjustments() }
 
-func (p *provider) Close() error { return nil }
+func (p *provider) Close() error { return p.remote.Close() }

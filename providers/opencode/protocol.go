@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/pricelist"
 	"github.com/xadapter/x-adapter/providers/internal/responsesapi"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
@@ -18,8 +20,12 @@ const (
 	googlePackage    = "@ai-sdk/google"
 )
 
-// protocolOf returns the protocol of a package, or else why its models cannot be called.
-func protocolOf(npmPackage string) (protocol providers.Protocol, unsupported string) {
+// protocolOf returns the protocol of a model, or else why it cannot be called.
+func protocolOf(id string, listed *pricelist.Model) (protocol providers.Protocol, unsupported string) {
+	npmPackage := guessPackage(id)
+	if listed != nil {
+		npmPackage = jsonx.Text(listed.Provider.Package)
+	}
 	switch npmPackage {
 	case "", chatPackage:
 		return providers.ChatCompletions, ""

@@ -38,5 +38,3 @@ func (p *provider) Describe() providers.Description {
 func (p *provider) Stream(ctx context.Context, req *providers.Request) iter.Seq2[providers.Event, error] {
 	return p.FailIfCut(ctx, req, p.responses.Stream(ctx, req))
 }
-
-func (p *provider) Close() error { return nil }

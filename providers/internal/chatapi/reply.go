@@ -77,6 +77,7 @@ type usage struct {
 	OutputDetails struct {
 		Reasoning jsonx.Value `json:"reasoning_tokens"`
 	} `json:"completion_tokens_details"`
+	Bill endpoint.Bill `json:",embed"`
 }
 
 // reply turns the chunks of one completion into events.
@@ -145,6 +146,7 @@ func (r *reply) read(data []byte) ([]providers.Event, error) {
 			CacheRead:  cmp.Or(reported(u.InputDetails.Cached), reported(u.CacheHits), reported(u.Cached)),
 			CacheWrite: reported(u.InputDetails.Written),
 			Reasoning:  reported(u.OutputDetails.Reasoning),
+			CostUSD:    r.client.CostUSD(&u.Bill),
 		})
 	}
 	return r.events, nil

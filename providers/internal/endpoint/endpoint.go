@@ -23,6 +23,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/version"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/adjust"
+	"github.com/xadapter/x-adapter/providers/internal/pricelist"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
 
@@ -38,6 +39,10 @@ type Settings struct {
 	Models        []string `setting:"models"`
 	ModelSettings `setting:",squash"`
 	Model         map[string]ModelSettings `setting:"model"`
+
+	PricingURL string `setting:"pricing_url"`
+	// PricingVendor is set by a type that depends on the price list. It stands in for a fragment that PricingURL lacks.
+	PricingVendor string `setting:"-" catalog:"ignore"`
 
 	Paths `setting:",squash" catalog:"ignore"`
 
@@ -72,6 +77,9 @@ type Endpoint struct {
 	BeforeSend func(ctx context.Context, req *providers.Request, body []byte) error
 	// AddHeaders, if it is set, completes the headers of each request for a reply.
 	AddHeaders func(req *providers.Request, header http.Header)
+	// ProtocolOf, if it is set, returns a model's protocol, or else why it cannot be called.
+	// listed is nil for a model that the price list lacks.
+	ProtocolOf func(id string, listed *pricelist.Model) (protocol providers.Protocol, unsupported string)
 
 	keys     []string
 	settings Settings
@@ -81,6 +89,7 @@ type Endpoint struct {
 	log      *slog.Logger
 	kept     *kept
 
+	priceList     *pricelist.List
 	signatureFile signatureFile
 }
 
@@ -111,6 +120,9 @@ func Open(env providers.Env, s Settings, route string) (*Endpoint, error) {
 		env.Log.Warn("the API key travels in clear, since base_url is http and not on this machine")
 	}
 	if err := errors.Join(e.resolvePaths(env), s.checkModels(), e.adjuster.open(env, s)); err != nil {
+		return nil, err
+	}
+	if e.priceList, err = openPriceList(env, s); err != nil {
 		return nil, err
 	}
 	return e, nil

@@ -16,17 +16,30 @@ type Facts struct {
 	Reasons     *bool
 }
 
+// over completes what the endpoint says from the price list.
+func (f Facts) over(listed Facts) Facts {
+	listed.override(f, upstreamSource)
+	listed.ID = f.ID
+	listed.ReasoningLevels = f.ReasoningLevels
+	listed.Unsupported = f.Unsupported
+	listed.Metadata = f.Metadata
+	return listed
+}
+
 // override replaces what a source of higher rank states. source names it in the cost.
 func (f *Facts) override(stated Facts, source string) {
 	f.DisplayName = cmp.Or(stated.DisplayName, f.DisplayName)
-	f.ContextWindow = cmp.Or(stated.ContextWindow, f.ContextWindow)
+	if stated.ContextWindow > 0 && stated.ContextWindow != f.ContextWindow {
+		f.ContextWindow = stated.ContextWindow
+		f.MaxInputTokens = 0 // it was a part of the other window
+	}
 	f.MaxOutputTokens = cmp.Or(stated.MaxOutputTokens, f.MaxOutputTokens)
 	f.TakesImages = cmp.Or(stated.TakesImages, f.TakesImages)
 	f.Reasons = cmp.Or(stated.Reasons, f.Reasons)
 
 	f.Prices = overridePrices(f.Prices, stated.Prices)
 	if stated.Prices.Input != nil || stated.Prices.Output != nil {
-		f.Cost = cmp.Or(PriceCost(f.Prices, source), f.Cost)
+		f.Cost = cmp.Or(priceCost(f.Prices, source), f.Cost)
 	}
 	f.Cost = cmp.Or(stated.Cost, f.Cost)
 }
@@ -58,10 +71,10 @@ func (f *Facts) model() providers.Model {
 	return model
 }
 
-// Includes says whether a list of a model's abilities has this one. An empty list says nothing.
-func Includes(abilities []string, ability string) *bool {
+// Includes says whether a list of a model's abilities has one of these names. An empty list says nothing.
+func Includes(abilities []string, names ...string) *bool {
 	if len(abilities) == 0 {
 		return nil
 	}
-	return new(slices.Contains(abilities, ability))
+	return new(slices.ContainsFunc(abilities, func(ability string) bool { return isOneOf(ability, names...) }))
 }

@@ -53,8 +53,8 @@ func (f fields) number(names ...string) *float64 {
 
 func (f fields) flag(names ...string) *bool {
 	for _, value := range f.all(names...) {
-		if kind := value.Kind(); kind == 't' || kind == 'f' {
-			return new(kind == 't')
+		if flag := Flag(value); flag != nil {
+			return flag
 		}
 	}
 	return nil
@@ -77,6 +77,14 @@ func Number(value jsonx.Value) *float64 {
 		return nil
 	}
 	return &n
+}
+
+// Flag reads true or false. Anything else is nil.
+func Flag(value jsonx.Value) *bool {
+	if kind := value.Kind(); kind == 't' || kind == 'f' {
+		return new(kind == 't')
+	}
+	return nil
 }
 
 func isOneOf(word string, words ...string) bool { return slices.Contains(words, word) }

@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/adjust"
+	"github.com/xadapter/x-adapter/providers/internal/pricelist"
 )
 
 // ModelSettings are facts about models that the user knows better than the endpoint.
@@ -72,11 +74,16 @@ func (s Settings) checkModels() error {
 	return s.check()
 }
 
-const catalogLife = 5 * time.Minute
+const (
+	catalogLife = 5 * time.Minute
+	// pendingLife is for a catalog that was made while the price list was on its way.
+	pendingLife = 3 * time.Second
+)
 
-// Catalog returns the configured models, or else those that ask finds, with the
-// user's facts laid over the endpoint's. protocol is for a model that names none.
-func (e *Endpoint) Catalog(protocol providers.Protocol, ask func() ([]Facts, error)) (providers.Catalog, error) {
+// Catalog returns the configured models, or else those that ask finds. The user's facts
+// go before the endpoint's, and those before the price list's.
+func (e *Endpoint) Catalog(ctx context.Context, query providers.CatalogQuery, protocol providers.Protocol, ask func() ([]Facts, error)) (providers.Catalog, error) {
+	e.priceList.Update(query)
 	catalog := providers.Catalog{FromCache: len(e.settings.Models) > 0, ValidFor: catalogLife}
 	var found []Facts
 	for _, id := range e.settings.Models {
@@ -88,16 +95,15 @@ func (e *Endpoint) Catalog(protocol providers.Protocol, ask func() ([]Facts, err
 			return providers.Catalog{}, err
 		}
 	}
+	priced, pending := e.priceList.Models(ctx, query)
+	if pending {
+		catalog.ValidFor = pendingLife
+	}
 	slices.SortStableFunc(found, func(a, b Facts) int { return cmp.Compare(a.ID, b.ID) })
-	for _, facts := range slices.CompactFunc(found, func(a, b Facts) bool { return a.ID == b.ID }) {
-		if facts.ID == "" {
-			continue
+	for _, stated := range slices.CompactFunc(found, func(a, b Facts) bool { return a.ID == b.ID }) {
+		if stated.ID != "" {
+			catalog.Models = append(catalog.Models, e.model(stated, priced.Find(stated.ID), protocol))
 		}
-		facts.Protocol = cmp.Or(facts.Protocol, protocol)
-		facts.Cost = cmp.Or(facts.Cost, PriceCost(facts.Prices, UpstreamSource))
-		facts.override(e.settings.facts(), userSource)
-		facts.override(e.settings.Model[facts.ID].facts(), userSource)
-		catalog.Models = append(catalog.Models, facts.model())
 	}
 	if len(catalog.Models) == 0 {
 		return providers.Catalog{}, &providers.Error{
@@ -106,6 +112,17 @@ func (e *Endpoint) Catalog(protocol providers.Protocol, ask func() ([]Facts, err
 		}
 	}
 	return catalog, nil
+}
+
+func (e *Endpoint) model(stated Facts, listed *pricelist.Model, protocol providers.Protocol) providers.Model {
+	facts := stated.over(listedFacts(listed))
+	facts.override(e.settings.facts(), userSource)
+	facts.override(e.settings.Model[facts.ID].facts(), userSource)
+	if e.ProtocolOf != nil {
+		facts.Protocol, facts.Unsupported = e.ProtocolOf(facts.ID, listed)
+	}
+	facts.Protocol = cmp.Or(facts.Protocol, protocol)
+	return facts.model()
 }
 
 // ModelsHint is the remedy for an endpoint that cannot list its models.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
+	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers/internal/shape"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
@@ -67,6 +68,7 @@ type usage struct {
 	Details    struct {
 		Thinking jsonx.Value `json:"thinking_tokens"`
 	} `json:"output_tokens_details"`
+	Bill endpoint.Bill `json:",embed"`
 }
 
 type openBlock struct {
@@ -131,6 +133,7 @@ func (r *reply) read(name, data []byte) ([]providers.Event, error) {
 	case "message_delta":
 		r.ending = cmp.Or(e.Delta.Ending, r.ending)
 		r.count(&e.Usage)
+		r.counts.CostUSD = r.client.remote.CostUSD(&e.Usage.Bill) // not message_start's, which lacks the output
 		r.carryFields(e.Delta.Unknown)
 		r.carryFields(e.Unknown)
 	case "message_stop":
@@ -166,6 +169,7 @@ func (r *reply) readWhole(data []byte) ([]providers.Event, error) {
 	r.sawContent = len(r.events) > 0
 	r.ending = cmp.Or(whole.Ending, ending{Reason: "end_turn"})
 	r.count(&whole.Usage)
+	r.counts.CostUSD = r.client.remote.CostUSD(&whole.Usage.Bill)
 	r.carryFields(whole.Unknown)
 	return r.events, nil
 }

@@ -30,41 +30,55 @@ type listedModel struct {
 	Architecture struct {
 		Inputs []string `json:"input_modalities"`
 	} `json:"architecture"`
-	Multiplier jsonx.Value `json:"multiplier"`
-	ModelRatio jsonx.Value `json:"model_ratio"`
-	Pricing    struct {
+	Parameters  jsonx.Value `json:"supported_parameters"` // OpenRouter
+	Reasons     jsonx.Value `json:"supports_reasoning"`   // Kimi
+	TakesImages jsonx.Value `json:"supports_image_in"`    // Kimi
+	Multiplier  jsonx.Value `json:"multiplier"`
+	ModelRatio  jsonx.Value `json:"model_ratio"`
+	Pricing     struct {
 		Prompt     jsonx.Value `json:"prompt"`
 		Completion jsonx.Value `json:"completion"`
-	} `json:"pricing"` // OpenRouter, in US dollars per token
+		CacheRead  jsonx.Value `json:"input_cache_read"`
+		CacheWrite jsonx.Value `json:"input_cache_write"`
+		Currency   jsonx.Value `json:"currency"`
+	} `json:"pricing"` // OpenRouter, per token
 }
 
-func (m listedModel) facts() endpoint.Facts {
+func (s *Server) factsOf(m listedModel) endpoint.Facts {
+	prices := providers.Prices{
+		Input:      endpoint.PerMillion(m.Pricing.Prompt),
+		Output:     endpoint.PerMillion(m.Pricing.Completion),
+		CacheRead:  endpoint.PerMillion(m.Pricing.CacheRead),
+		CacheWrite: endpoint.PerMillion(m.Pricing.CacheWrite),
+	}
+	ratio := cmp.Or(endpoint.Number(m.Multiplier), endpoint.Number(m.ModelRatio))
 	model := providers.Model{
 		ID:              m.ID,
 		DisplayName:     jsonx.Text(m.Name),
 		ContextWindow:   cmp.Or(upstream.Count(m.ContextLength), upstream.Count(m.ContextWindow), upstream.Count(m.MaxModelLen), upstream.Count(m.Meta.Context)),
 		MaxOutputTokens: upstream.Count(m.TopProvider.MaxOutput),
-		Cost:            m.cost(),
+		// Prices in any currency still put one endpoint's models in order.
+		Cost: cmp.Or(endpoint.RatioCost(ratio, "upstream ratio"), endpoint.UpstreamCost(prices)),
 	}
-	return endpoint.Facts{Model: model, TakesImages: endpoint.Includes(m.Architecture.Inputs, "image")}
+	if s.StatesDollars(jsonx.Text(m.Pricing.Currency)) {
+		model.Prices = prices
+	}
+	return endpoint.Facts{
+		Model:       model,
+		TakesImages: cmp.Or(endpoint.Includes(m.Architecture.Inputs, "image"), endpoint.Flag(m.TakesImages)),
+		Reasons:     cmp.Or(endpoint.Flag(m.Reasons), m.takesReasoning()),
+	}
 }
 
-func (m listedModel) cost() providers.Cost {
-	perMillion := func(price jsonx.Value) *float64 {
-		if perToken := endpoint.Number(price); perToken != nil {
-			return new(*perToken * 1e6)
-		}
-		return nil
-	}
-	return cmp.Or(
-		endpoint.RatioCost(cmp.Or(endpoint.Number(m.Multiplier), endpoint.Number(m.ModelRatio)), "upstream ratio"),
-		endpoint.PriceCost(providers.Prices{Input: perMillion(m.Pricing.Prompt), Output: perMillion(m.Pricing.Completion)}, endpoint.UpstreamSource),
-	)
+func (m listedModel) takesReasoning() *bool {
+	var parameters []string
+	_ = jsonx.Unmarshal(m.Parameters, &parameters) // any other shape says nothing
+	return endpoint.Includes(parameters, "reasoning", "include_reasoning", "reasoning_effort")
 }
 
 // Models implements the method of providers.Provider.
 func (s *Server) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
-	return s.Catalog(s.protocol, func() ([]endpoint.Facts, error) {
+	return s.Catalog(ctx, query, s.protocol, func() ([]endpoint.Facts, error) {
 		body, _, err := s.fetchList(ctx, query.Key)
 		if err != nil {
 			return nil, err
@@ -75,7 +89,7 @@ func (s *Server) Models(ctx context.Context, query providers.CatalogQuery) (prov
 		}
 		models := make([]endpoint.Facts, len(rows))
 		for i, row := range rows {
-			models[i] = row.facts()
+			models[i] = s.factsOf(row)
 		}
 		s.addFacts(ctx, query.Key, rows, models)
 		return models, nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/internal/jsonx"
+	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/endpoint"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
 )
@@ -114,6 +115,34 @@ type liteLLMInfo struct {
 	MaxInput  jsonx.Value `json:"max_input_tokens"`
 	MaxOutput jsonx.Value `json:"max_output_tokens"`
 	Vision    *bool       `json:"supports_vision"`
+	Reasoning jsonx.Value `json:"supports_reasoning"`
+
+	// These are in US dollars.
+	Input      jsonx.Value `json:"input_cost_per_token"`
+	Output     jsonx.Value `json:"output_cost_per_token"`
+	CacheRead  jsonx.Value `json:"cache_read_input_token_cost"`
+	CacheWrite jsonx.Value `json:"cache_creation_input_token_cost"`
+}
+
+// liteLLMPrices returns the prices on which a model's deployments agree.
+// LiteLLM writes 0 for a model that it has no price for.
+func liteLLMPrices(deployments []liteLLMInfo) providers.Prices {
+	agreed := func(perToken func(liteLLMInfo) jsonx.Value) (common *float64) {
+		for _, info := range deployments {
+			price := endpoint.PerMillion(perToken(info))
+			if price == nil || *price == 0 || common != nil && *common != *price {
+				return nil
+			}
+			common = price
+		}
+		return common
+	}
+	return providers.Prices{
+		Input:      agreed(func(info liteLLMInfo) jsonx.Value { return info.Input }),
+		Output:     agreed(func(info liteLLMInfo) jsonx.Value { return info.Output }),
+		CacheRead:  agreed(func(info liteLLMInfo) jsonx.Value { return info.CacheRead }),
+		CacheWrite: agreed(func(info liteLLMInfo) jsonx.Value { return info.CacheWrite }),
+	}
 }
 
 func (s *Server) addLiteLLMFacts(ctx context.Context, key int, _ []listedModel, models []endpoint.Facts) {
@@ -136,7 +165,9 @@ func (s *Server) addLiteLLMFacts(ctx context.Context, key int, _ []listedModel, 
 			model.ContextWindow = lowerLimit(model.ContextWindow, upstream.Count(info.MaxInput))
 			model.MaxOutputTokens = lowerLimit(model.MaxOutputTokens, upstream.Count(info.MaxOutput))
 			model.TakesImages = bothAble(model.TakesImages, info.Vision)
+			model.Reasons = bothAble(model.Reasons, endpoint.Flag(info.Reasoning))
 		}
+		model.Prices = liteLLMPrices(deployments[model.ID])
 	}
 }
 

@@ -44,10 +44,11 @@ type usage struct {
 	OutputDetails struct {
 		Reasoning jsonx.Value `json:"reasoning_tokens"`
 	} `json:"output_tokens_details"`
+	Bill endpoint.Bill `json:",embed"`
 }
 
 // counts returns nil if the upstream gave none.
-func (u *usage) counts() *providers.Usage {
+func (u *usage) counts(remote *endpoint.Endpoint) *providers.Usage {
 	reported := func(value jsonx.Value) *int {
 		if jsonx.Present(value) == nil {
 			return nil
@@ -60,6 +61,7 @@ func (u *usage) counts() *providers.Usage {
 	return upstream.Inclusive(providers.Usage{
 		Input: upstream.Count(u.Input), Output: upstream.Count(u.Output),
 		CacheRead: reported(u.InputDetails.Cached), CacheWrite: reported(u.InputDetails.Written), Reasoning: reported(u.OutputDetails.Reasoning),
+		CostUSD: remote.CostUSD(&u.Bill),
 	})
 }
 
@@ -195,7 +197,7 @@ func (r *reply) end(final *response, status string) error {
 	if err := r.closeRest(final.Output); err != nil {
 		return err
 	}
-	r.usage = final.Usage.counts()
+	r.usage = final.Usage.counts(r.client.Endpoint)
 	r.reason = cmp.Or(final.Status, status)
 	if r.reason == "completed" && (r.hasCutItem || final.Incomplete.Reason != "" || r.usedWholeLimit()) {
 		r.reason = "incomplete"
