@@ -33,9 +33,8 @@ func (a *app) connectCommand() *cobra.Command {
 }
 
 func (a *app) connectClientCommand(client connect.Client) *cobra.Command {
-	editor := connect.Editor{Client: client, Getenv: os.Getenv, Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 	var model string
-	var undo bool
+	var undo, dryRun bool
 	cmd := &cobra.Command{
 		Use:   client.Name,
 		Short: "Write the gateway's address, its token and a model into " + client.Title + "'s settings",
@@ -44,11 +43,11 @@ func (a *app) connectClientCommand(client connect.Client) *cobra.Command {
 			if undo && cmd.Flags().Changed("model") {
 				return misuse(cmd, "--undo takes no --model")
 			}
-			cfg, err := a.loadPaths()
+			editor, err := a.editorFor(client)
 			if err != nil {
 				return err
 			}
-			editor.StateDir = filepath.Join(cfg.DataDir, "state")
+			editor.DryRun = dryRun
 			if undo {
 				return a.undoConnect(cmd.Context(), editor)
 			}
@@ -61,40 +60,65 @@ func (a *app) connectClientCommand(client connect.Client) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&model, "model", "", "use the model with this `ID`; without it, choose from a list, or in a script take default_model")
-	cmd.Flags().BoolVar(&editor.DryRun, "print", false, "show the changes, and write nothing")
+	cmd.Flags().BoolVar(&dryRun, "print", false, "show the changes, and write nothing")
 	cmd.Flags().BoolVar(&undo, "undo", false, "restore the earlier settings")
 	return cmd
 }
 
-func (a *app) connect(ctx context.Context, editor connect.Editor, model string) error {
+func (a *app) editorFor(client connect.Client) (connect.Editor, error) {
+	cfg, err := a.loadPaths()
+	if err != nil {
+		return connect.Editor{}, err
+	}
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	return connect.Editor{Client: client, Getenv: os.Getenv, StateDir: filepath.Join(cfg.DataDir, "state"), Log: log}, nil
+}
+
+// connectClient does what `connect CLIENT --model ID` does, and prints nothing.
+func (a *app) connectClient(ctx context.Context, client connect.Client, model string) (connectResult, error) {
+	editor, err := a.editorFor(client)
+	if err != nil {
+		return connectResult{}, err
+	}
+	return a.editClient(ctx, editor, model)
+}
+
+func (a *app) editClient(ctx context.Context, editor connect.Editor, model string) (connectResult, error) {
 	route, err := a.chooseModel(ctx, editor.Client, model)
 	if err != nil {
-		return err
+		return connectResult{}, err
 	}
 	gateway := statusOf(ctx, a.cfg.RuntimeDir).Daemon
 	target := targetFor(route, a.cfg, gateway)
 	report, err := editor.Connect(ctx, target)
 	if err != nil {
-		return err
+		return connectResult{}, err
 	}
 	report.Notes = append(report.Notes, gatewayNotes(ctx, target, a.cfg, gateway)...)
-	result := connectResult{
+	return connectResult{
 		Client:  editor.Client.Name,
 		Model:   target.Model,
 		URL:     target.URL,
 		Running: new(gateway != nil),
 		Written: !editor.DryRun && len(report.Files) > 0,
 		Report:  report,
+	}, nil
+}
+
+func (a *app) connect(ctx context.Context, editor connect.Editor, model string) error {
+	result, err := a.editClient(ctx, editor, model)
+	if err != nil {
+		return err
 	}
 	a.print(result, func(w io.Writer) {
 		title := editor.Client.Title
 		switch {
-		case len(report.Files) == 0:
-			result.describe(w, fmt.Sprintf("%s already uses %s at %s. Nothing was changed.", title, cell(target.Model), target.URL))
+		case len(result.Files) == 0:
+			result.describe(w, fmt.Sprintf("%s already uses %s at %s. Nothing was changed.", title, cell(result.Model), result.URL))
 		case editor.DryRun:
 			result.describe(w, "Nothing was written. To make these changes, leave out --print.")
 		default:
-			result.describe(w, fmt.Sprintf("%s now uses %s at %s. Run: %s\nTo go back: x-adapter connect %[4]s --undo", title, cell(target.Model), target.URL, result.Client))
+			result.describe(w, fmt.Sprintf("%s now uses %s at %s. Run: %s\nTo go back: x-adapter connect %[4]s --undo", title, cell(result.Model), result.URL, result.Client))
 		}
 	})
 	return nil
