@@ -73,7 +73,7 @@ func (a *app) modelsCommand(provider string) *cobra.Command {
 				list.writeLines(os.Stdout)
 			}
 			if !a.json {
-				list.writeErrors(os.Stderr)
+				list.explain(os.Stderr, provider, a.forPerson())
 			}
 			return nil
 		},
@@ -201,12 +201,28 @@ func (l modelList) writeTable(w io.Writer) {
 	}
 }
 
+// explain follows the models command's list. A person hears of an account that was
+// never set up only on asking for that provider.
+func (l modelList) explain(w io.Writer, provider string, forPerson bool) {
+	if forPerson {
+		l.writeProblems(w, provider != "")
+	} else {
+		l.writeErrors(w)
+	}
+	if provider == "" && catalog.NothingSetUp(l.Providers) {
+		fmt.Fprintln(w, "No provider is set up. To add one,", catalog.SetupAdvice)
+	}
+}
+
 // writeErrors explains missing models. An account that was never set up is
 // mentioned only when no provider is available.
 func (l modelList) writeErrors(w io.Writer) {
-	noneAvailable := catalog.Unavailable(l.Providers) != nil
+	l.writeProblems(w, catalog.Unavailable(l.Providers) != nil)
+}
+
+func (l modelList) writeProblems(w io.Writer, signedOutToo bool) {
 	for _, status := range l.Providers {
-		if problem := status.LastError; problem != nil && (status.Configured || noneAvailable) {
+		if problem := status.LastError; problem != nil && (status.Configured || signedOutToo) {
 			fmt.Fprintln(w, printable(status.Provider+": "+problem.Code+": "+problem.Message))
 		}
 		if warning := status.Warning; warning != nil {

@@ -24,7 +24,7 @@ type savedFile struct {
 	Models   []providers.Model `json:"models"`
 }
 
-// savedList lets the first chat after a restart go without a fetch. Listings do not use it.
+// savedList lets the first chat after a restart go without a fetch. List does not use it.
 // A nil one saves nothing.
 type savedList struct {
 	path     string

@@ -37,6 +37,7 @@ func open(env providers.Env, s settings) (providers.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
+	remote.Protocol = providers.AnthropicMessages
 	if s.Auth != "bearer" {
 		remote.KeyHeader = "X-Api-Key"
 	}

@@ -92,7 +92,7 @@ func (m *listedModel) facts() endpoint.Facts {
 }
 
 func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
-	return p.Catalog(ctx, query, providers.AnthropicMessages, func() ([]endpoint.Facts, error) { return p.list(ctx, query.Key) })
+	return p.Catalog(ctx, query, func() ([]endpoint.Facts, error) { return p.list(ctx, query.Key) })
 }
 
 func (p *provider) list(ctx context.Context, key int) (models []endpoint.Facts, err error) {

@@ -2,6 +2,8 @@ package openai_test
 
 import (
 	"fmt"
+	"log/slog"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -133,5 +135,31 @@ func TestAKeyWrittenAsAVariableIsRefused(t *testing.T) {
 				t.Errorf("%s in %s: %v", key, setting, err)
 			}
 		}
+	}
+}
+
+func TestNamedModelsAreKnownWithoutAnyRequest(t *testing.T) {
+	server := serveReplies(t, nil)
+	set := mustDeclare(t, fmt.Sprintf("base_url = '%[1]s'\npricing_url = '%[1]s#v'\nmodels = ['m']\ncontext_window = 9", server.url))
+	known, _ := set.Entries[0].Known()
+	if len(known) != 1 || known[0].Model.ContextWindow != 9 || known[0].Model.Protocol != providers.ChatCompletions || server.count("/") > 0 {
+		t.Errorf("known = %+v, after %q", known, server.paths)
+	}
+}
+
+func TestTheSavedListKeepsPricesAndReasoning(t *testing.T) {
+	server := serveReplies(t, map[string]string{"/models": `{"data":[{"id":"m","pricing":{"prompt":"0","completion":"0.000002"},"supports_reasoning":true}]}`})
+	set := mustDeclare(t, "base_url = '"+server.url+"'")
+	wantPrices(t, set, "m [0,2,null,null] true")
+	_ = set.Close() // it waits for the file
+
+	restarted, err := (&catalog.Host{Log: slog.New(slog.DiscardHandler)}).Open(set.Config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer restarted.Close()
+	known, _ := restarted.Entries[0].Known()
+	if len(known) != 1 || !known[0].Model.Reasoning || !reflect.DeepEqual(known[0].Model.Prices, providers.Prices{Input: new(0.0), Output: new(2.0)}) {
+		t.Errorf("after a restart: %+v", known)
 	}
 }

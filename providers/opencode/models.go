@@ -9,8 +9,10 @@ import (
 )
 
 func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
-	return p.remote.Catalog(ctx, query, providers.ChatCompletions, func() ([]endpoint.Facts, error) { return p.list(ctx) })
+	return p.remote.Catalog(ctx, query, func() ([]endpoint.Facts, error) { return p.list(ctx) })
 }
+
+func (p *provider) NamedModels() []providers.Model { return p.remote.NamedModels() }
 
 func (p *provider) list(ctx context.Context) ([]endpoint.Facts, error) {
 	body, _, err := p.remote.Fetch(ctx, p.remote.URL(modelsPath), endpoint.PublicHeader("application/json"), nil)

@@ -53,6 +53,7 @@ func open(env providers.Env, s endpoint.Settings) (providers.Provider, error) {
 	}
 	p.remote.Reclassify = reclassify
 	p.remote.AddHeaders = addSession
+	p.remote.Protocol = providers.ChatCompletions
 	p.remote.ProtocolOf = protocolOf
 	p.chat = chatapi.New(p.remote, chatPath)
 	p.messages = messagesapi.New(p.remote, messagesPath)

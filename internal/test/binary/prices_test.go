@@ -45,3 +45,17 @@ func TestAPriceBelowZeroIsRefused(t *testing.T) {
 		h.fails(t, "invalid_config", "config", "check")
 	}
 }
+
+func TestModelsPointsToSetupUntilAProviderIsDeclared(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	_, advice, _ := h.cli(t, "models")
+	wantText(t, advice, "x-adapter setup")
+	h.write(t, tomlFile, listing("p", "m"))
+	for _, command := range []string{"models", "trae models"} {
+		_, advice, _ = h.cli(t, strings.Fields(command)...)
+		if strings.Contains(advice, "No provider is set up") || (advice == "") != (command == "models") {
+			t.Errorf("%s advises %q", command, advice)
+		}
+	}
+}

@@ -69,6 +69,8 @@ func Defaults() Settings {
 // Endpoint is a checked Settings.
 type Endpoint struct {
 	upstream.Service
+	// Protocol is that of the models, unless ProtocolOf names another.
+	Protocol providers.Protocol
 	// KeyHeader carries the key as it is. If it is empty, the key is a Bearer token.
 	KeyHeader string
 	// Reclassify, if it is set, corrects a failure by the service's own codes.

@@ -82,13 +82,10 @@ const (
 
 // Catalog returns the configured models, or else those that ask finds. The user's facts
 // go before the endpoint's, and those before the price list's.
-func (e *Endpoint) Catalog(ctx context.Context, query providers.CatalogQuery, protocol providers.Protocol, ask func() ([]Facts, error)) (providers.Catalog, error) {
+func (e *Endpoint) Catalog(ctx context.Context, query providers.CatalogQuery, ask func() ([]Facts, error)) (providers.Catalog, error) {
 	e.priceList.Update(query)
 	catalog := providers.Catalog{FromCache: len(e.settings.Models) > 0, ValidFor: catalogLife}
-	var found []Facts
-	for _, id := range e.settings.Models {
-		found = append(found, Facts{Model: providers.Model{ID: id}})
-	}
+	found := e.named()
 	if found == nil {
 		var err error
 		if found, err = ask(); err != nil {
@@ -99,12 +96,7 @@ func (e *Endpoint) Catalog(ctx context.Context, query providers.CatalogQuery, pr
 	if pending {
 		catalog.ValidFor = pendingLife
 	}
-	slices.SortStableFunc(found, func(a, b Facts) int { return cmp.Compare(a.ID, b.ID) })
-	for _, stated := range slices.CompactFunc(found, func(a, b Facts) bool { return a.ID == b.ID }) {
-		if stated.ID != "" {
-			catalog.Models = append(catalog.Models, e.model(stated, priced.Find(stated.ID), protocol))
-		}
-	}
+	catalog.Models = e.models(found, priced)
 	if len(catalog.Models) == 0 {
 		return providers.Catalog{}, &providers.Error{
 			Kind: providers.KindServer, Code: "provider_discovery_failed",
@@ -114,14 +106,41 @@ func (e *Endpoint) Catalog(ctx context.Context, query providers.CatalogQuery, pr
 	return catalog, nil
 }
 
-func (e *Endpoint) model(stated Facts, listed *pricelist.Model, protocol providers.Protocol) providers.Model {
+// NamedModels returns the models that the user has named, or nil. It calls no upstream, not even pricing_url.
+func (e *Endpoint) NamedModels() []providers.Model {
+	named := e.named()
+	if named == nil {
+		return nil
+	}
+	return e.models(named, e.priceList.Held())
+}
+
+func (e *Endpoint) named() (named []Facts) {
+	for _, id := range e.settings.Models {
+		named = append(named, Facts{Model: providers.Model{ID: id}})
+	}
+	return named
+}
+
+// models sorts found, and lists each ID once.
+func (e *Endpoint) models(found []Facts, priced pricelist.Models) (models []providers.Model) {
+	slices.SortStableFunc(found, func(a, b Facts) int { return cmp.Compare(a.ID, b.ID) })
+	for _, stated := range slices.CompactFunc(found, func(a, b Facts) bool { return a.ID == b.ID }) {
+		if stated.ID != "" {
+			models = append(models, e.model(stated, priced.Find(stated.ID)))
+		}
+	}
+	return models
+}
+
+func (e *Endpoint) model(stated Facts, listed *pricelist.Model) providers.Model {
 	facts := stated.over(listedFacts(listed))
 	facts.override(e.settings.facts(), userSource)
 	facts.override(e.settings.Model[facts.ID].facts(), userSource)
 	if e.ProtocolOf != nil {
 		facts.Protocol, facts.Unsupported = e.ProtocolOf(facts.ID, listed)
 	}
-	facts.Protocol = cmp.Or(facts.Protocol, protocol)
+	facts.Protocol = cmp.Or(facts.Protocol, e.Protocol)
 	return facts.model()
 }
 

@@ -78,7 +78,7 @@ func (m listedModel) takesReasoning() *bool {
 
 // Models implements the method of providers.Provider.
 func (s *Server) Models(ctx context.Context, query providers.CatalogQuery) (providers.Catalog, error) {
-	return s.Catalog(ctx, query, s.protocol, func() ([]endpoint.Facts, error) {
+	return s.Catalog(ctx, query, func() ([]endpoint.Facts, error) {
 		body, _, err := s.fetchList(ctx, query.Key)
 		if err != nil {
 			return nil, err

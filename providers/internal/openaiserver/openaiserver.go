@@ -12,8 +12,7 @@ import (
 // Server is an endpoint that lists its models as OpenAI does.
 type Server struct {
 	*endpoint.Endpoint
-	protocol providers.Protocol
-	log      *slog.Logger
+	log *slog.Logger
 
 	hasNamedModels bool
 	probe          ollamaProbe
@@ -25,5 +24,6 @@ func Open(env providers.Env, settings endpoint.Settings, route string, protocol 
 	if err != nil {
 		return nil, err
 	}
-	return &Server{Endpoint: remote, protocol: protocol, log: env.Log, hasNamedModels: len(settings.Models) > 0}, nil
+	remote.Protocol = protocol
+	return &Server{Endpoint: remote, log: env.Log, hasNamedModels: len(settings.Models) > 0}, nil
 }

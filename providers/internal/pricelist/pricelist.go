@@ -139,6 +139,19 @@ func (l *List) Models(ctx context.Context, query providers.CatalogQuery) (models
 	return models, running != nil
 }
 
+// Held returns the models in memory or on disk, however old. It downloads nothing.
+func (l *List) Held() Models {
+	if l == nil {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.part.Models) == 0 {
+		l.load()
+	}
+	return l.part.Models
+}
+
 func (l *List) state() (Models, *download) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -138,6 +138,9 @@ func TestOnlyTheVendorsPartIsSavedAndItServesTheNextProcess(t *testing.T) {
 			t.Errorf("saved %s, %v", saved, err)
 		}
 		wantOutcome(t, s.open(t, Source{}), plain, outcome{price: "1"})
+		if s.open(t, Source{}).Held().Find("m") == nil {
+			t.Error("the saved part is not held")
+		}
 		if calls := s.calls.Load(); calls != 2 {
 			t.Errorf("%d downloads, want 2", calls)
 		}
