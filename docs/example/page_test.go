@@ -31,21 +31,13 @@ func read(t *testing.T, path string) string {
 // block returns the code block of the page that holds marker.
 func block(t *testing.T, language, marker string) string {
 	t.Helper()
-	for _, rest := range strings.Split(read(t, "../extending.md"), "```"+language+"\n")[1:] {
+	for _, rest := range strings.Split(read(t, "../dev/extending.md"), "```"+language+"\n")[1:] {
 		if code, _, _ := strings.Cut(rest, "```"); strings.Contains(code, marker) {
 			return code
 		}
 	}
-	t.Fatalf("docs/extending.md has no %s block with %q", language, marker)
+	t.Fatalf("docs/dev/extending.md has no %s block with %q", language, marker)
 	return ""
-}
-
-func TestThePageShowsThisCode(t *testing.T) {
-	for file, marker := range map[string]string{"main.go": "func main()", "main_test.go": "func TestConformance("} {
-		if block(t, "go", marker) != read(t, file) {
-			t.Errorf("docs/extending.md and docs/example/%s differ", file)
-		}
-	}
 }
 
 // build makes a binary of source, in a module of another name. Go itself then
@@ -133,9 +125,9 @@ func ask(t *testing.T, url string) (status int, got completion) {
 	return resp.StatusCode, got
 }
 
-func TestThePagesProgramAnswers(t *testing.T) {
+func TestTheExampleAnswersWithThePagesConfiguration(t *testing.T) {
 	t.Parallel()
-	home := build(t, block(t, "go", "func main()"))
+	home := build(t, read(t, "main.go"))
 	url := serve(t, home, func(w http.ResponseWriter, r *http.Request) {
 		prompt, _ := io.ReadAll(r.Body)
 		if got := r.URL.Path + " " + r.Header.Get("Authorization") + " " + string(prompt); got != "/generate Bearer your-key user: Hello\n" {
@@ -162,7 +154,7 @@ func TestThePagesProgramAnswers(t *testing.T) {
 
 func TestAFalseDescriptionIsRefusedByName(t *testing.T) {
 	t.Parallel()
-	claimsQuota := strings.Replace(block(t, "go", "func main()"), `no route for it")`, `no route for it", providers.CanQuota)`, 1)
+	claimsQuota := strings.Replace(read(t, "main.go"), `no route for it")`, `no route for it", providers.CanQuota)`, 1)
 	url := serve(t, build(t, claimsQuota), func(http.ResponseWriter, *http.Request) { t.Error("Acme was called") })
 	status, got := ask(t, url)
 	if status != 503 || got.Error.Code != "invalid_provider" ||

@@ -20,7 +20,6 @@ import (
 const (
 	repository  = "../.."
 	manualPath  = "docs/configuration.md"
-	limitsPath  = "docs/limits.md"
 	examplePath = "config.example.toml"
 )
 
@@ -85,15 +84,6 @@ func readFile(t *testing.T, path string) string {
 	return string(data)
 }
 
-// readClaims returns a file's text. The manual goes on in the page of limits.
-func readClaims(t *testing.T, path string) string {
-	t.Helper()
-	if path == manualPath {
-		return readFile(t, manualPath) + readFile(t, limitsPath)
-	}
-	return readFile(t, path)
-}
-
 func variablesIn(text string) []string {
 	return regexp.MustCompile(`\b[A-Z]+(_[A-Z<>0-9]+)+`).FindAllString(text, -1)
 }
@@ -112,17 +102,24 @@ func (code facts) manualClaims(manual string) (claims []claim) {
 			continue
 		}
 		cells := strings.Split(line, "|")[1:]
-		if name := strings.Trim(cells[0], " `"); len(variablesIn(name)) == 0 {
-			row := claim{strings.TrimPrefix(section+"."+name, "."), variablesIn(cells[1]), strings.Trim(cells[2], " `"), true}
-			for _, one := range code.expand(row, typ) {
-				claims = append(slices.DeleteFunc(claims, func(c claim) bool { return typ != "" && c.key == one.key }), one)
-			}
+		if name := submatch("`(.*?)`", cells[0]); len(variablesIn(name)) == 0 {
+			row := claim{strings.TrimPrefix(section+"."+name, "."), variablesIn(cells[0]), strings.Trim(cells[1], " `"), true}
+			claims = code.add(claims, row, typ)
 		} else if strings.HasPrefix(cells[1], " `x-adapter") {
 			claims = append(claims, claim{variables: []string{name}})
 		}
 	}
 	// A heading counts only where it is all there is to say, as for [aliases].
 	return slices.DeleteFunc(claims, func(c claim) bool { return !c.isDefault && c.variables == nil && !code.isTable(c.key) })
+}
+
+// add appends the claims of a row. One about a single type replaces what was said of all types.
+func (code facts) add(claims []claim, row claim, typ string) []claim {
+	for _, one := range code.expand(row, typ) {
+		claims = slices.DeleteFunc(claims, func(c claim) bool { return typ != "" && c.key == one.key })
+		claims = append(claims, one)
+	}
+	return claims
 }
 
 // expand turns a row about NAME or <realm> into one for each key that it stands for.
@@ -135,7 +132,7 @@ func (code facts) expand(row claim, typ string) (rows []claim) {
 	matcher := regexp.MustCompile("^" + regexp.MustCompile(`<\w+>`).ReplaceAllLiteralString(pattern, `(\w+)`) + "$")
 	for key := range code.defaults {
 		if match := matcher.FindStringSubmatch(key); match != nil {
-			one := claim{key, slices.Clone(row.variables), row.value, true}
+			one := claim{key, slices.Clone(row.variables), row.value, row.isDefault}
 			for i := range one.variables {
 				if placeholder != "" {
 					one.variables[i] = strings.Replace(one.variables[i], strings.ToUpper(placeholder), strings.ToUpper(match[1]), 1)
@@ -155,12 +152,14 @@ func uncommented(example string) string {
 	return regexp.MustCompile(`(?m)^# (\[\S+\]$|\S+ = )`).ReplaceAllString(example, "$1")
 }
 
+// exampleClaims takes what is said of the provider ollama as said of every declared type.
 func (code facts) exampleClaims(example string) (claims []claim) {
-	var section string
+	var section, typ string
 	assignment := regexp.MustCompile(`^([^#\s]\S*) = (.*?)(\s+# .*)?$`)
 	for line := range strings.SplitSeq(uncommented(example), "\n") {
 		if strings.HasPrefix(line, "[") {
-			section = strings.Trim(line, "[]") + "."
+			section = strings.Replace(strings.Trim(line, "[]"), "providers.ollama", "providers.NAME", 1) + "."
+			typ = ""
 		}
 		match := assignment.FindStringSubmatch(line)
 		if match == nil {
@@ -171,17 +170,18 @@ func (code facts) exampleClaims(example string) (claims []claim) {
 			parsed.Value = err
 		}
 		if match[1] == "type" {
-			section = fmt.Sprintf("providers.%v.", parsed.Value)
+			if section != "providers.NAME." {
+				section, typ = "providers.NAME.", fmt.Sprint(parsed.Value)
+			}
 			continue
 		}
-		key := section + match[1]
-		for table := range code.defaults {
-			if code.isTable(table) && strings.HasPrefix(key, table+".") {
-				key = table
-			}
+		name, _, _ := strings.Cut(match[1], ".") // the rest is a key inside a table
+		key := section + name
+		if table := strings.TrimSuffix(section, "."); code.isTable(table) {
+			key = table
 		}
 		isDefault := strings.Contains(example, "# "+line) && !strings.Contains(match[3], "example")
-		claims = append(claims, claim{key, variablesIn(match[3]), fmt.Sprint(parsed.Value), isDefault})
+		claims = code.add(claims, claim{key, variablesIn(match[3]), fmt.Sprint(parsed.Value), isDefault}, typ)
 	}
 	return claims
 }
@@ -205,6 +205,7 @@ func (code facts) hasDefault(key, stated string) bool {
 		actualDuration, err := time.ParseDuration(actual)
 		return err == nil && duration == actualDuration
 	}
+	stated = strings.Replace(stated, "~/.x-adapter/", "<data>/", 1)
 	if actual == "" && strings.HasPrefix(key, "providers.") && strings.HasPrefix(stated, "<data>/") {
 		return true // a provider derives its paths when it is opened, out of this test's sight
 	}
@@ -252,7 +253,7 @@ func (code facts) check(file, text string) []string {
 func TestTheManualAndTheExampleAgreeWithTheCode(t *testing.T) {
 	code := factsOfTheCode(t)
 	for _, file := range []string{manualPath, examplePath} {
-		for _, disagreement := range slices.Sorted(slices.Values(code.check(file, readClaims(t, file)))) {
+		for _, disagreement := range slices.Sorted(slices.Values(code.check(file, readFile(t, file)))) {
 			t.Error(disagreement)
 		}
 	}
@@ -277,7 +278,7 @@ func TestEachKindOfDisagreementIsFound(t *testing.T) {
 			{"30m", "30s", `the default of providers.openai.max_duration is 30m, not "30s"`},
 			{"/runtime", "/run", "the default of runtime_dir is"},
 		} {
-			found := strings.Join(code.check(file, strings.ReplaceAll(readClaims(t, file), c.old, c.new)), "\n")
+			found := strings.Join(code.check(file, strings.ReplaceAll(readFile(t, file), c.old, c.new)), "\n")
 			if !strings.Contains(found, c.want) {
 				t.Errorf("with %q for %q in %s, found %q; want %q", c.new, c.old, file, found, c.want)
 			}

@@ -273,11 +273,11 @@ func (q quirk) try(t *testing.T, wording string) {
 }
 
 func TestTheManualListsEveryRow(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/providers.md")
+	manual, err := os.ReadFile("../../../docs/adjustments.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, section, _ := strings.Cut(string(manual), "\n## Adjustments\n")
+	_, section, _ := strings.Cut(string(manual), "\n## Learnt adjustments\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	var listed []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\|").FindAllStringSubmatch(section, -1) {

@@ -48,19 +48,19 @@ func disagreements(codes map[string]string, page string) (faults []string) {
 			if delete(unused, code); strings.Contains(code, "*") {
 				faults = append(faults, fmt.Sprintf("%s joins the code %s at run time; list its forms in spelledOut", place, code))
 			} else if !entries[code] {
-				faults = append(faults, fmt.Sprintf("%s gives a code with no entry; add to docs/troubleshooting.md: | `%s` | CAUSE | REMEDY |", place, code))
+				faults = append(faults, fmt.Sprintf("%s gives a code with no entry; add to docs/errors.md: | `%s` | CAUSE | REMEDY |", place, code))
 			}
 		}
 	}
 	for code := range unused {
-		faults = append(faults, "nothing gives the code "+code+"; remove it from docs/troubleshooting.md")
+		faults = append(faults, "nothing gives the code "+code+"; remove it from docs/errors.md")
 	}
 	slices.Sort(faults)
 	return faults
 }
 
 func TestEveryErrorCodeHasOneEntry(t *testing.T) {
-	page, err := os.ReadFile("troubleshooting.md")
+	page, err := os.ReadFile("errors.md")
 	if err != nil {
 		t.Fatal(err)
 	}
