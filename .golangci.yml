@@ -18,7 +18,7 @@ linters:
     - usestdlibvars
   settings:
     # Go's own rule for internal directories does most of the work. These add the direction of
-    # imports: cmd, service, gateway, providers. See docs/architecture.md.
+    # imports: cmd, service, gateway, providers. See docs/dev/architecture.md.
     depguard:
       rules:
         contract:

@@ -1,6 +1,6 @@
 // Package providertest checks a provider against the contract of package providers.
 // The author supplies a fake upstream; the suite serves it on loopback, and makes it
-// refuse, break off and hang. docs/extending.md has an example.
+// refuse, break off and hang. See docs/dev/extending.md.
 package providertest
 
 import (

@@ -1,6 +1,6 @@
 package adjust
 
-// row is one kind of adjustment. docs/providers.md lists them all.
+// row is one kind of adjustment. docs/adjustments.md lists them all.
 type row struct {
 	// name is stored, and shown in x-adapter-dropped.
 	name      string

@@ -2,7 +2,7 @@
 // was trained on, which a server failed to parse, or under a marker that we asked for.
 //
 // A call makes the client run something, so markup that the model only quotes must never
-// become one. docs/text-calls.md lists the rules.
+// become one. docs/adjustments.md lists the rules.
 package textcalls
 
 import "strings"
