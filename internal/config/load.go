@@ -51,6 +51,11 @@ func Load(from Sources) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	return LoadText(from, data)
+}
+
+// LoadText is Load as if the file held data, which is UTF-8 without a byte order mark.
+func LoadText(from Sources, data []byte) (*Config, error) {
 	file, err := parseTOML(from.Path(), data)
 	if err != nil {
 		return nil, err
