@@ -96,7 +96,7 @@ func New(log *slog.Logger, m *metrics.Metrics, page *statuspage.Page) *Gateway {
 	}
 	g.routePage(r)
 	r.NotFound(g.api(nil, refuseRoute))
-	r.MethodNotAllowed(g.api(nil, g.refuseMethod))
+	r.MethodNotAllowed(g.orPreflight(g.api(nil, g.refuseMethod)))
 	return g
 }
 

@@ -4,10 +4,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"mime"
-	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"strings"
 
 	"github.com/xadapter/x-adapter/providers"
@@ -15,44 +12,6 @@ import (
 
 func refuse(status int, code, message, hint string) error {
 	return &providers.Error{Kind: providers.KindBadRequest, Status: status, Code: code, Message: message, Hint: hint}
-}
-
-// localAddress returns where the client connected to.
-func (x *exchange) localAddress() (host, port string) {
-	if addr, ok := x.r.Context().Value(http.LocalAddrContextKey).(net.Addr); ok {
-		host, port, _ = net.SplitHostPort(addr.String())
-	}
-	return host, port
-}
-
-// guardOrigin keeps out other machines, and web pages: a page can make the
-// user's browser call loopback, directly or by rebinding its own name.
-func guardOrigin(x *exchange) error {
-	if peer, err := netip.ParseAddrPort(x.r.RemoteAddr); err != nil || !peer.Addr().Unmap().IsLoopback() {
-		return refuse(http.StatusForbidden, "forbidden_client", "only programs on this machine may connect", "")
-	}
-	_, ownPort := x.localAddress()
-	isOwn := func(host, port string) bool {
-		return port == ownPort && (host == "127.0.0.1" || host == "::1" || strings.EqualFold(host, "localhost"))
-	}
-	if x.r.Host != "" {
-		host, port, err := net.SplitHostPort(x.r.Host)
-		if err != nil || port == "" {
-			return refuse(http.StatusBadRequest, "invalid_host_header", "the Host header lacks a port", "use http://127.0.0.1:"+ownPort)
-		}
-		if !isOwn(host, port) {
-			return refuse(http.StatusForbidden, "forbidden_host", "the Host header is not this gateway's address", "use http://127.0.0.1:"+ownPort)
-		}
-	}
-	if origins, sent := x.r.Header["Origin"]; sent {
-		if origin, err := url.Parse(origins[0]); err != nil || !isOwn(origin.Hostname(), origin.Port()) {
-			return refuse(http.StatusForbidden, "forbidden_origin", "web pages of other origins may not call the gateway", "")
-		}
-	}
-	if strings.EqualFold(x.r.Header.Get("Sec-Fetch-Site"), "cross-site") {
-		return refuse(http.StatusForbidden, "cross_site_request_forbidden", "web pages of other sites may not call the gateway", "")
-	}
-	return nil
 }
 
 func guardOutage(x *exchange) error {

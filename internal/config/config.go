@@ -48,6 +48,8 @@ type Server struct {
 	Host              string        `setting:"host" oneof:"127.0.0.1 localhost ::1"`
 	Port              int           `setting:"port"`
 	ClientToken       string        `setting:"client_token,secret"`
+	AllowedHosts      []string      `setting:"allowed_hosts"`
+	AllowedOrigins    []string      `setting:"allowed_origins"`
 	KeepAliveInterval time.Duration `setting:"keep_alive_interval"`
 	ReadTimeout       time.Duration `setting:"read_timeout"`
 	WriteTimeout      time.Duration `setting:"write_timeout"`

@@ -284,6 +284,9 @@ func (l *loader) decode(fixedDataDir string) error {
 	if cfg.Server.Port < 1 || cfg.Server.Port > 65535 {
 		return Invalid(cfg.Source("server", "port")+": server.port must be from 1 to 65535", "")
 	}
+	if err := cfg.checkAllowed(); err != nil {
+		return err
+	}
 	for name, target := range cfg.Aliases {
 		if target == "" {
 			return Invalid(fmt.Sprintf("%s: %s is empty", cfg.File, key{"aliases", name}), "give it a model ID")
