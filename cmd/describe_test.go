@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/cli/doctor"
-	"github.com/xadapter/x-adapter/internal/cli/usage"
 	"github.com/xadapter/x-adapter/internal/jobs"
+	"github.com/xadapter/x-adapter/internal/ledger"
 	"github.com/xadapter/x-adapter/internal/modellist"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -50,10 +50,10 @@ func TestAPersonReadsUnknownAndNeverZero(t *testing.T) {
 }
 
 func TestTheUsageTableMarksEstimates(t *testing.T) {
-	counts := usage.Counts{Requests: 2, Errors: 1, InputTokens: 30, OutputTokens: 4, Estimated: 1}
+	counts := ledger.Sum{Counts: ledger.Counts{Requests: 2, Errors: 1, InputTokens: 30, OutputTokens: 4, Estimated: 1, CostUnknown: 1}}
 	var out strings.Builder
-	describeUsage(&out, &usage.Report{Rows: []usage.Row{{Day: "2026-03-01", Counts: counts}}, Total: counts, Notes: []string{"Estimates."}})
-	wantText(t, cell(out.String()), "2026-03-01 (none) 2 1 ~30 0 ~4 Total 2 1 ~30 0 ~4 Note: Estimates.")
+	describeUsage(&out, &ledger.Report{Rows: []ledger.Row{{Day: "2026-03-01", Sum: counts}}, Total: counts, Notes: []string{"Estimates."}})
+	wantText(t, cell(out.String()), "2026-03-01 (none) 2 1 ~30 0 ~4 unknown Total 2 1 ~30 0 ~4 unknown Note: Estimates.")
 }
 
 func TestTheModelTableShowsCostsAndReasons(t *testing.T) {

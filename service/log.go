@@ -11,6 +11,7 @@ import (
 	"github.com/coreos/go-systemd/v22/journal"
 
 	"github.com/xadapter/x-adapter/internal/config"
+	"github.com/xadapter/x-adapter/internal/ledger"
 	"github.com/xadapter/x-adapter/internal/logfile"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/service/internal/journald"
@@ -27,7 +28,10 @@ func (p *process) openLog(cfg *config.Config) {
 	consoleQueue := logqueue.New(0, func() { p.metrics.LogLineDropped(metrics.ConsoleFailed) })
 	p.logFile.OnLost = func() { p.metrics.LogLineDropped(metrics.FileFailed) }
 	fileQueue := logqueue.New(filePatience, p.logFile.OnLost)
+	totals := ledger.New(cfg.DataDir, &p.logFile)
+	p.metrics.Ledger = totals
 	p.release = append(p.release, func() {
+		totals.Close() // first, since it may log; a line that is still queued is counted at the next save
 		if flushed := fileQueue.Close(); flushed {
 			p.logFile.Close()
 		}
@@ -38,6 +42,7 @@ func (p *process) openLog(cfg *config.Config) {
 	p.logFile.OnError = func(err error) { slog.New(console).Error("cannot write the log file", "error", err.Error()) }
 	p.logFile.Configure(cfg.Log)
 	p.log = slog.New(slog.NewMultiHandler(console, logfile.NewHandler(fileQueue.Writer(&p.logFile))))
+	totals.SetLog(p.log)
 }
 
 func (p *process) consoleHandler(cfg *config.Config, queue *logqueue.Queue) slog.Handler {

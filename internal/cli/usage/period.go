@@ -1,8 +1,11 @@
+// Package usage reads the periods that the usage command takes, and words the figures of its table.
 package usage
 
 import (
 	"strings"
 	"time"
+
+	"github.com/xadapter/x-adapter/internal/ledger"
 )
 
 // maxDays keeps a period far from overflowing a Duration.
@@ -28,4 +31,16 @@ func ParsePeriod(text string) (period time.Duration, ok bool) {
 		period += rest
 	}
 	return period, period > 0
+}
+
+// ParseMonth reads "this", "last" or a month such as 2026-11 that has begun. It returns its start in the zone of now.
+func ParseMonth(text string, now time.Time) (start time.Time, ok bool) {
+	switch text = strings.ToLower(strings.TrimSpace(text)); text {
+	case "this":
+		return ledger.Month(now), true
+	case "last":
+		return ledger.Month(now).AddDate(0, -1, 0), true
+	}
+	start, err := time.ParseInLocation("2006-1", text, now.Location())
+	return start, err == nil && start.Year() >= 2000 && !start.After(now)
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/xadapter/x-adapter/internal/cli/usage"
+	"github.com/xadapter/x-adapter/internal/ledger"
 	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/internal/test/sim/openaisim"
 )
@@ -32,18 +32,14 @@ func TestUsageCountsWhatTheGatewayLogged(t *testing.T) {
 	}
 	h.ok(t, "stop")
 
-	want := usage.Counts{Requests: 3, Errors: 1, InputTokens: 60, CachedTokens: 40, OutputTokens: 8}
-	for settings, note := range map[string]string{
-		"":                        "reaches back only to",
-		"[log]\nrequests = false": "log.requests is off",
-		"[log":                    "configuration has an error",
-	} {
+	want := ledger.Counts{Requests: 3, Errors: 1, InputTokens: 60, CachedTokens: 40, OutputTokens: 8, CostUnknown: 2}
+	for _, settings := range []string{"", "[log]\nrequests = false", "[log"} {
 		h.write(t, ".x-adapter/config.toml", settings)
-		report := parse[usage.Report](t, h.ok(t, "usage", "--since", "7d"))
-		if report.Total != want {
+		report := parse[ledger.Report](t, h.ok(t, "usage", "--since", "7d"))
+		if report.Total.Counts != want {
 			t.Errorf("with %q, the total is %+v", settings, report.Total)
 		}
-		wantText(t, strings.Join(report.Notes, "\n"), note)
+		wantText(t, strings.Join(report.Notes, "\n"), "reaches back only to")
 	}
 	h.fails(t, "invalid_usage", "usage", "--since", "7")
 }

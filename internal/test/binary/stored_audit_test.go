@@ -16,7 +16,7 @@ func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
 	t.Parallel()
 	recorded := []string{
 		"internal/catalog", "internal/cli/connect", "internal/daemon", "providers/doubao/internal/doubaoaccount", "internal/cli/install", "internal/keypool",
-		"internal/logfile", "providers/trae/internal/traeaccount", "internal/jobs", "providers/doubao", "internal/visibility",
+		"internal/ledger", "internal/logfile", "providers/trae/internal/traeaccount", "internal/jobs", "providers/doubao", "internal/visibility",
 		"providers/internal/adjust", "providers/internal/endpoint",
 	}
 	neverReadBack := []string{
