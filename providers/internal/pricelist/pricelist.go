@@ -43,6 +43,11 @@ type Source struct {
 	Needed bool
 }
 
+func (s Source) digest() string {
+	sum := sha256.Sum256([]byte(s.Address + "#" + s.Vendor))
+	return hex.EncodeToString(sum[:])
+}
+
 // List is safe for concurrent use. A nil one has no models.
 type List struct {
 	source Source
@@ -60,6 +65,8 @@ type List struct {
 
 // part is the vendor's, in memory and on disk.
 type part struct {
+	// Source is a digest, since the address may hold a secret.
+	Source  string    `json:"source"`
 	Fetched time.Time `json:"fetched"`
 	Models  Models    `json:"models"`
 }
@@ -172,7 +179,7 @@ func (l *List) deadline(running *download, query providers.CatalogQuery, hasOlde
 
 func (l *List) download(readOnly bool) {
 	models, err := l.fetch()
-	fetched := part{Fetched: time.Now().Round(0), Models: models} // without a monotonic reading, it ages while a laptop sleeps
+	fetched := part{Source: l.source.digest(), Fetched: time.Now().Round(0), Models: models} // without a monotonic reading, it ages while a laptop sleeps
 	if err == nil {
 		_ = l.file(readOnly).Save(fetched) // a failure is logged
 	} else if l.alive.Err() == nil {
@@ -206,22 +213,20 @@ func (l *List) fetch() (Models, error) {
 	return readVendor(withoutBOM(io.LimitReader(resp.Body, maxListBytes)), l.source.Vendor)
 }
 
-// load takes the part on disk, which another process or provider may have renewed. The caller holds l.mu.
+// load takes the part on disk, which another process may have renewed. The caller holds l.mu.
 func (l *List) load() {
 	if l.env.DataDir == "" {
 		return
 	}
 	saved := l.file(true).Load() // a damaged file is only replaced
-	if len(saved.Models) > 0 && saved.Fetched.After(l.part.Fetched) {
+	if saved.Source == l.source.digest() && len(saved.Models) > 0 && saved.Fetched.After(l.part.Fetched) {
 		l.part = saved
 	}
 }
 
-// file is named by a digest, since the address may hold a secret.
 func (l *List) file(readOnly bool) statefile.File[part] {
-	digest := sha256.Sum256([]byte(l.source.Address + "#" + l.source.Vendor))
 	return statefile.File[part]{
-		Path:     filepath.Join(l.env.DataDir, "cache", "prices", hex.EncodeToString(digest[:8])+".json"),
+		Path:     filepath.Join(l.env.DataDir, "cache", "prices", l.env.ID+".json"),
 		Version:  fileVersion,
 		Log:      l.env.Log,
 		ReadOnly: readOnly || l.env.DataDir == "",

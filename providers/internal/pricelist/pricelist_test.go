@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/privatefile"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -33,7 +34,7 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	s := &site{body: listWith("1")}
-	s.env = providers.Env{DataDir: t.TempDir(), HTTP: &http.Client{Transport: s}, Log: slog.New(slog.NewTextHandler(&s.log, nil))}
+	s.env = providers.Env{ID: "p", DataDir: t.TempDir(), HTTP: &http.Client{Transport: s}, Log: slog.New(slog.NewTextHandler(&s.log, nil))}
 	return s
 }
 
@@ -156,6 +157,19 @@ func TestOnlyTheVendorsPartIsSavedAndItServesTheNextProcess(t *testing.T) {
 		}
 		wantOutcome(t, s.open(t, Source{}), plain, outcome{price: "2", waited: time.Second})
 	})
+}
+
+func TestAFileOfVersion1IsReadIfItIsFromTheSameSource(t *testing.T) {
+	for source, want := range map[string]bool{"6b41933bc49c856e8b8864ba85c9d21f4711475cd4d334afacc0d598bda1c5fa": true, "another": false} {
+		s := newSite(t)
+		text := `{"version":1,"state":{"source":"` + source + `","fetched":"2020-01-01T00:00:00Z","models":{"m":{"cost":{"input":1}}}}}`
+		if err := privatefile.Write(filepath.Join(s.env.DataDir, "cache", "prices", "p.json"), []byte(text)); err != nil {
+			t.Fatal(err)
+		}
+		if got := s.open(t, Source{}).Held().Find("m") != nil; got != want {
+			t.Errorf("source %s: read = %t", source, got)
+		}
+	}
 }
 
 func TestReadVendor(t *testing.T) {
