@@ -30,8 +30,9 @@ type Host struct {
 	// ReadOnly leaves the files under <data>/state and <data>/cache/providers to the gateway that is running.
 	ReadOnly bool
 
-	kept map[string]*kept // by type and ID
-	keys *keypool.Store
+	kept     map[string]*kept // by type and ID
+	keys     *keypool.Store
+	findings findingStore
 }
 
 // Open opens the providers of cfg. Calls must not overlap.
@@ -51,6 +52,7 @@ func (h *Host) Open(cfg *config.Config) (*Set, error) {
 	for i, declared := range cfg.Providers {
 		h.keptFor(declared).adopt(set.Entries[i].lists)
 	}
+	h.findings.adopt(set, h.Log, h.ReadOnly)
 	return set, nil
 }
 
