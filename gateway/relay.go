@@ -199,6 +199,9 @@ func (r *relay) setUsage(reported *providers.Usage) {
 		reply.Usage = *reported
 		return
 	}
+	if reported != nil {
+		reply.Usage.CostUSD = reported.CostUSD
+	}
 	r.result.usageEstimated = true
 	if reply.Usage.Input == 0 {
 		reply.Usage.Input = tokens.Input(r.request)
