@@ -35,11 +35,12 @@ func TestTheSampleStreams(t *testing.T) {
 		Error     string `json:"error"`
 		TraeCode  int    `json:"traeCode"`
 		Usage     *struct {
-			Input      int  `json:"input"`
-			Output     int  `json:"output"`
-			CacheRead  *int `json:"cacheRead"`
-			CacheWrite *int `json:"cacheWrite"`
-			Reasoning  *int `json:"reasoning"`
+			Input      int      `json:"input"`
+			Output     int      `json:"output"`
+			CacheRead  *int     `json:"cacheRead"`
+			CacheWrite *int     `json:"cacheWrite"`
+			Reasoning  *int     `json:"reasoning"`
+			CostUSD    *float64 `json:"costUSD"`
 		} `json:"usage"`
 	}
 	if err := jsonx.Unmarshal([]byte(sample(t, "streams.expected.json")), &expected); err != nil || len(expected) != 6 {
