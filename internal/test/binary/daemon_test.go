@@ -109,7 +109,7 @@ func TestStartStatusStop(t *testing.T) {
 	if left, _ := os.ReadDir(running.RuntimeDir); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
-	wantText(t, h.ok(t, "logs"), `"message":"x-adapter daemon started"`, `"signal":"control"`, "x-adapter trae import")
+	wantText(t, h.ok(t, "logs"), `"message":"x-adapter daemon started"`, `"signal":"control"`, "x-adapter setup")
 	if stderr := h.read(t, ".x-adapter/logs/x-adapter.stderr.log"); stderr != "" {
 		t.Errorf("a file that nothing rotates got: %s", stderr)
 	}
