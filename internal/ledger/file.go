@@ -64,13 +64,17 @@ func load(path string) (*book, error) {
 	}
 	b := &book{}
 	first, _, _ := bytes.Cut(data, []byte("\n"))
-	if jsonx.Unmarshal(first, &b.header) != nil || b.Version < 1 {
+	var format struct {
+		Version int `json:"version"`
+	}
+	if jsonx.Unmarshal(first, &format) == nil && format.Version > fileVersion {
+		return nil, fmt.Errorf("%s has format %d, of a newer x-adapter", path, format.Version)
+	}
+	if jsonx.Unmarshal(first, &b.header) == nil && b.Version == fileVersion {
+		data = data[len(first):]
+	} else {
 		b.header = header{}
 		b.damaged = true
-	} else if b.Version > fileVersion {
-		return nil, fmt.Errorf("%s has format %d, of a newer x-adapter", path, b.Version)
-	} else {
-		data = data[len(first):]
 	}
 	b.readEntries(data)
 	if b.damaged {

@@ -64,7 +64,7 @@ type Query struct {
 	Now time.Time
 }
 
-// Run changes no file, and needs no gateway. It fails if the log cannot be read.
+// Run changes no file, and needs no gateway. It fails if the log cannot be read and there is nothing else to count.
 func (q Query) Run(ctx context.Context) (*Report, error) { return q.run(ctx, nil) }
 
 func (q Query) run(ctx context.Context, pending []total) (*Report, error) {
@@ -79,13 +79,12 @@ func (q Query) run(ctx context.Context, pending []total) (*Report, error) {
 		b.totals.add(t)
 	}
 	if err := b.catchUp(ctx, q.LogBase, q.Now.Location()); err != nil {
-		return nil, err
+		if len(b.totals.list) == 0 || ctx.Err() != nil {
+			return nil, err
+		}
+		report.note("The log cannot be read in full, so requests may be missing: %v.", err)
 	}
-	parts, err := q.divide(ctx, b.totals.list)
-	if err != nil {
-		return nil, err
-	}
-	q.fill(report, parts)
+	q.fill(report, q.divide(ctx, b.totals.list))
 
 	if b.Begins.After(q.Since) {
 		if q.Until.IsZero() || b.Begins.Before(q.Until) {
@@ -115,7 +114,7 @@ func (q Query) crossesMidnight(t *total) bool { return q.day(t.First) != q.day(t
 
 // divide drops the totals before the period. One that holds the start of the period, or a
 // midnight, is replaced by its lines if the log still has them.
-func (q Query) divide(ctx context.Context, list []total) ([]total, error) {
+func (q Query) divide(ctx context.Context, list []total) []total {
 	var parts, crossing []total
 	earliest := q.Now
 	for _, t := range list {
@@ -131,7 +130,7 @@ func (q Query) divide(ctx context.Context, list []total) ([]total, error) {
 		}
 	}
 	if len(crossing) == 0 {
-		return parts, nil
+		return parts
 	}
 
 	type lines struct {
@@ -153,7 +152,7 @@ func (q Query) divide(ctx context.Context, list []total) ([]total, error) {
 		found[holder] = of
 	})
 	if err != nil {
-		return nil, err
+		return append(parts, crossing...)
 	}
 	for _, group := range groups {
 		for _, t := range group {
@@ -166,7 +165,7 @@ func (q Query) divide(ctx context.Context, list []total) ([]total, error) {
 			}
 		}
 	}
-	return parts, nil
+	return parts
 }
 
 // fill adds up the rows. A part that could not be divided is counted whole, with a note.

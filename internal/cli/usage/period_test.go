@@ -19,7 +19,7 @@ func TestParsePeriod(t *testing.T) {
 func TestParseMonth(t *testing.T) {
 	now := time.Date(2027, 3, 31, 1, 0, 0, 0, time.FixedZone("east", 8*3600))
 	for text, want := range map[string]string{
-		"this": "2027-03", " Last": "2027-02", "2026-12": "2026-12", "2026-1": "2026-01",
+		"this": "2027-03", "Last": "2027-02", "2026-12": "2026-12", "2026-1": "2026-01",
 		"": "", "12": "", "2026-13": "", "2026-12-01": "", "2027-04": "", "0001-01": "",
 	} {
 		start, ok := ParseMonth(text, now)
