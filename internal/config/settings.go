@@ -98,11 +98,22 @@ func shownText(name, text string) string {
 			return route + "?" + redacted
 		}
 		return text
+	case name == "pricing_url":
+		return maskPricingURL(text)
 	case isPath, strings.HasSuffix(name, "url"), strings.Contains(text, "://"):
 		return maskURL(text)
 	default:
 		return text
 	}
+}
+
+// maskPricingURL leaves the vendor's key after the #, which is no secret and is never sent.
+func maskPricingURL(url string) string {
+	address, vendor, found := strings.Cut(url, "#")
+	if !found || !regexp.MustCompile(`^[\w.-]+$`).MatchString(vendor) {
+		return maskURL(url)
+	}
+	return maskURL(address) + "#" + vendor
 }
 
 // shortDuration writes 4m, as a user would, for 4m0s.
