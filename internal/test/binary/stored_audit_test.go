@@ -17,7 +17,7 @@ func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
 	recorded := []string{
 		"internal/catalog", "internal/cli/connect", "internal/daemon", "providers/doubao/internal/doubaoaccount", "internal/cli/install", "internal/keypool",
 		"internal/ledger", "internal/logfile", "providers/trae/internal/traeaccount", "internal/jobs", "providers/doubao", "internal/visibility",
-		"providers/internal/adjust", "providers/internal/endpoint",
+		"providers/internal/adjust", "providers/internal/endpoint", "providers/internal/pricelist",
 	}
 	neverReadBack := []string{
 		"internal/privatefile", "internal/statefile", // for the others

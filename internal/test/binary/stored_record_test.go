@@ -69,8 +69,12 @@ func newStoredFixture(t *testing.T) *storedFixture {
 	return w
 }
 
-// serveRelay adds chats to the relay. It teaches an adjustment, and then makes a signed call.
+// serveRelay adds a price list and chats to the relay. It teaches an adjustment, and then makes a signed call.
 func (w *storedFixture) serveRelay(out http.ResponseWriter, req *http.Request) {
+	if req.URL.Path == "/api.json" {
+		_, _ = io.WriteString(out, `{"relay":{"models":{"m":{"cost":{"input":1,"output":2}}}}}`)
+		return
+	}
 	if req.URL.Path != "/v1/chat/completions" {
 		w.relay.ServeHTTP(out, req)
 		return
@@ -115,6 +119,7 @@ model_cache_ttl = "1h"
 type = "openai"
 base_url = "`+w.relayURL+`/v1"
 api_keys = ["`+relayKey+`", "`+relayDeadKey+`"]
+pricing_url = "`+w.relayURL+`/api.json#relay"
 quota_path = "quota"
 checkin_path = "checkin"
 tasks_path = "tasks"
@@ -215,7 +220,7 @@ func TestStoredFilesOfThisReleaseAreKept(t *testing.T) {
 	recorded := readRelease(t, version.Number)
 	for _, name := range []string{
 		".x-adapter/cache/providers/relay.json", ".x-adapter/state/adjustments.json", ".x-adapter/state/adjustments.json.lock",
-		".x-adapter/state/signatures-relay.jsonl",
+		".x-adapter/state/signatures-relay.jsonl", ".x-adapter/cache/prices/relay.json",
 	} {
 		recorded[name] = ""
 	}
