@@ -12,6 +12,9 @@ import (
 	"unicode/utf8"
 )
 
+// Mask stands in the place of a secret.
+const Mask = "<redacted>"
+
 const (
 	// maxScannedBytes bounds the work on a long text, of which only the ends are shown.
 	maxScannedBytes = 16 << 10
@@ -60,13 +63,13 @@ func start(line []rune, length int) string {
 
 func clean(text string, secrets []string) string {
 	for _, secret := range spellings(secrets) {
-		text = strings.ReplaceAll(text, secret, "<redacted>")
+		text = strings.ReplaceAll(text, secret, Mask)
 	}
 	if len(text) > maxScannedBytes {
 		_, end, _ := strings.Cut(text[len(text)-maxScannedBytes/2:], " ") // the first word may be half a credential
 		text = text[:maxScannedBytes/2] + " " + end
 	}
-	text = credentials().ReplaceAllString(text, "$1$2<redacted>")
+	text = credentials().ReplaceAllString(text, "$1$2"+Mask)
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return strings.ToValidUTF8(strings.Join(words, " "), "\uFFFD")
 }
