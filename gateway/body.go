@@ -44,7 +44,9 @@ func (g *Gateway) readRequest(x *exchange, decode func([]byte) (*wire.Request, e
 			g.bodies.Put(body)
 		}
 	}()
-	if err := x.readBody(body); err != nil {
+	err = x.readBody(body)
+	x.recording.Received(body.Bytes())
+	if err != nil {
 		return err
 	}
 	x.stage = "decode"

@@ -55,6 +55,7 @@ func (g *Gateway) api(codec *wire.Codec, handle func(*exchange) error) http.Hand
 		defer leave()
 		x.codec = codec
 		failure := g.run(x, guardOrigin, guardOutage, guardToken, handle)
+		x.endRecording(failure)
 		g.report(r.Context(), &x.requestState, failure)
 	}
 }
@@ -185,7 +186,7 @@ func (x *exchange) send(status int, body []byte) {
 	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	x.writeHeader(status, "application/json")
 	x.extendWriteDeadline()
-	_, _ = x.w.Write(body) // nothing more can be told to a client that has left
+	_, _ = x.recording.Tee(x.w).Write(body) // nothing more can be told to a client that has left
 }
 
 func (x *exchange) writeHeader(status int, contentType string) {
@@ -193,6 +194,7 @@ func (x *exchange) writeHeader(status int, contentType string) {
 	header["Content-Type"] = []string{contentType}
 	header["X-Content-Type-Options"] = []string{"nosniff"}
 	x.setFallbackHeader()
+	x.recording.SentHeader(status, header)
 	x.w.WriteHeader(status)
 }
 

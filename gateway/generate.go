@@ -7,6 +7,7 @@ import (
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/gateway/internal/wire/messages"
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/internal/sse"
 	"github.com/xadapter/x-adapter/internal/tokens"
 	"github.com/xadapter/x-adapter/providers"
@@ -14,6 +15,8 @@ import (
 
 // serveGeneration runs the pipeline over HTTP.
 func (g *Gateway) serveGeneration(x *exchange) error {
+	ctx, recording := capture.Begin(x.r.Context(), x.id, x.r)
+	x.recording = recording
 	stored := func(id string) (providers.Part, bool) { return g.history.useItem(id, x.cfg.History) }
 	decode := func(body []byte) (*wire.Request, error) { return x.codec.Decode(body, stored) }
 	if err := g.readRequest(x, decode); err != nil {
@@ -22,7 +25,7 @@ func (g *Gateway) serveGeneration(x *exchange) error {
 	x.request.Session = cmp.Or(x.request.Session, sessionHeader(x.r.Header))
 	x.request.Beta = strings.Join(x.r.Header.Values("Anthropic-Beta"), ",")
 	defer x.setFallbackTrailer()
-	return g.generate(x.r.Context(), &x.requestState, httpOutput{x})
+	return g.generate(ctx, &x.requestState, httpOutput{x})
 }
 
 // httpOutput sends a reply as server-sent events, or as one JSON body.
@@ -36,7 +39,7 @@ func (o httpOutput) startStream(dropped wire.Dropped) {
 
 func (o httpOutput) write(events *sse.Buffer) error {
 	o.x.extendWriteDeadline()
-	_, err := events.WriteTo(o.x.w)
+	_, err := events.WriteTo(o.x.recording.Tee(o.x.w))
 	return err
 }
 

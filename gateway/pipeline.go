@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/ids"
@@ -27,6 +28,8 @@ type requestState struct {
 	socketID string
 	// keptID is the response that the request continues, if its socket kept that.
 	keptID string
+	// recording is nil unless the request is being captured.
+	recording *capture.Recording
 
 	stage   string
 	request *wire.Request
@@ -138,6 +141,7 @@ func (g *Gateway) attempt(ctx context.Context, s *requestState, route catalog.Ro
 	g.metrics.ActiveStreams.Inc()
 	defer g.metrics.ActiveStreams.Dec()
 	s.writer.useRoute(route)
+	s.recording.Attempt(route.ID)
 	requestID := s.id
 	onPanic := func(cause any) *providers.Error { return g.panicked(requestID, cause) }
 	result := newRelay(route.Provider, adapted, s.writer, s.codec, s.cfg, onPanic).run(ctx)

@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/coder/websocket"
 
 	"github.com/xadapter/x-adapter/gateway/internal/wire"
 	"github.com/xadapter/x-adapter/gateway/internal/wire/responses"
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/internal/sse"
 	"github.com/xadapter/x-adapter/providers"
@@ -43,6 +46,7 @@ func (s *socket) answer(ctx context.Context, in *incoming) *providers.Error {
 	} else if r.interrupted {
 		failure = errInterrupted // it is logged and counted like a hang-up
 	}
+	r.endRecording(failure)
 	s.g.report(ctx, &r.requestState, failure)
 	r.share.release()
 	now.requests.Done()
@@ -60,7 +64,11 @@ func (r *socketRequest) run(ctx context.Context, now *snapshot, in *incoming) (f
 	if now.outage != nil {
 		return now.outage
 	}
-	err := cmp.Or(checkToken(r.socket.header, r.cfg.Server.ClientToken), in.refusal)
+	err := checkToken(r.socket.header, r.cfg.Server.ClientToken)
+	if err == nil {
+		ctx = r.beginRecording(ctx, in.body)
+		err = in.refusal
+	}
 	if err == nil {
 		err = r.respond(ctx, in.body)
 	}
@@ -72,6 +80,15 @@ func (r *socketRequest) run(ctx context.Context, now *snapshot, in *incoming) (f
 		return responses.PreviousNotFound("is neither this socket's latest response nor a stored one that can be continued")
 	}
 	return failure
+}
+
+// beginRecording returns the context for the rest of the request.
+func (r *socketRequest) beginRecording(ctx context.Context, body []byte) context.Context {
+	message := http.Request{Method: "WebSocket", URL: &url.URL{Path: "/v1/responses"}, Header: r.socket.header}
+	ctx, r.recording = capture.Begin(ctx, r.id, &message)
+	r.recording.Received(body)
+	r.out.recording = r.recording
+	return ctx
 }
 
 func (r *socketRequest) respond(ctx context.Context, body []byte) error {
@@ -180,12 +197,16 @@ func (r *socketRequest) fail(failure *providers.Error) {
 type socketOutput struct {
 	socket *socket
 	// timeout limits a flush, unless it is zero.
-	timeout time.Duration
-	onStart func()
-	pending [][]byte
+	timeout   time.Duration
+	onStart   func()
+	pending   [][]byte
+	recording *capture.Recording
 }
 
-func (o *socketOutput) add(event []byte) { o.pending = append(o.pending, event) }
+func (o *socketOutput) add(event []byte) {
+	o.recording.SentMessage(event)
+	o.pending = append(o.pending, event)
+}
 
 // last returns the newest event, which must not have been flushed.
 func (o *socketOutput) last() []byte { return o.pending[len(o.pending)-1] }

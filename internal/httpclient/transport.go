@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -29,6 +30,10 @@ func newTransport(template *http.Transport) *transport {
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	return capture.RoundTrip(req, t.send)
+}
+
+func (t *transport) send(req *http.Request) (*http.Response, error) {
 	pool := t.choosePool()
 	var reused atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(conn httptrace.GotConnInfo) { reused.Store(conn.Reused) }}

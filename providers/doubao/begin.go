@@ -36,7 +36,7 @@ func (x *exchange) begin(ctx context.Context, client *doubaoaccount.Client, brid
 	if bridged == nil {
 		return l.replyDirectly(ctx)
 	}
-	t := l.start()
+	t := l.start(ctx)
 	x.emit(providers.Event{Kind: providers.Progress, Text: "no call has come through the tool bridge; try tool_route = \"prompt\""})
 	err := x.respond(ctx, t, nil, "")
 	if err != nil && !x.state.hasCalled(t) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/bridge"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/completion"
@@ -91,6 +92,8 @@ func (x *exchange) resume(ctx context.Context, results []turn.Result, note strin
 
 // respond serves one response of a turn.
 func (x *exchange) respond(ctx context.Context, t *liveTurn, results []turn.Result, note string) error {
+	leave := t.captured.Join(ctx)
+	defer leave()
 	return t.shape.Attach(t.Respond(ctx, results, note, x.remembering(t.conversation)))
 }
 
@@ -125,10 +128,11 @@ func (l *launch) sandbox(ctx context.Context) (_ *completion.Sandbox, err error)
 
 // start sends the message. The turn belongs to no request from here on: its streams
 // stay open while the client runs a tool.
-func (l *launch) start() *liveTurn {
+func (l *launch) start(ctx context.Context) *liveTurn {
 	t := &liveTurn{conversation: l.claim.conversation, session: l.namedSession(), model: l.req.Model.ID, shape: l.client.NewShape()}
+	t.captured = capture.NewTurn(ctx)
 	inHistory := l.history.callIDs()
-	t.Turn = turn.Start(l.state.alive, turn.Options{
+	t.Turn = turn.Start(t.captured.Context(l.state.alive), turn.Options{
 		Wait: l.settings.ToolWait, Limit: l.settings.ToolLimit, MaxBuffered: l.settings.MaxBufferedBytes, Log: l.env.Log,
 		MustCall: l.req.ToolChoice.Mode == providers.ToolRequired, WaitTool: bridge.WaitTool,
 		NameCall: func(id string) string { return l.state.nameCall(t, id, inHistory) },

@@ -121,4 +121,10 @@ func (p *provider) Login(string) (providers.Login, error) { return p.account.Log
 
 func (p *provider) Account() *doubaoaccount.Account { return p.account }
 
+// Secrets lists what a capture must not hold of the login.
+func (p *provider) Secrets() []string {
+	credential, _ := p.account.Credential() // an account that is signed out has none
+	return credential.Private()
+}
+
 func (p *provider) Close() error { return nil }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/internal/ids"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/doubao/internal/bridge"
@@ -48,6 +49,8 @@ type liveTurn struct {
 	callIDs []string
 	shape   *shape.Recorder
 	link    *bridge.Link
+	// captured is nil unless the request that began the turn was captured.
+	captured *capture.Turn
 }
 
 func newState() *state {

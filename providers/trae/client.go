@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/providers/internal/shape"
 	"github.com/xadapter/x-adapter/providers/internal/upstream"
@@ -100,6 +101,7 @@ func duringPause(refusal error) error {
 
 // post sends one request, once. Any HTTP status is a success.
 func (c *client) post(ctx context.Context, path, accept string, body []byte) (*http.Response, error) {
+	capture.Hide(ctx, c.Secrets) // a renewal may replace them before the request ends
 	resp, err := c.Do(ctx, c.access.BaseURL+path, c.access.Header(accept), body)
 	if err == nil {
 		c.shape.Set("status", strconv.Itoa(resp.StatusCode))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -52,6 +53,7 @@ func IsSet(flag jsonx.Value) bool {
 
 // Connector returns the ID of the account's enabled bridge connector.
 func (c *Client) Connector(ctx context.Context) (id string, err error) {
+	ctx = capture.Without(ctx) // the list has the user's other connectors, whose settings may hold keys
 	query := connectorQuery{PageSize: 100}
 	disabled := false
 	for range maxConnectorPages {

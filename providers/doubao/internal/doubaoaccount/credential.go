@@ -139,6 +139,11 @@ func (c Credential) secrets() []string {
 	return secrets
 }
 
+// Private lists the cookies, and what identifies the browser.
+func (c Credential) Private() []string {
+	return append(c.secrets(), c.Query["device_id"], c.Query["web_id"], c.Query["tea_uuid"], c.Query["fp"])
+}
+
 // identity is the name that the Node tool gave to this login's catalog.
 func (c Credential) identity() string {
 	sum := sha256.Sum256(append([]byte(c.Cookie+"\x00"), jsonx.Marshal(c.Query)...))
