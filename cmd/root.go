@@ -48,6 +48,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.providerCommand(),
 		a.configCommand(),
 		a.logsCommand(),
+		a.captureCommand(),
+		a.inspectCommand(),
 		a.usageCommand(),
 		a.doctorCommand(),
 		a.updateCommand(),

@@ -37,7 +37,7 @@ func (p *process) Status() control.Daemon {
 		LogPath: cfg.Log.File, StderrPath: cfg.StderrLog(),
 		CacheDir: filepath.Join(cfg.DataDir, "cache"), StateDir: filepath.Join(cfg.DataDir, "state"),
 		State: control.Refusing, StartedAt: p.began.UTC().Format(time.RFC3339), Config: p.describe(now),
-		LogError: p.logFile.Problem(),
+		LogError: p.logFile.Problem(), Capture: p.recorder.State(),
 	}
 	status.Executable, _ = os.Executable() // left out if unknown
 	if now.set != nil {
@@ -101,6 +101,23 @@ func (p *process) Jobs(resume string) (*jobs.Agenda, error) {
 	return withProviders(p.alive, p, func(_ context.Context, set *catalog.Set) (*jobs.Agenda, error) {
 		return p.keeper.Agenda(set, resume)
 	})
+}
+
+// Capture implements control.Gateway.
+func (p *process) Capture(ctx context.Context, req control.CaptureRequest) (*control.Capturing, error) {
+	if req.Stop {
+		p.recorder.Stop()
+	}
+	if req.Discard {
+		p.recorder.Discard()
+	}
+	if req.Millis != 0 {
+		if err := p.recorder.Start(time.Duration(req.Millis) * time.Millisecond); err != nil {
+			return nil, err
+		}
+	}
+	p.recorder.Flush(ctx)
+	return &control.Capturing{Dir: p.recorder.Dir(), Running: p.recorder.State()}, nil
 }
 
 // runJobs returns once the shutdown has interrupted the jobs that were running.

@@ -16,6 +16,7 @@ import (
 	kardianos "github.com/kardianos/service"
 
 	"github.com/xadapter/x-adapter/gateway"
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/daemon"
@@ -38,14 +39,15 @@ type process struct {
 	// These do not change after Start.
 	began time.Time
 	// initial is the configuration of the start. Its directories stay in use until the end.
-	initial *config.Config
-	log     *slog.Logger
-	logFile logfile.Writer
-	metrics *metrics.Metrics
-	gateway *gateway.Gateway
-	keeper  *jobs.Keeper
-	server  *server
-	release []func() // called in reverse order, once all else has ended
+	initial  *config.Config
+	log      *slog.Logger
+	logFile  logfile.Writer
+	metrics  *metrics.Metrics
+	gateway  *gateway.Gateway
+	keeper   *jobs.Keeper
+	server   *server
+	recorder *capture.Recorder
+	release  []func() // called in reverse order, once all else has ended
 
 	background sync.WaitGroup
 	// reloaded tells the watch of a requested reload, after which other files may be named.
@@ -93,6 +95,9 @@ func (p *process) Start(kardianos.Service) (err error) {
 		return err
 	}
 	p.release = append(p.release, func() { _ = p.server.listener.Close() }) // for a start that fails; the drain closes it too
+	p.recorder = capture.NewRecorder(capture.Store{Dir: capture.Dir(cfg.DataDir)}, p.log)
+	p.release = append(p.release, p.recorder.Close)
+	p.server.useRecorder(p.recorder)
 
 	address := p.server.address()
 	p.log.Info("x-adapter daemon started", "pid", os.Getpid(), "host", address.IP.String(), "port", address.Port, "url", p.server.url(),

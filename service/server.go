@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/internal/draining"
 	"github.com/xadapter/x-adapter/providers"
 	"github.com/xadapter/x-adapter/service/internal/activation"
@@ -84,6 +85,12 @@ func listen(inherited net.Listener, address string, handler http.Handler, log *s
 		ConnState:         s.conns.track,
 	}
 	return s, nil
+}
+
+// useRecorder lets the requests find the recorder. It must come before Serve.
+func (s *server) useRecorder(recorder *capture.Recorder) {
+	requests := capture.With(s.BaseContext(s.listener), recorder)
+	s.BaseContext = func(net.Listener) context.Context { return requests }
 }
 
 func (s *server) counting(handler http.Handler) http.Handler {

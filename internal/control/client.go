@@ -66,6 +66,13 @@ func (c Client) Jobs(ctx context.Context, resume string) (*jobs.Agenda, error) {
 	return call[jobs.Agenda](ctx, c, 10*time.Second, req)
 }
 
+// Capture starts or stops a capture, or only asks about it.
+func (c Client) Capture(ctx context.Context, change CaptureRequest) (*Capturing, error) {
+	req := request{Command: commandCapture}
+	req.Args.Capture = change
+	return call[Capturing](ctx, c, flushTimeout+time.Second, req)
+}
+
 // Listening is false exactly when the other methods would fail with ErrNotRunning.
 func (c Client) Listening() bool {
 	conn, err := c.dial()

@@ -25,13 +25,15 @@ const (
 	commandList     = "providers.list"
 	commandOperate  = "providers.operate"
 	commandJobs     = "providers.jobs"
+	commandCapture  = "capture.set"
 )
 
 type request struct {
 	Command string `json:"command"`
 	Args    struct {
 		jobs.Request `json:",embed"`
-		Resume       string `json:"resume,omitzero"`
+		Resume       string         `json:"resume,omitzero"`
+		Capture      CaptureRequest `json:"capture,omitzero"`
 	} `json:"args"`
 }
 
@@ -104,6 +106,22 @@ type Refreshed struct {
 type Reloaded struct {
 	Reloaded bool        `json:"reloaded"`
 	Config   ConfigState `json:"config"`
+}
+
+// CaptureRequest changes the capture. The zero value changes nothing.
+type CaptureRequest struct {
+	// Millis starts a capture of this length.
+	Millis int64 `json:"ms,omitzero"`
+	Stop   bool  `json:"stop,omitzero"`
+	// Discard keeps the requests that are running from being saved.
+	Discard bool `json:"discard,omitzero"`
+}
+
+// Capturing is the state of the capture, once the exchanges that have ended are in their files.
+type Capturing struct {
+	Dir string `json:"dir"`
+	// Running is nil if no capture is.
+	Running *capture.State `json:"running,omitzero"`
 }
 
 type accepted struct {

@@ -21,7 +21,9 @@ const (
 	refreshTimeout = 9 * time.Second
 	// operateTimeout leaves room for two calls, and for the rate limit before each.
 	operateTimeout = 4 * time.Minute
-	idleTimeout    = time.Minute
+	// flushTimeout is how long a command waits for captures to reach the disk.
+	flushTimeout = 20 * time.Second
+	idleTimeout  = time.Minute
 )
 
 // Gateway is what the commands act on.
@@ -34,6 +36,7 @@ type Gateway interface {
 	Providers() (*jobs.Listing, error)
 	Operate(ctx context.Context, req jobs.Request) (*jobs.Report, error)
 	Jobs(resume string) (*jobs.Agenda, error)
+	Capture(ctx context.Context, req CaptureRequest) (*Capturing, error)
 }
 
 // Socket is a control socket that is being served.
@@ -150,6 +153,10 @@ func runCommand(ctx context.Context, line []byte, gateway Gateway) (result any, 
 		return gateway.Operate(ctx, req.Args.Request)
 	case commandJobs:
 		return gateway.Jobs(req.Args.Resume)
+	case commandCapture:
+		ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+		defer cancel()
+		return gateway.Capture(ctx, req.Args.Capture)
 	default:
 		return nil, &providers.Error{Code: "unknown_command", Message: "there is no such command"}
 	}
