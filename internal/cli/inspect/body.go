@@ -11,8 +11,10 @@ import (
 
 // A shortened body keeps both ends of each long line and list, since the newest message and a late error are at the end.
 const (
-	lineRunes = 400
-	endLines  = 12
+	usualLineRunes = 400
+	// refusalLineRunes is longer, since the cause may be anywhere in a refusal.
+	refusalLineRunes = 4000
+	endLines         = 12
 )
 
 // body writes a JSON object with a line for each field, and for each item of a list such as messages.
@@ -66,7 +68,7 @@ func (p *printer) ends(lines []string, count int) {
 // line writes a line of a body behind a bar, so that it cannot pass for a line of ours.
 func (p *printer) line(text string) {
 	if !p.full {
-		short := shortenLine(text, lineRunes)
+		short := shortenLine(text, p.lineRunes)
 		p.shortened = p.shortened || short != text
 		text = short
 	}

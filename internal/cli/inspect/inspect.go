@@ -17,15 +17,19 @@ import (
 type printer struct {
 	w    io.Writer
 	full bool
+	// lineRunes is the length to which a line of a body is shortened.
+	lineRunes int
 	// shortened says that something was left out, which full would show.
 	shortened bool
 }
 
-// Describe writes a summary, and then each message. Unless full is set, it shortens long bodies.
+// Describe writes each message, and a summary. Unless full is set, it shortens long bodies.
+// The summary goes where the reader is: at the start for a pager, and else at the end.
 func Describe(w io.Writer, e *capture.Exchange, full bool) {
-	p := &printer{w: w, full: full}
-	p.summary(e)
-
+	p := &printer{w: w, full: full, lineRunes: usualLineRunes}
+	if full {
+		p.summary(e)
+	}
 	p.heading("The client's request")
 	p.request(e.Request)
 	p.body(e.Request.Body)
@@ -37,6 +41,10 @@ func Describe(w io.Writer, e *capture.Exchange, full bool) {
 	if e.Answer.Bytes > 0 {
 		p.heading("The content of that stream")
 		p.lines(e.Answer.Text)
+	}
+	if !full {
+		p.heading("Summary")
+		p.summary(e)
 	}
 	if p.shortened {
 		fmt.Fprintf(w, "\nLong bodies are shortened. For all of it, run: x-adapter inspect %s --full | less\n", e.ID)
@@ -75,7 +83,7 @@ func summarize(call capture.Call) string {
 	if call.Error != "" {
 		result += " (" + call.Error + ")"
 	}
-	line := fmt.Sprintf("%s from %s, %v", result, address, millis(call.DurationMS))
+	line := fmt.Sprintf("%s: %s from %s, %v", call.Model, result, address, millis(call.DurationMS))
 	if call.Key != "" {
 		line += ", key " + call.Key
 	}
@@ -124,7 +132,11 @@ func (p *printer) reply(reply *capture.Reply) {
 		fmt.Fprintln(p.w, statusLine(reply.Status))
 	}
 	p.headers(reply.Headers)
+	if reply.Status >= http.StatusBadRequest {
+		p.lineRunes = refusalLineRunes
+	}
 	p.body(reply.Body)
+	p.lineRunes = usualLineRunes
 }
 
 // headers has one line for all whose values were not stored, unless full is set.
