@@ -84,6 +84,9 @@ func (r *socketRequest) run(ctx context.Context, now *snapshot, in *incoming) (f
 
 // beginRecording returns the context for the rest of the request.
 func (r *socketRequest) beginRecording(ctx context.Context, body []byte) context.Context {
+	if capture.From(ctx).State() == nil {
+		return ctx // before anything is allocated
+	}
 	message := http.Request{Method: "WebSocket", URL: &url.URL{Path: "/v1/responses"}, Header: r.socket.header}
 	ctx, r.recording = capture.Begin(ctx, r.id, &message)
 	r.recording.Received(body)
