@@ -106,6 +106,10 @@ func (f *codeFinder) walk(s scope, root ast.Node) {
 			if holdsCode(n.Key) {
 				f.follow(s, n.Value)
 			}
+		case *ast.CompositeLit:
+			for _, cell := range codeColumn(n) {
+				f.follow(s, cell)
+			}
 		case *ast.AssignStmt:
 			for i, value := range n.Rhs {
 				if closure, ok := value.(*ast.FuncLit); ok {
@@ -123,6 +127,32 @@ func (f *codeFinder) walk(s scope, root ast.Node) {
 		}
 		return true
 	})
+}
+
+// codeColumn gives the codes of a table: a slice of an unnamed struct, whose rows have no keys.
+func codeColumn(table *ast.CompositeLit) (cells []ast.Expr) {
+	slice, ok := table.Type.(*ast.ArrayType)
+	if !ok {
+		return nil
+	}
+	rowType, ok := slice.Elt.(*ast.StructType)
+	if !ok {
+		return nil
+	}
+	column := slices.IndexFunc(fieldNames(rowType.Fields), func(name *ast.Ident) bool { return holdsCode(name) })
+	for _, element := range table.Elts {
+		if row, ok := element.(*ast.CompositeLit); ok && column >= 0 && column < len(row.Elts) {
+			cells = append(cells, row.Elts[column])
+		}
+	}
+	return cells
+}
+
+func fieldNames(fields *ast.FieldList) (names []*ast.Ident) {
+	for _, field := range fields.List {
+		names = append(names, field.Names...)
+	}
+	return names
 }
 
 func holdsCode(target ast.Expr) bool {
@@ -157,10 +187,7 @@ func (f *codeFinder) follow(s scope, e ast.Expr) {
 			f.follow(s, value)
 		}
 		for _, around := range s.functions {
-			var names []*ast.Ident
-			for _, field := range around.typ.Params.List {
-				names = append(names, field.Names...)
-			}
+			names := fieldNames(around.typ.Params)
 			if i := slices.IndexFunc(names, func(name *ast.Ident) bool { return name.Name == lastName(e) }); i >= 0 {
 				f.parameters[parameter{s.qualify(around.name), i}] = true
 			}

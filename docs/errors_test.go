@@ -77,13 +77,14 @@ func all(e *Error, kind string) {
 	e.Kind, e.Code = "no_code", named
 	outer("no_code", "passed_on")
 	e.Code = kind + "_joined"
+	_ = []struct{ what, code string }{{"no_code", "in_a_table"}}
 }
 func outer(message, which string) error { return inner(which) }
 func inner(which string) error { return &Error{Code: which} }
 const named = "constant"
 `)}})
 	got := disagreements(codes, "| Code | Cause | Remedy |\n|---|---|---|\n| `listed`, `gone` | a | b |\n| `listed` | a | |\n")
-	want := []string{"| `fallback` |", "| `constant` |", "| `passed_on` |", "code *_joined", "the code gone", "listed has two rows", "a remedy in the row of `listed`"}
+	want := []string{"| `fallback` |", "| `constant` |", "| `passed_on` |", "| `in_a_table` |", "code *_joined", "the code gone", "listed has two rows", "a remedy in the row of `listed`"}
 	for _, part := range want {
 		if len(got) != len(want) || !strings.Contains(strings.Join(got, "\n"), part) {
 			t.Fatalf("want %d faults, one with %q:\n%s", len(want), part, strings.Join(got, "\n"))
