@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -25,7 +26,7 @@ func (a *app) installCommand() *cobra.Command {
 			if err := refuseEmpty(cmd, "output"); err != nil {
 				return err
 			}
-			installed, err := a.install(cmd, output)
+			installed, err := a.install(cmd.Context(), output)
 			if err != nil {
 				return err
 			}
@@ -39,7 +40,7 @@ func (a *app) installCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) install(cmd *cobra.Command, output string) (*install.Installed, error) {
+func (a *app) install(ctx context.Context, output string) (*install.Installed, error) {
 	platform, err := install.Native()
 	if err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func (a *app) install(cmd *cobra.Command, output string) (*install.Installed, er
 	}
 	cancelNote := a.noteIfSlow(2*time.Second, "Waiting for the service; running requests end first…")
 	defer cancelNote()
-	return plan.Install(cmd.Context())
+	return plan.Install(ctx)
 }
 
 func describeInstalled(w io.Writer, installed *install.Installed) {
@@ -111,11 +112,12 @@ func (a *app) uninstallCommand() *cobra.Command {
 	return cmd
 }
 
-// refuseEmpty catches an unset shell variable. An empty path would make the command act on the real service.
+// refuseEmpty catches an unset shell variable. An empty path would make the command act on the real service,
+// and an empty address would send a key to another host.
 func refuseEmpty(cmd *cobra.Command, flags ...string) error {
 	for _, name := range flags {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return &providers.Error{Code: "invalid_usage", Message: "--" + name + " is empty", Hint: "give a path, or leave the flag out"}
+			return &providers.Error{Code: "invalid_usage", Message: "--" + name + " is empty", Hint: "give it a value, or leave the flag out"}
 		}
 	}
 	return nil

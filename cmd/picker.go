@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 
 	"charm.land/huh/v2"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 )
 
 const pickerRows = 10
@@ -85,23 +88,72 @@ func choose(ctx context.Context, title string, rows ...string) (index int, err e
 
 // confirm is true only if the user types y or yes.
 func confirm(ctx context.Context, question string) bool {
-	fmt.Print(printable(question), " [y/N] ")
-	answer := make(chan string, 1)
+	answer, _ := askLine(ctx, question+" [y/N]") // a cancelled question is a no
+	word := strings.ToLower(answer)
+	return word == "y" || word == "yes"
+}
+
+// askLine returns the line that the user types. The end of input cancels.
+func askLine(ctx context.Context, question string) (string, error) {
+	fmt.Print(printable(question), " ")
+	line, err := untilCancelled(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	if err != nil && line == "" {
+		fmt.Println()
+		return "", errCancelled
+	}
+	return strings.TrimSpace(line), nil
+}
+
+// askSecret is askLine without echo. Echo is off before the prompt shows, and on again after a signal.
+func askSecret(ctx context.Context, prompt string) (string, error) {
+	keyboard := int(os.Stdin.Fd())
+	before, err := term.MakeRaw(keyboard)
+	if err != nil {
+		return "", err
+	}
+	defer term.Restore(keyboard, before) //nolint:errcheck // it fails only if the terminal is gone
+	terminal := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{os.Stdin, os.Stderr}, "")
+	secret, err := untilCancelled(ctx, func() (string, error) { return terminal.ReadPassword(printable(prompt)) })
+	if err != nil && !errors.Is(err, term.ErrPasteIndicator) {
+		fmt.Fprint(os.Stderr, "\r\n")
+		return "", errCancelled
+	}
+	return secret, nil
+}
+
+// untilCancelled returns errCancelled when ctx ends first, since a read of standard input cannot be interrupted.
+func untilCancelled(ctx context.Context, read func() (string, error)) (string, error) {
+	type result struct {
+		text string
+		err  error
+	}
+	done := make(chan result, 1)
 	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the end of input is a no
-		answer <- strings.ToLower(strings.TrimSpace(line))
+		text, err := read()
+		done <- result{text, err}
 	}()
 	select {
-	case word := <-answer:
-		return word == "y" || word == "yes"
+	case r := <-done:
+		return r.text, r.err
 	case <-ctx.Done():
-		fmt.Println()
-		return false
+		return "", errCancelled
 	}
 }
 
 func ask(ctx context.Context, question huh.Field) error {
-	err := huh.NewForm(huh.NewGroup(question)).WithInput(os.Stdin).WithOutput(os.Stderr).RunWithContext(ctx)
+	// The form's reader can outlive the form, and would swallow what is typed next.
+	// So it reads a copy of standard input, which is closed with the form.
+	descriptor, err := unix.FcntlInt(os.Stdin.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("read the terminal: %w", err)
+	}
+	keyboard := os.NewFile(uintptr(descriptor), os.Stdin.Name())
+	defer keyboard.Close()
+
+	err = huh.NewForm(huh.NewGroup(question)).WithInput(keyboard).WithOutput(os.Stderr).RunWithContext(ctx)
 	if errors.Is(err, huh.ErrUserAborted) || ctx.Err() != nil {
 		return errCancelled
 	}
