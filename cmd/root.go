@@ -34,6 +34,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "read settings from `FILE` in place of <data>/config.toml")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON on a terminal too")
 	root.AddCommand(
+		a.setupCommand(),
 		a.serveCommand(),
 		a.daemonCommand(),
 		a.startCommand(),

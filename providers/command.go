@@ -19,6 +19,21 @@ type Command struct {
 	// Setup declares the flags, and returns the function that runs the command once they
 	// are parsed. It gets the opened provider. An *Error is printed with its code and hint.
 	Setup func(flags *flag.FlagSet) func(ctx context.Context, provider Provider, terminal Terminal) error
+	// Offers is for a command that signs in. It lists the ways in which `x-adapter setup` may
+	// run it now, and none for an account that is signed in. The user has agreed to nothing
+	// yet, so it reads no other program's login and calls no upstream. It may be nil.
+	Offers func(provider Provider) []Offer
+}
+
+// Offer is one row in the list of `x-adapter setup`.
+type Offer struct {
+	Title string
+	// Args are the flags that the command is run with.
+	Args []string
+	// Found says that it uses something on this machine. Such rows come first.
+	Found bool
+	// Question, unless it is empty, must be answered with yes before the command runs.
+	Question string
 }
 
 // Terminal is how a Command talks to the user. It replaces control characters in all that it shows.

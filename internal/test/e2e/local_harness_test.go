@@ -60,17 +60,24 @@ func startLlamaServer(t *testing.T, template string, window int, tokens []string
 // startOllama also loads the model, as the README advises.
 func startOllama(t *testing.T, window int, tokens []string) localServer {
 	t.Helper()
+	server, h := startIdleOllama(t, unusedLocalPort(t), window, tokens)
+	h.run(t, ".", findServer(t, "ollama", "ollama"), "run", "tiny", "")
+	return server
+}
+
+// startIdleOllama has the model and has not loaded it, as after a pull. h is the server's home.
+func startIdleOllama(t *testing.T, port string, window int, tokens []string) (server localServer, h *home) {
+	t.Helper()
 	program := findServer(t, "ollama", "ollama")
-	h := newHome(t)
+	h = newHome(t)
 	writeModel(t, h, "system-first.jinja", tokens) // Ollama runs no Jinja: the Modelfile names its renderer
-	url := "http://127.0.0.1:" + unusedLocalPort(t)
+	url := "http://127.0.0.1:" + port
 	h.Env = append(h.Env, "OLLAMA_HOST="+url, "OLLAMA_NO_CLOUD=1")
 	h.Env = append(h.Env, "OLLAMA_CONTEXT_LENGTH="+strconv.Itoa(window))
 	h.startServer(t, url+"/api/version", program, "serve")
 	check(t, h.Write("Modelfile", "FROM ./tiny.gguf\nRENDERER qwen3-coder\nPARSER qwen3-coder\nPARAMETER num_thread 1\n"))
 	h.run(t, ".", program, "create", "tiny")
-	h.run(t, ".", program, "run", "tiny", "")
-	return localServer{url: url, model: "local-tiny:latest"}
+	return localServer{url: url, model: "local-tiny:latest"}, h
 }
 
 // startServer runs a program, and whatever it starts, until the test ends. It returns once readyURL answers 200.

@@ -17,7 +17,7 @@ type action = func(context.Context, providers.Provider, providers.Terminal) erro
 func All() []providers.Command {
 	return []providers.Command{
 		{
-			Name: "login", Summary: "Sign in through a browser window", Setup: setUpLogin,
+			Name: "login", Summary: "Sign in through a browser window", Setup: setUpLogin, Offers: offerLogin,
 			Details: "The browser has a profile of its own, which is deleted afterwards. Only Doubao's\n" +
 				"cookies are kept, and a running gateway uses them from its next request on.\n" +
 				"On a machine with no display, set X_ADAPTER_DOUBAO_COOKIE instead.",
@@ -35,6 +35,17 @@ func accountOf(provider providers.Provider) (*doubaoaccount.Account, error) {
 		return nil, &providers.Error{Code: "provider_not_found", Message: `the provider "doubao" is not Doubao Work`}
 	}
 	return holder.Account(), nil
+}
+
+func offerLogin(provider providers.Provider) []providers.Offer {
+	account, err := accountOf(provider)
+	if err != nil || account.Overridden() {
+		return nil
+	}
+	if _, err := account.Login(); err == nil {
+		return nil
+	}
+	return []providers.Offer{{Title: "Doubao Work: sign in through a browser window"}}
 }
 
 // credentialSummary is all that the output says of a Doubao credential.

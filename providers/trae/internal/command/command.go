@@ -16,13 +16,13 @@ import (
 func All() []providers.Command {
 	return []providers.Command{
 		withRealm(setUpImport, providers.Command{
-			Name: "import", Summary: "Copy the sign-in of the Trae app on this machine",
+			Name: "import", Summary: "Copy the sign-in of the Trae app on this machine", Offers: inEachRealm(offerImport),
 			Details: "Both the Trae IDE and TRAE SOLO are found; if both are signed in, the IDE is taken.\n" +
 				"The app's storage is only read, and nothing is sent anywhere. A running gateway\n" +
 				"uses the sign-in from its next request on.",
 		}),
 		withRealm(setUpLogin, providers.Command{
-			Name: "login", Summary: "Sign in through the browser, as a device of its own",
+			Name: "login", Summary: "Sign in through the browser, as a device of its own", Offers: inEachRealm(offerLogin),
 			Details: "The first login takes one of the account's device slots. `trae import` takes none,\n" +
 				"and is the better proven way.",
 		}),
