@@ -15,7 +15,7 @@ import (
 func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
 	t.Parallel()
 	recorded := []string{
-		"internal/catalog", "internal/cli/connect", "internal/daemon", "providers/doubao/internal/doubaoaccount", "internal/cli/install", "internal/keypool",
+		"internal/catalog", "internal/cli/connect", "internal/cli/declare", "internal/daemon", "providers/doubao/internal/doubaoaccount", "internal/cli/install", "internal/keypool",
 		"internal/ledger", "internal/logfile", "providers/trae/internal/traeaccount", "internal/jobs", "providers/doubao", "internal/visibility",
 		"providers/internal/adjust", "providers/internal/endpoint", "providers/internal/pricelist",
 	}

@@ -159,6 +159,7 @@ tasks = "6h"
 	w.ok("provider", "hide", "relay")
 	lock := w.home.read(t, lockFile) // only a crash leaves it behind
 	w.ok("stop")
+	w.home.add(t, relayKey, "openai-compatible", "--name", "added", "--base-url", w.relayURL+"/v1", "--no-test")
 	w.ok("install-service", "--port", unitPort, "--output", w.path(unitDir+"/x-adapter.service"))
 
 	neutral := strings.NewReplacer(w.home.Dir, storedHome, w.home.Binary, storedBinary, w.relayURL, storedRelay)
@@ -211,6 +212,7 @@ func TestStoredFilesOfThisReleaseAreKept(t *testing.T) {
 	}
 	kinds := func(files map[string]string) (names []string) {
 		for name := range maps.Keys(files) {
+			name = regexp.MustCompile(`\.[0-9a-f]{8}\.key$`).ReplaceAllString(name, ".key")
 			names = append(names, regexp.MustCompile(`\d{4}-\d\d-\d\d`).ReplaceAllString(name, "DAY"))
 		}
 		slices.Sort(names)
@@ -221,6 +223,7 @@ func TestStoredFilesOfThisReleaseAreKept(t *testing.T) {
 	for _, name := range []string{
 		".x-adapter/cache/providers/relay.json", ".x-adapter/state/adjustments.json", ".x-adapter/state/adjustments.json.lock",
 		".x-adapter/state/signatures-relay.jsonl", ".x-adapter/cache/prices/relay.json",
+		".x-adapter/keys/added.key",
 	} {
 		recorded[name] = ""
 	}
