@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,18 +46,22 @@ func (a *app) setupCommand() *cobra.Command {
 }
 
 func (a *app) setupNeedsTerminal() error {
-	steps := "run its steps yourself:\n  x-adapter provider add PRESET   (without PRESET, it lists them)"
+	steps := []string{"run its steps yourself:", "x-adapter provider add PRESET   (without PRESET, it lists them)"}
 	for _, factory := range a.factories {
 		for _, command := range factory.Commands {
 			if factory.Implicit && command.Offers != nil {
-				steps += "\n    or: x-adapter " + factory.Type + " " + command.Name
+				steps = append(steps, "  or: x-adapter "+factory.Type+" "+command.Name)
 			}
 		}
 	}
-	steps += "\n  x-adapter install-service       (or, without a service manager: x-adapter start)" +
-		"\n  x-adapter connect CLIENT --model ID" +
-		"\n  x-adapter doctor --chat"
-	return &providers.Error{Code: "terminal_required", Message: "setup asks questions, so it needs a terminal, with no pipe, --json or TERM=dumb", Hint: steps}
+	steps = append(steps,
+		"x-adapter install-service       (or, without a service manager: x-adapter start)",
+		"x-adapter connect CLIENT --model ID",
+		"x-adapter doctor --chat")
+	return &providers.Error{
+		Code: "terminal_required", Message: "setup asks questions, so it needs a terminal, with no pipe, --json or TERM=dumb",
+		Hint: strings.Join(steps, "\n  "),
+	}
 }
 
 // setUp asks the model before it connects a client. So no client is pointed at a model

@@ -92,6 +92,9 @@ func (add Addition) section() (section, error) {
 			s.models = append(s.models, strings.TrimSpace(model))
 		}
 	}
+	if slices.Contains(s.models, "") {
+		return section{}, &providers.Error{Code: "invalid_usage", Message: "--models holds an empty ID", Hint: "write it as --models first,second"}
+	}
 	if add.KeyFile != "" {
 		s.keyFile = fromHome(config.ExpandPath(add.KeyFile, ""))
 	}
@@ -117,7 +120,7 @@ func readForAdding(from config.Sources, s section) (*configFile, *config.Config,
 	if slices.Contains(current.ProviderIDs(), s.id) {
 		return nil, nil, &providers.Error{
 			Code: "provider_exists", Message: "there is a provider " + s.id + " already",
-			Hint: "give this one another ID with --name, or first run: x-adapter provider remove " + s.id,
+			Hint: "give this one another ID with --name; nothing was changed",
 		}
 	}
 	file, err := readConfig(from.Path())

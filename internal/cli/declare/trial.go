@@ -3,6 +3,7 @@ package declare
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/config"
@@ -75,6 +76,8 @@ func (add Addition) withRemedy(err error, baseURL string) error {
 		failure.Hint = "give it a key with --key-file"
 	case failure.Kind == providers.KindAuth, failure.Kind == providers.KindForbidden:
 		failure.Hint = "check that the key is one for " + baseURL + " (`x-adapter provider add` lists each vendor's addresses)"
+	case failure.Kind == providers.KindNetwork && strings.HasPrefix(baseURL, "https:"):
+		failure.Hint = "check that " + baseURL + " can be reached; behind a proxy, set network.proxy"
 	case failure.Kind == providers.KindNetwork, failure.Kind == providers.KindTimeout:
 		failure.Hint = "check that a server runs at " + baseURL + " and can be reached, or give another address with --base-url"
 	case failure.Kind == providers.KindQuota, failure.Kind == providers.KindRateLimit:

@@ -166,6 +166,8 @@ func TestAFailedAddChangesNothing(t *testing.T) {
 		{"no preset", "", "", []string{"--no-test"}, "needs a preset"},
 		{"no address", "", addedKey, []string{"openai-compatible"}, "--base-url"},
 		{"an unset variable", "", addedKey, []string{"deepseek", "--no-test", "--base-url", ""}, "--base-url is empty"},
+		{"an empty model", "", addedKey, with("--models", "a,"), "an empty ID"},
+		{"no server over https", "", addedKey, with("--base-url", "https://127.0.0.1:"+unusedPort(t)), "network.proxy"},
 		{"a path as the name", "", addedKey, with("--name", "../x"), "not a usable name"},
 		{"a built-in name", "", addedKey, with("--name", "trae"), "provider_exists"},
 		{"a missing key file", "", "", with("--key-file", "none", "--no-test"), "api_key_file"},

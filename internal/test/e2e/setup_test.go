@@ -95,9 +95,9 @@ func watchOpens(t *testing.T, path string) (wasOpened func() bool) {
 	}
 }
 
-func TestSetupFromATraeInstallToAClientsAnswer(t *testing.T) {
-	claude, codex := clients[0], clients[1]
-	h := newcomer(t, claude, codex)
+// installTrae gives the home a signed-in app, and a simulator in place of its hosts.
+func (h *home) installTrae(t *testing.T) (traesim.Account, *traesim.Server) {
+	t.Helper()
 	account := traesim.NewAccount(traesim.SG)
 	trae := traesim.New(sim.Say(lastWords), account)
 	network, err := simnet.Start(trae.Hosts())
@@ -107,6 +107,13 @@ func TestSetupFromATraeInstallToAClientsAnswer(t *testing.T) {
 	check(t, err)
 	h.Env = append(h.Env, manifest, "NO_PROXY=127.0.0.1")
 	h.Env = append(h.Env, network.Env()...)
+	return account, trae
+}
+
+func TestSetupFromATraeInstallToAClientsAnswer(t *testing.T) {
+	claude, codex := clients[0], clients[1]
+	h := newcomer(t, claude, codex)
+	account, trae := h.installTrae(t)
 	storageWasOpened := watchOpens(t, filepath.Join(h.Dir, ".config/Trae/User/globalStorage/storage.json"))
 
 	const offer, question = "Trae Global: copy the sign-in", "Read the sign-in of Trae Global? [y/N]"
@@ -174,16 +181,14 @@ func TestSetupFromOllamaToAClientsAnswer(t *testing.T) {
 func TestSetupSignsInToDoubaoAndReplacesADamagedTraeSignIn(t *testing.T) {
 	d := newDesktop(t, startDisplay(t), userSignsIn)
 	check(t, os.Remove(filepath.Join(d.Dir, loginFile)))
-	manifest, err := traesim.NewAccount(traesim.SG).Install(d.Dir)
-	check(t, err)
-	d.Env = append(d.Env, manifest)
+	d.installTrae(t)
 	check(t, d.Write(".x-adapter/trae/global/auth.json", "{"))
 
 	shown := d.setUp(t, 0,
 		pickFirst("copy the app's sign-in again"), answer("[y/N]", yes),
 		pickRow("Doubao Work: sign in", "/Doubao"),
 		[]typed{{prompt: "Signed in to Doubao Work"}, {prompt: listShown, keys: keyCtrlC}})
-	wantAll(t, "setup", shown, "Signed in to Trae Global")
+	wantAll(t, "setup", shown, "Signed in to Trae Global", "trae is set up. Models")
 	wantAll(t, "the login", d.read(t, loginFile), siteSession)
 	_, lastList, _ := strings.Cut(shown, "Signed in to Doubao Work")
 	wantNone(t, "the last list", lastList, "Doubao Work: sign in", "Trae Global: ")
