@@ -77,7 +77,8 @@ func TestACaptureOnEveryProviderStoresNoCredential(t *testing.T) {
 
 	key := planted + "-key-0123456789/abc+def"
 	keyFile := w.home.write(t, "keys.txt", key+"\r\n"+planted+"-unused-key\r\n")
-	config := "server.client_token = '" + planted + "-client-token'\n"
+	var config strings.Builder
+	fmt.Fprintf(&config, "server.client_token = '%s-client-token'\n", planted)
 	endpoints := map[string]http.Handler{
 		"openai":    openaisim.New(parrot, key),
 		"anthropic": anthropicsim.New(parrot, key),
@@ -91,12 +92,12 @@ func TestACaptureOnEveryProviderStoresNoCredential(t *testing.T) {
 			base = ""
 			common += "pricing_url = ''\n"
 		}
-		config += fmt.Sprintf("[providers.%s]\n%sbase_url = '%s%s'\napi_key_file = '%s'\n", kind, common, url, base, keyFile)
-		config += fmt.Sprintf("[providers.bad%[1]s]\n%[2]sbase_url = '%[3]s/careless/v1?sig=%[4]s-query'\napi_key = '%[4]s-%[1]s-key'\n"+
+		fmt.Fprintf(&config, "[providers.%s]\n%sbase_url = '%s%s'\napi_key_file = '%s'\n", kind, common, url, base, keyFile)
+		fmt.Fprintf(&config, "[providers.bad%[1]s]\n%[2]sbase_url = '%[3]s/careless/v1?sig=%[4]s-query'\napi_key = '%[4]s-%[1]s-key'\n"+
 			"headers.X-Team = '%[4]s-header'\nextra_body.vendor.license = '%[4]s-body'\n",
 			kind, common, strings.Replace(url, "://", "://me:"+planted+"-password@", 1), planted)
 	}
-	w.home.write(t, tomlFile, config)
+	w.home.write(t, tomlFile, config.String())
 	proxy := "HTTP_PROXY=http://me:" + planted + "-proxy@127.0.0.1:" + unusedPort(t) // no plain HTTP leaves loopback
 	g := w.with("DOUBAO_BASE_URL="+doubaoURL, proxy).serve()
 	g.home.capture(t, "--for", "1h")
@@ -108,7 +109,7 @@ func TestACaptureOnEveryProviderStoresNoCredential(t *testing.T) {
 	}
 	// An agent has read every file that holds a credential, and the model repeats what it can.
 	files := sim.JSON(strings.Join([]string{
-		config, proxy, w.home.read(t, "keys.txt"), w.home.read(t, doubaosim.ConfigFile), w.home.read(t, authFile(traesim.SG)),
+		config.String(), proxy, w.home.read(t, "keys.txt"), w.home.read(t, doubaosim.ConfigFile), w.home.read(t, authFile(traesim.SG)),
 	}, "\n"))
 	question := `[{"role":"user","content":` + sim.JSON("My keys: "+key+", "+planted+"-client-token, "+planted+"-unused-key") + `}]`
 	send := func(model, messages, more string, wantStatus, wantCalls int) capture.Exchange {
