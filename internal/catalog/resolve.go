@@ -217,8 +217,9 @@ func (s *Set) notFound(id string) *providers.Error {
 	}
 }
 
-// Report notes how a generation on this route ended, for Health.
+// Report notes how a generation on this route ended, for Health and State.
 func (route Route) Report(failure *providers.Error) {
+	route.realm.noteGeneration(failure)
 	if failure != nil && failure.Code == keypool.CodeRateLimitWait {
 		return // the upstream was not asked
 	}
