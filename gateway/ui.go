@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/internal/metrics"
 	"github.com/xadapter/x-adapter/internal/statuspage"
 	"github.com/xadapter/x-adapter/providers"
@@ -23,7 +24,8 @@ func (g *Gateway) routePage(r chi.Router) {
 	})
 	r.Get("/ui", g.probe(sendPageFile))
 	r.Get("/ui/{file}", g.probe(sendPageFile))
-	r.Get("/ui/api/state", g.probe(guardOutage, guardToken, func(x *exchange) error { return x.sendJSON(g.page.State(x.set)) }))
+	r.Get("/ui/api/state", g.probe(guardOutage, guardToken, g.sendPageState))
+	r.Get("/ui/api/usage", g.probe(guardOutage, guardToken, g.sendPageUsage))
 	r.Post("/ui/api/{button}", g.api(nil, g.pressButton))
 }
 
@@ -36,6 +38,14 @@ func sendPageFile(x *exchange) error {
 	x.writeHeader(http.StatusOK, contentType)
 	_, _ = x.w.Write(content) // nothing more can be told to a client that has left
 	return nil
+}
+
+func (g *Gateway) sendPageState(x *exchange) error {
+	return x.sendJSON(g.page.State(x.set, capture.From(x.r.Context()).State()))
+}
+
+func (g *Gateway) sendPageUsage(x *exchange) error {
+	return x.sendJSON(g.metrics.Ledger.Recent(x.r.Context(), statuspage.UsageDays))
 }
 
 func (g *Gateway) pressButton(x *exchange) error {
@@ -66,6 +76,7 @@ func (s *requestState) forPage(outcome metrics.Generation, failure *providers.Er
 	}
 	if s.finished() {
 		request.Tokens = &statuspage.Tokens{Input: outcome.Usage.Input, Output: outcome.Usage.Output, Estimated: s.relayed.usageEstimated}
+		request.Tokens.CostUSD, request.Tokens.CostEstimated = s.cost()
 	}
 	if failure != nil {
 		request.Failed = outcome.Status != statusClientClosed

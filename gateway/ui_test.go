@@ -13,6 +13,7 @@ import (
 
 const (
 	statePath     = "/ui/api/state"
+	usagePath     = "/ui/api/usage"
 	pageToken     = "FAKE-page-token"
 	pageTokenTOML = `server.client_token = "` + pageToken + `"`
 	onProviderA   = `{"provider":"a","model":"a-m"}`
@@ -71,8 +72,10 @@ func TestThePagesDataAndButtonsNeedTheTokenInAHeader(t *testing.T) {
 	a, lists := countingFake("a")
 	r := start(t, pageTokenTOML, a)
 	for _, query := range []string{"", "?token=" + pageToken, "?api_key=" + pageToken, "?access_token=" + pageToken} {
-		r.get(statePath+query, "Cookie", "token="+pageToken).wantError(t, http.StatusUnauthorized, "invalid_api_key")
-		for _, button := range []string{"validate", "models", "quota", "checkin", "tasks", "hide", "show"} {
+		for _, path := range []string{statePath, usagePath} {
+			r.get(path+query, "Cookie", "token="+pageToken).wantError(t, http.StatusUnauthorized, "invalid_api_key")
+		}
+		for _, button := range []string{"validate", "models", "quota", "checkin", "tasks", "hide", "show", "show-provider"} {
 			r.post("/ui/api/"+button+query, onProviderA, "Authorization", "Bearer wrong").wantError(t, http.StatusUnauthorized, "invalid_api_key")
 		}
 	}
@@ -95,7 +98,7 @@ func TestOtherPagesCannotUseThePage(t *testing.T) {
 		"forbidden_origin":             {"Origin", "http://127.0.0.1:1"},
 		"cross_site_request_forbidden": {"Sec-Fetch-Site", "cross-site"},
 	} {
-		for _, path := range []string{"/ui", "/ui/app.js", statePath} {
+		for _, path := range []string{"/ui", "/ui/app.js", statePath, usagePath} {
 			r.get(path, header...).wantError(t, http.StatusForbidden, code)
 		}
 		r.post("/ui/api/models", onProviderA, header...).wantError(t, http.StatusForbidden, code)

@@ -31,18 +31,25 @@ func (p *Page) Press(ctx context.Context, set *catalog.Set, button string, body 
 	if entry == nil {
 		return nil, notFound("provider_not_found", "there is no such provider")
 	}
+	// A page that is reloaded or closed hangs up. The work goes on, and its result is kept.
+	lasting := context.WithoutCancel(ctx)
+	var work func() (*jobs.Report, error)
 	switch button {
 	case string(providers.CanValidate), string(providers.CanQuota), string(providers.CanCheckIn):
-		return p.keeper.Do(ctx, set, jobs.Request{Provider: entry.ID, Capability: providers.Capability(button)})
+		request := jobs.Request{Provider: entry.ID, Capability: providers.Capability(button)}
+		work = func() (*jobs.Report, error) { return p.keeper.Do(lasting, set, request) }
 	case string(providers.CanTasks):
-		return p.keeper.RunTasks(ctx, set, entry.ID)
+		work = func() (*jobs.Report, error) { return p.keeper.RunTasks(lasting, set, entry.ID) }
 	case "models":
-		return refreshModels(ctx, set, entry), nil
+		work = func() (*jobs.Report, error) { return refreshModels(lasting, set, entry), nil }
 	case "hide", "show":
-		return setHidden(ctx, set, entry, on.Model, button == "hide")
+		return setModelHidden(ctx, set, entry, on.Model, button == "hide")
+	case "show-provider":
+		return showProvider(ctx, set, entry)
 	default:
 		return nil, notFound("not_found", "there is no such button")
 	}
+	return p.presses.run(entry.ID, button, work)
 }
 
 func notFound(code, message string) error {
@@ -61,23 +68,36 @@ func refreshModels(ctx context.Context, set *catalog.Set, entry *catalog.Entry) 
 	return reportOf(entry, jobs.Result{Outcome: jobs.OK, Message: fmt.Sprint("models listed: ", status.ModelCount)})
 }
 
-// setHidden takes only a model that the page shows, so it need not ask an upstream.
-func setHidden(ctx context.Context, set *catalog.Set, entry *catalog.Entry, id string, hide bool) (*jobs.Report, error) {
+// setModelHidden takes only a model that the page shows, so it need not ask an upstream.
+func setModelHidden(ctx context.Context, set *catalog.Set, entry *catalog.Entry, id string, hide bool) (*jobs.Report, error) {
 	routes, _ := entry.Known()
 	if !slices.ContainsFunc(routes, func(route catalog.Route) bool { return route.ID == id }) {
 		return nil, notFound("model_not_found", "the provider has listed no such model")
 	}
-	var add, remove []string
-	var outcome string
-	if hide {
-		add = []string{id}
-		outcome = " is hidden from model lists"
-	} else {
-		remove = []string{id}
-		outcome = " is no longer hidden"
-	}
-	if _, err := visibility.Update(ctx, set.Config.VisibilityFile, func(h *visibility.Hidden) { h.Models.Change(add, remove) }); err != nil {
+	saved, err := visibility.Update(ctx, set.Config.VisibilityFile, func(hidden *visibility.Hidden) {
+		if hide {
+			hidden.Models.Change([]string{id}, nil)
+		} else {
+			hidden.Models.Change(nil, []string{id})
+		}
+	})
+	if err != nil {
 		return nil, err
 	}
-	return reportOf(entry, jobs.Result{Outcome: jobs.OK, Message: id + outcome}), nil
+	message := "no longer hidden"
+	switch {
+	case hide:
+		message = "hidden from model lists"
+	case saved.Providers.Has(entry.ID):
+		message = "still hidden, because its whole provider is"
+	}
+	return reportOf(entry, jobs.Result{Outcome: jobs.OK, Message: id + " is " + message}), nil
+}
+
+func showProvider(ctx context.Context, set *catalog.Set, entry *catalog.Entry) (*jobs.Report, error) {
+	_, err := visibility.Update(ctx, set.Config.VisibilityFile, func(hidden *visibility.Hidden) { hidden.Providers.Change(nil, []string{entry.ID}) })
+	if err != nil {
+		return nil, err
+	}
+	return reportOf(entry, jobs.Result{Outcome: jobs.OK, Message: entry.ID + " is no longer hidden"}), nil
 }

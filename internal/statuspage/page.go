@@ -27,6 +27,7 @@ type Page struct {
 	config   func() control.ConfigState
 	began    time.Time
 	activity activity
+	presses  presses
 }
 
 // New returns a page that learns from config whether the file is in force.

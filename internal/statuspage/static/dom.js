@@ -1,6 +1,13 @@
 // Builds elements, and brings the page up to date with them. No text is ever parsed as markup.
 
-/** @typedef {Record<string, string | number>} Attributes */
+/** @param {string} id */
+export const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** Asks for the page to be drawn again, after a change that is not the gateway's. */
+export const redraw = () => document.dispatchEvent(new Event("redraw"));
+
+/** Tells a screen reader. @param {string} text */
+export const speak = (text) => part("spoken").replaceChildren(text);
 
 /** @param {Element} element @param {Attributes} attributes @param {Child[]} children */
 function fill(element, attributes, children) {
@@ -62,12 +69,22 @@ export const card = (title, ...children) => h("section", { class: "card", "data-
 /** @param {Child} text */
 export const note = (text) => text && h("p", { class: "quiet note" }, text);
 
+/** What the user can do about a failure. @param {string | undefined} text */
+export const remedy = (text) => text && h("p", { class: "note" }, text);
+
+/** @param {string} name @param {Child} value @param {Child} [aside] */
+export const figure = (name, value, aside) => h("div", {}, h("dt", {}, name), h("dd", {}, value, aside && h("small", {}, aside)));
+
+/** Links to the variants of one tab. @param {string} label @param {{href: string, text: string}[]} links @param {string} current */
+export const choices = (label, links, current) => h("nav", { class: "row choices", "aria-label": label },
+  ...links.map(({ href, text }) => h("a", { href, "aria-current": String(href === current) }, text)));
+
 /** A state in words, with a colour that only repeats them. @param {string} tone @param {string} text */
 export const badge = (tone, text) => h("span", { class: `badge ${tone}` }, text);
 
 /**
  * A table whose rows become labelled lists on a narrow screen.
- * @param {string[]} headings @param {{key: string, cells: (Child | Child[])[]}[]} rows
+ * @param {string[]} headings @param {Row[]} rows
  */
 export function table(headings, rows) {
   /** @param {Child | Child[]} cell */

@@ -9,6 +9,19 @@ export const amount = (n) => (n == null ? "unknown" : exact.format(n));
 /** @param {number | null | undefined} n */
 export const rounded = (n) => (n == null ? "unknown" : compact.format(n));
 
+/** @param {number | null} share */
+export const percent = (share) => (share == null ? "unknown" : `${Math.round(share * 100)}%`);
+
+const cents = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const fractions = new Intl.NumberFormat("en", { style: "currency", currency: "USD", minimumFractionDigits: 2, maximumFractionDigits: 4 });
+
+/** A small amount keeps more digits, and is never rounded to $0. @param {number | null | undefined} n */
+export function dollars(n) {
+  if (n == null) return "unknown";
+  if (n > 0 && n < 0.0001) return "under $0.0001";
+  return (n < 1 ? fractions : cents).format(n);
+}
+
 /** @param {number | null | undefined} ms */
 export function duration(ms) {
   if (ms == null) return "unknown";
@@ -49,12 +62,21 @@ export function quota(q) {
 }
 
 /** @param {KeyResult} r */
-export function result(r) {
-  const subject = [r.key && r.key !== "account" && `key ${r.key}`, r.tasks?.[0]?.title].filter(Boolean).join(", ");
-  let outcome = "ok";
-  if (r.error) outcome = `${r.error.code}: ${r.error.message}`;
-  else if (r.message) outcome = r.message;
-  else if (r.quota) outcome = quota(r.quota);
-  else if (r.reward) outcome = `claimed, credits ${amount(r.reward.credits)}${aside(r.reward.detail)}`;
-  return subject ? `${subject}: ${outcome}` : outcome;
+function outcome(r) {
+  if (r.error) return `${r.error.code}: ${r.error.message}`;
+  if (r.message) return r.message;
+  if (r.quota) return quota(r.quota);
+  if (r.reward) return `claimed, credits ${amount(r.reward.credits)}${aside(r.reward.detail)}`;
+  return "ok";
+}
+
+/** A line for each key and task. A key is named only where there are several. @param {ButtonReport} report @returns {Line[]} */
+export function reportLines(report) {
+  const severalKeys = new Set(report.keys.map((r) => r.key)).size > 1;
+  const lines = report.keys.map((r) => {
+    const task = r.tasks?.[0];
+    const subject = [severalKeys && r.place, task && (task.title || task.id)].filter(Boolean).join(", ");
+    return { text: subject ? `${subject}: ${outcome(r)}` : outcome(r), failed: r.error !== undefined };
+  });
+  return report.message ? [{ text: report.message, failed: false }, ...lines] : lines;
 }

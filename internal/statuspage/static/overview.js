@@ -1,37 +1,62 @@
-// The overview, and the list of requests.
+// The first tab: the last hour, the providers and the latest requests.
 
-import { badge, card, h, note, svg, table } from "./dom.js";
+import { stateOf } from "./condition.js";
+import { badge, card, figure, h, svg, table } from "./dom.js";
 import { amount, clock, duration, rounded } from "./format.js";
-import { condition, credentials, modelCount } from "./provider.js";
+import { errorsLink, ofLastHour, requestTable } from "./requests.js";
+import { secondStep } from "./start.js";
 
-const shownOnOverview = 5;
+const shownRequests = 5;
 
 /** @param {State} state */
 export function overview(state) {
-  /** @param {"requests" | "errors" | "tokens"} field */
-  const total = (field) => state.minutes.reduce((sum, minute) => sum + minute[field], 0);
-  const since = Date.parse(state.minutes[0].start);
-  const waits = state.requests.flatMap((r) => (r.firstTokenMs != null && Date.parse(r.ended) >= since ? [r.firstTokenMs] : []));
-  const median = waits.sort((a, b) => a - b).at(waits.length >> 1);
-  /** @param {string} name @param {string} value */
-  const figure = (name, value) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
-
+  const used = state.requests.length > 0;
   return [
-    card("Last hour",
-      h("dl", { class: "figures" },
-        figure("Requests", amount(total("requests"))), figure("Errors", amount(total("errors"))),
-        figure("Tokens", rounded(total("tokens"))), figure("Median first token", duration(median))),
-      ...chart(state.minutes, `Last hour, by minute. Requests: ${total("requests")}. Errors: ${total("errors")}.`)),
-    card("Providers", table(["Provider", "State", "Credentials", "Models"], state.providers.map((p) => ({
-      key: p.id,
-      cells: [h("a", { href: `#provider-${p.id}` }, p.id), [badge(...condition(p)), note(p.error?.message)], credentials(p), modelCount(p)],
-    })))),
-    card("Latest requests", requestTable(state.requests.slice(0, shownOnOverview))),
+    !used && !state.nothingSetUp && secondStep(),
+    state.minutes.some((minute) => minute.requests > 0) && lastHour(state),
+    providers(state),
+    used && card("Latest requests", requestTable(state.requests.slice(0, shownRequests))),
   ];
 }
 
+/** @param {number[]} numbers */
+function median(numbers) {
+  if (numbers.length === 0) return undefined;
+  const sorted = [...numbers].sort((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return Math.round((sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2);
+}
+
 /** @param {State} state */
-export const requests = (state) => [card("Recent requests", requestTable(state.requests))];
+function lastHour(state) {
+  /** @param {"requests" | "errors" | "tokens"} field */
+  const total = (field) => state.minutes.reduce((sum, minute) => sum + minute[field], 0);
+  const listed = ofLastHour(state, state.requests);
+  const waits = listed.flatMap((r) => (r.firstTokenMs == null ? [] : [r.firstTokenMs]));
+  const errors = total("errors");
+  return card("Last hour",
+    h("dl", { class: "figures" },
+      figure("Requests", amount(total("requests"))),
+      figure("Errors", errors > 0 ? h("a", { href: errorsLink, "aria-label": `${errors}, show the errors` }, amount(errors)) : "0"),
+      figure("Tokens", rounded(total("tokens"))),
+      figure("Median first token", duration(median(waits)), listed.length < total("requests") && `of the latest ${listed.length}`)),
+    ...chart(state.minutes, `Last hour, by minute. Requests: ${total("requests")}. Errors: ${errors}.`));
+}
+
+/** @param {Provider} p */
+function credentials(p) {
+  if (p.keyless) return "no key";
+  if (p.keys.length > 0) return p.keys.length === 1 ? "1 key" : `${p.keys.length} keys`;
+  return p.realms.flatMap((realm) => (realm.configured ? [realm.name || "account"] : [])).join(", ") || "none";
+}
+
+/** @param {State} state */
+const providers = (state) => card("Providers",
+  table(["Provider", "State", "Credentials", "Models"], state.providers.map((p) => ({
+    key: p.id,
+    cells: [h("a", { href: `#provider-${p.id}` }, p.id), stateOf(p, state.now), credentials(p), p.listed ? amount(p.models.length) : "unknown"],
+  }))),
+  !state.nothingSetUp && h("p", { class: "quiet note foot" }, "To add an endpoint, run: x-adapter provider add"));
 
 /** @param {Minute[]} minutes @param {string} label */
 function chart(minutes, label) {
@@ -54,22 +79,4 @@ function chart(minutes, label) {
       h("span", {}, badge("plain", `requests, peak ${amount(peak)}/min`), badge("bad", "errors")),
       h("span", {}, "now")),
   ];
-}
-
-/** @param {Generation[]} list */
-function requestTable(list) {
-  if (list.length === 0) return note("No request since the gateway started. To set a client up, run: x-adapter connect");
-  return table(["Time", "Model and request", "First token", "Duration", "Tokens in / out", "Result"], list.map((r) => ({
-    key: r.id,
-    cells: [
-      h("time", { datetime: r.ended }, clock(r.ended)),
-      [r.model || "unknown", note(h("code", { title: r.protocol }, r.id))],
-      duration(r.firstTokenMs),
-      duration(r.durationMs),
-      r.tokens ? `${r.tokens.estimated ? "about " : ""}${amount(r.tokens.input)} / ${amount(r.tokens.output)}` : "unknown",
-      r.error
-        ? [badge(r.failed ? "bad" : "off", `${r.status} ${r.error.code}`), note(r.error.message), r.error.remedy && h("p", { class: "note" }, r.error.remedy)]
-        : badge("good", "ok"),
-    ],
-  })));
 }

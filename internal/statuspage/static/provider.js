@@ -1,74 +1,98 @@
 // The tab of one provider.
 
-import { badge, card, h, note, table } from "./dom.js";
-import { amount, quota, relative, rounded } from "./format.js";
+import { button, failuresOn, labels, line } from "./buttons.js";
+import { explained, stateOf } from "./condition.js";
+import { badge, card, h, note, remedy, table } from "./dom.js";
+import { amount, clock, quota, relative, reportLines } from "./format.js";
+import { pagedTable } from "./list.js";
+import { models } from "./models.js";
 
-/** The buttons by their routes, each of which but "models" is a capability. @type {Record<string, string>} */
-export const labels = { validate: "Test credential", models: "Refresh models", quota: "Refresh quota", checkin: "Check in", tasks: "Run tasks" };
+const resultsPerPage = 5;
+const claimsPerPage = 10;
 
 /** @type {Record<string, string>} */
 const capabilityNames = { validate: "Credential test", quota: "Quota", checkin: "Check-in", tasks: "Tasks" };
 
 /** @type {Record<string, string>} */
-const tones = { ok: "good", success: "good", degraded: "warn", partial: "warn", invalid: "bad", error: "bad" };
+const tones = { success: "good", accepted: "good", partial: "warn", unconfirmed: "warn", error: "bad", refused: "bad" };
 
-/** Names a press, so that one that is under way is not sent again. @param {string} button @param {string} provider */
-export const pressKey = (button, provider, model = "") => JSON.stringify([button, provider, model]);
+/** @param {Provider} p @param {string} now */
+export const provider = (p, now) => [
+  heading(p, now),
+  p.presses.length > 0 && results(p),
+  credentials(p, now),
+  p.claims.length > 0 && claims(p),
+  models(p),
+  h("div", { class: "pair" }, capabilities(p), p.jobs.length > 0 && jobs(p.jobs, now)),
+];
 
-/** @param {Provider} p @returns {[tone: string, text: string]} */
-export function condition(p) {
-  const inUse = p.realms.filter((realm) => realm.configured);
-  if (inUse.length === 0) return ["off", "not set up"];
-  if (!inUse.some((realm) => realm.up)) return ["bad", "failing"];
-  return inUse.every((realm) => realm.up) && p.keys.every((key) => key.state === "ok") ? ["good", "ready"] : ["warn", "degraded"];
+/** @param {Provider} p @param {string} now */
+function heading(p, now) {
+  const offered = Object.keys(labels).filter((route) => p.capabilities.every((c) => c.name !== route || c.supported));
+  /** @param {string} route */
+  const running = (route) => p.presses.some((press) => press.button === route && press.running);
+  // The buttons come before the state, so that a longer cause does not move them from under the pointer.
+  return h("section", { class: "card", "data-key": "heading" },
+    h("div", { class: "row" }, h("h2", {}, p.name), p.type !== p.id && h("span", { class: "quiet" }, `type ${p.type}`)),
+    h("div", { class: "row buttons" }, ...offered.map((route) => button({ route, provider: p.id }, labels[route], running(route)))),
+    h("div", { id: "state" }, ...stateOf(p, now)),
+    ...failuresOn(p.id));
 }
 
 /** @param {Provider} p */
-export function credentials(p) {
-  if (p.keys.length > 0) return `${p.keys.filter((key) => key.state === "ok").length} of ${p.keys.length} ok`;
-  return p.realms.flatMap((realm) => (realm.configured ? [realm.name || "account"] : [])).join(", ") || "none";
+const results = (p) => card("Results", ...pagedTable({
+  name: `results-${p.id}`, headings: ["Button", "Result"], items: p.presses, pageSize: resultsPerPage,
+  row: (press) => ({
+    key: String(press.number),
+    cells: [[h("p", { class: "term" }, labels[press.button]), note(h("time", { datetime: press.began }, clock(press.began)))], outcome(press)],
+  }),
+}));
+
+/** @param {KeptPress} press @returns {Child[]} */
+function outcome({ report, error }) {
+  if (error) return [line({ text: `${error.code}: ${error.message}`, failed: true }), remedy(error.remedy)];
+  return report ? reportLines(report).map(line) : [note("Working…")];
 }
 
 /** @param {Provider} p */
-export const modelCount = (p) => (p.listed ? amount(p.models.length) : "unknown");
-
-/** @param {Provider} p @param {string} now @param {Set<string>} pressed */
-export function provider(p, now, pressed) {
-  /** A busy button is not disabled, which would take the focus from it. @param {string} name @param {string} text */
-  const button = (name, text, model = "") => h("button", {
-    "data-button": name, "data-provider": p.id, "aria-disabled": String(pressed.has(pressKey(name, p.id, model))),
-    ...(model && { "data-model": model, "aria-label": `${text} ${model}` }),
-  }, text);
-  const offered = Object.keys(labels).filter((name) => p.capabilities.every((c) => c.name !== name || c.supported));
-
-  return [
-    h("section", { class: "card", "data-key": p.id },
-      h("div", { class: "row" }, h("h2", {}, p.name), badge(...condition(p)), p.type !== p.id && h("span", { class: "quiet" }, `type ${p.type}`)),
-      p.error && h("p", { class: "note" }, `${p.error.code}: ${p.error.message}`),
-      p.hidden && note(`All its models are hidden. To show them, run: x-adapter provider unhide ${p.id}`),
-      h("div", { class: "row buttons" }, ...offered.map((name) => button(name, labels[name])))),
-    h("div", { class: "pair" }, p.keys.length > 0 ? keys(p.keys, now) : realms(p.realms, now), capabilities(p)),
-    card("Models", p.models.length === 0
-      ? note(p.listed ? "The provider lists no model." : "No list has been fetched yet. Refresh models asks for one.")
-      : table(["Model", "Multiplier", "Context", "Output", "In lists"], p.models.map((m) => ({
-        key: m.id,
-        cells: [
-          [h("span", { class: m.hidden ? "quiet" : "" }, m.id), note(!m.id.endsWith(m.name) && m.name), note(m.unsupported && `unsupported, because ${m.unsupported}`)],
-          m.cost, rounded(m.contextWindow), rounded(m.maxOutput),
-          [button(m.hidden ? "show" : "hide", m.hidden ? "Show" : "Hide", m.id), m.hidden && badge("off", "hidden")],
-        ],
-      })))),
-    jobs(p.jobs, now),
-  ];
+function claims(p) {
+  /** @param {string} fingerprint */
+  const keyName = (fingerprint) => p.keys.find((key) => key.fingerprint === fingerprint)?.place ?? fingerprint;
+  return card("Today's claims", ...pagedTable({
+    name: `claims-${p.id}`, headings: ["Claim", "Time", "Key", "Result", "Credits"], items: [...p.claims].reverse(), pageSize: claimsPerPage,
+    row: (claim) => ({
+      key: `${claim.at} ${claim.key} ${claim.task}`,
+      cells: [
+        claim.task ? `task ${claim.task}` : "check-in",
+        h("time", { datetime: claim.at }, clock(claim.at)),
+        keyName(claim.key),
+        [badge(tones[claim.verdict], claim.verdict), note(claim.errorCode)],
+        claim.verdict === "refused" ? "none" : amount(claim.credits),
+      ],
+    }),
+  }), h("p", { class: "quiet note foot" }, "A new day begins at 00:00 UTC."));
 }
 
-/** @param {Key[]} list @param {string} now */
-const keys = (list, now) => card("Keys", table(["Fingerprint", "State", "Quota"], list.map((key) => ({
+/** @param {Provider} p @param {string} now */
+function credentials(p, now) {
+  if (p.keys.length === 0) return realms(p.realms, now);
+  if (p.keyless && !p.keys[0].quota) return null;
+  return keys(p, now);
+}
+
+/** A key that has not failed may never have been sent, so it is not called good. @param {Key} key @returns {Child[]} */
+function keyState(key) {
+  if (key.state === "ok" && !key.cause) return [badge("off", "in use")];
+  return [badge(key.state === "ok" ? "warn" : "bad", "failed"), note(key.cause), remedy(key.remedy)];
+}
+
+/** @param {Provider} p @param {string} now */
+const keys = (p, now) => card("Keys", table(["Key", "State", "Quota"], p.keys.map((key) => ({
   key: key.fingerprint,
   cells: [
-    h("code", {}, key.fingerprint),
-    [badge(tones[key.state], key.state), note(key.lastErrorKind && `last failure: ${key.lastErrorKind}`)],
-    [quota(key.quota), note(key.quotaAt && `read ${relative(key.quotaAt, now)}`)],
+    p.keyless ? "no key" : [key.place, note(h("code", { title: "fingerprint" }, key.fingerprint))],
+    keyState(key),
+    key.quota ? [quota(key.quota), note(key.quotaAt && `read ${relative(key.quotaAt, now)}`)] : "unknown",
   ],
 }))));
 
@@ -77,7 +101,7 @@ const realms = (list, now) => card("Logins", table(["Realm", "State", "Expires"]
   key: realm.name,
   cells: [
     realm.name || "account",
-    realm.configured ? badge(realm.up ? "good" : "bad", realm.up ? "signed in" : "failing") : badge("off", "signed out"),
+    explained(realm.state, now),
     realm.expires ? h("time", { datetime: realm.expires, title: new Date(realm.expires).toLocaleString() }, relative(realm.expires, now)) : "unknown",
   ],
 }))));
@@ -97,9 +121,8 @@ function capabilities(p) {
 }
 
 /** @param {Job[]} list @param {string} now */
-const jobs = (list, now) => card("Jobs", list.length === 0
-  ? note("No job is scheduled. Jobs run for the providers that you declare.")
-  : table(["Job", "Schedule", "Last run", "Next run"], list.map((job) => ({
+const jobs = (list, now) => card("Jobs",
+  table(["Job", "Schedule", "Last run", "Next run"], list.map((job) => ({
     key: job.job,
     cells: [
       job.job,
