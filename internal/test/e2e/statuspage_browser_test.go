@@ -9,16 +9,19 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	cdplog "github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // pageTab is the status page in Chromium.
@@ -26,9 +29,10 @@ type pageTab struct {
 	t   *testing.T
 	ctx context.Context
 
-	mu         sync.Mutex
-	addresses  []string
-	complaints []string
+	mu          sync.Mutex
+	gatewayURLs []string
+	addresses   []string
+	complaints  []string
 	// excused are failed loads that the test brings about, by a part of the browser's words for them.
 	excused []string
 }
@@ -41,7 +45,7 @@ func openPage(t *testing.T, gatewayURL string, excused ...string) *pageTab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(need(t, "chromium", "install the package chromium")), chromedp.NoSandbox,
 		chromedp.NoInheritEnv, chromedp.Env("HOME="+profile, "PATH="+os.Getenv("PATH")), chromedp.StartTimeout(stuckAfter))
-	p := &pageTab{t: t, excused: excused}
+	p := &pageTab{t: t, gatewayURLs: []string{gatewayURL}, excused: excused}
 	allocator, closeBrowser := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
 	ctx, closeTab := chromedp.NewContext(allocator, chromedp.WithListener(p.note))
 	p.ctx = ctx
@@ -57,7 +61,8 @@ func openPage(t *testing.T, gatewayURL string, excused ...string) *pageTab {
 			t.Error("no request of the page was seen")
 		}
 		for _, address := range p.addresses {
-			if !strings.HasPrefix(address, gatewayURL+"/ui") || strings.Contains(address, clientKey) {
+			isOurs := slices.ContainsFunc(p.gatewayURLs, func(url string) bool { return strings.HasPrefix(address, url+"/ui") })
+			if !isOurs || strings.Contains(address, clientKey) {
 				t.Errorf("the page asked for %s", address)
 			}
 		}
@@ -89,6 +94,18 @@ func (p *pageTab) note(event any) {
 			p.complaints = append(p.complaints, e.Entry.Text)
 		}
 	}
+}
+
+// stoppedGateway is how Chromium reports a poll that no gateway answers.
+const stoppedGateway = "net::ERR_CONNECTION_"
+
+// follow moves to a gateway that was started again, on another port.
+func (p *pageTab) follow(gatewayURL, view string) {
+	p.t.Helper()
+	p.mu.Lock()
+	p.gatewayURLs = append(p.gatewayURLs, gatewayURL)
+	p.mu.Unlock()
+	p.do(chromedp.Navigate(gatewayURL + "/ui#" + view))
 }
 
 // refusedToken is how Chromium reports the 401 from which the page learns that it needs a token.
@@ -145,6 +162,58 @@ func (p *pageTab) awaitPolls(n int) {
 func (p *pageTab) click(selector string) {
 	p.t.Helper()
 	p.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// latestResult is the newest result of a provider's buttons.
+const latestResult = "[data-key=Results] tbody tr"
+
+// awaitIdle waits until every button has its result, and the page has taken that in.
+func (p *pageTab) awaitIdle() {
+	p.t.Helper()
+	p.await("!" + element("[data-button][aria-disabled=true]"))
+}
+
+func (p *pageTab) clickAndWait(selector string) {
+	p.t.Helper()
+	p.click(selector)
+	p.awaitIdle()
+}
+
+// press uses one of a provider's buttons, and checks its result.
+func (p *pageTab) press(button string, result ...string) {
+	p.t.Helper()
+	p.clickAndWait("[data-button=" + button + "]")
+	wantAll(p.t, "the result of "+button, p.text(latestResult), result...)
+}
+
+func (p *pageTab) text(selector string) string {
+	p.t.Helper()
+	return p.eval(element(selector) + "?.innerText")
+}
+
+func (p *pageTab) wantCount(selector string, want int) {
+	p.t.Helper()
+	p.want("document.querySelectorAll("+literal(selector)+").length", strconv.Itoa(want))
+}
+
+// filter replaces the text of the tab's filter.
+func (p *pageTab) filter(text string) {
+	p.t.Helper()
+	p.click("input[type=search]")
+	p.eval("document.activeElement.select()")
+	p.keys(kb.Backspace + text)
+}
+
+// wantCopied presses the copy button of a text, and pastes into the tab's filter to see what was copied.
+func (p *pageTab) wantCopied(text string) {
+	p.t.Helper()
+	button := "[data-copy=" + literal(text) + "]"
+	p.click(button)
+	p.awaitText(button, "Copied")
+	p.filter("")
+	_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Commands: []string{"paste"}})
+	check(p.t, err)
+	p.await("document.activeElement.value === " + literal(text))
 }
 
 func (p *pageTab) keys(keys string) {

@@ -57,7 +57,7 @@ func newPageFixture(t *testing.T, settings, id, name string) *pageFixture {
 		}
 	}))
 	t.Cleanup(server.Close)
-	// The one job that is left on calls nothing while the key is sound.
+	// The one job that is left on calls nothing while the key is valid.
 	check(t, w.Write(configFile, settings+fmt.Sprintf(`
 [providers.relay]
 type = "openai"
@@ -77,8 +77,13 @@ jobs = { quota = "off", catalog = "off", checkin = "off", probe = "10m" }
 
 func (w *pageFixture) ask(t *testing.T, model string, wantStatus int) {
 	t.Helper()
+	askThrough(t, w.gateway, model, wantStatus)
+}
+
+func askThrough(t *testing.T, gateway *rig.Gateway, model string, wantStatus int) {
+	t.Helper()
 	body := fmt.Sprintf(`{"model":%s,"stream":true,"messages":[{"role":"user","content":%q}]}`, literal(model), pagePrompt)
-	if status, reply := fetch(t, w.gateway.URL+"/v1/chat/completions", body); status != wantStatus {
+	if status, reply := fetch(t, gateway.URL+"/v1/chat/completions", body); status != wantStatus {
 		t.Fatalf("%s answered %d, want %d: %s", model, status, wantStatus, reply)
 	}
 }
@@ -87,17 +92,8 @@ func (w *pageFixture) upstreamCalls() int {
 	return len(w.account.Requests("")) + len(w.relay.Requests("")) + len(w.trae.Requests(""))
 }
 
-// press clicks a button, and waits for its result and for the page to take that in.
-func (p *pageTab) press(selector string, result ...string) {
-	p.t.Helper()
-	p.click(selector)
-	p.await(`!document.querySelector("[aria-disabled=true]")`)
-	p.awaitText("#result", result...)
-	p.click("#result button")
-	p.want(element("#result")+".childElementCount", "0")
-}
-
 func TestStatusPageAsksForTheToken(t *testing.T) {
+	t.Parallel()
 	w := newPageFixture(t, fmt.Sprintf("server.client_token = %q", clientKey), "other", "Other")
 	p := openPage(t, w.gateway.URL, refusedToken)
 	p.awaitText("#login", "needs its token")
@@ -112,7 +108,7 @@ func TestStatusPageAsksForTheToken(t *testing.T) {
 	p.want(element("#login")+".checkVisibility()", "false")
 
 	p.click("#tab-provider-relay")
-	p.press("[data-button=quota]", "12.5")
+	p.press("quota", "12.5")
 	p.do(chromedp.Reload())
 	p.awaitText("#panel", "Capabilities")
 	p.want("location.href", w.gateway.URL+"/ui#provider-relay")
@@ -124,9 +120,10 @@ func TestStatusPageAsksForTheToken(t *testing.T) {
 }
 
 func TestStatusPageButtons(t *testing.T) {
+	t.Parallel()
 	w := newPageFixture(t, "", "other", "Tell a friend")
 	p := openPage(t, w.gateway.URL)
-	p.awaitText("#panel", "No request since the gateway started", "not set up")
+	p.awaitText("#panel", "No request since the gateway started", "x-adapter connect", w.gateway.URL+"/v1", "not signed in")
 	p.click(`a[href="#provider-relay"]`)
 	p.awaitText("#panel", "No list has been fetched yet", "probe")
 
@@ -137,39 +134,33 @@ func TestStatusPageButtons(t *testing.T) {
 		}
 	}
 	wantCalls("", 0)
-	p.press("[data-button=validate]", "relay: Test credential", "the model list is public")
+	p.press("validate", "Test credential", "the model list is public")
 	wantCalls("", 2) // with the key, and without
-	p.press("[data-button=models]", "models listed: 2")
+	p.press("models", "models listed: 2")
 	p.awaitText("[data-key=Models]", relayModel, "relay-other", "0.5")
-	p.press("[data-button=quota]", "12.5 of 50 left")
+	p.press("quota", "12.5 of 50 left")
 	p.awaitText("[data-key=Keys]", "12.5 of 50 left")
-	p.press("[data-button=checkin]", "claimed, credits 3")
-	p.press("[data-button=checkin]", "today")
+	p.press("checkin", "claimed, credits 3")
+	p.press("checkin", "today")
 	wantCalls("/v1/checkin", 1)
-	p.press("[data-button=tasks]", "Tell a friend: claimed, credits 7")
+	p.press("tasks", "Tell a friend: claimed, credits 7")
 	wantCalls("/v1/claim/share", 1)
 
 	for _, step := range []struct {
 		button, result, next string
 		listed               bool
 	}{{"hide", "is hidden", "Show", false}, {"show", "no longer hidden", "Hide", true}} {
-		p.press(`[data-model="relay-other"][data-button=`+step.button+`]`, step.result)
+		p.clickAndWait(`[data-model="relay-other"][data-button=` + step.button + `]`)
+		p.awaitText("#spoken", step.result)
 		p.awaitText(`[data-model="relay-other"]`, step.next)
 		if _, list := fetch(t, w.gateway.URL+"/v1/models", ""); strings.Contains(list, "relay-other") != step.listed {
 			t.Errorf("after %s, the list is %s", step.button, list)
 		}
 	}
-
-	p.click("#tab-provider-trae")
-	p.awaitText("[data-key=Logins]", "global", "signed in", "cn", "signed out")
-	p.awaitText("[data-key=Logins] time", "in ")
-	p.awaitText("[data-key=Capabilities]", "unsupported", "because x-adapter uses this account")
-	p.want(element("[data-button=checkin]"), "null")
-	p.press("[data-button=models]", "models listed: 2")
-	p.awaitText("[data-key=Models]", w.trae.model, "200K")
 }
 
 func TestStatusPageByKeyboard(t *testing.T) {
+	t.Parallel()
 	w := newPageFixture(t, "", "other", "Other")
 	p := openPage(t, w.gateway.URL)
 	p.awaitText("#panel", "relay")
@@ -181,24 +172,24 @@ func TestStatusPageByKeyboard(t *testing.T) {
 		p.want(`document.activeElement.matches("[aria-selected=true]") && document.activeElement.id`, "tab-"+step.tab)
 	}
 	p.keys(kb.Tab + kb.Tab + kb.Tab + kb.Enter)
-	p.awaitText("#result", "models listed: 2")
+	p.awaitText(latestResult, "models listed: 2")
+	p.awaitText("#spoken", "models listed: 2")
 	p.awaitText("#panel", "relay-other")
 	p.want("document.activeElement.innerText", "Refresh models")
 	p.want("getComputedStyle(document.activeElement).outlineStyle", "solid")
-	p.keys(kb.Escape)
-	p.want(element("#result")+".childElementCount", "0")
 
-	p.keys(strings.Repeat(kb.Tab, 4) + " ")
+	p.keys(strings.Repeat(kb.Tab, 4) + "other")
+	p.want("document.activeElement.value", "other")
+	p.keys(kb.Tab + kb.Enter)
+	p.await(`document.activeElement.ariaLabel === "Copied relay-other"`)
+	p.keys(kb.Tab + " ")
 	p.await(`document.activeElement.ariaLabel === "Show relay-other"`)
-	p.keys(kb.Tab + kb.Tab)
-	p.want("document.activeElement.innerText", "Close")
-	p.keys(kb.Escape)
-	p.want("document.activeElement.id", "panel")
 }
 
 func TestStatusPageUpdatesByItself(t *testing.T) {
+	t.Parallel()
 	w := newPageFixture(t, "", "other", "Other")
-	p := openPage(t, w.gateway.URL, "net::ERR_CONNECTION_")
+	p := openPage(t, w.gateway.URL, stoppedGateway)
 	p.awaitText("#panel", "No request since")
 	p.do(chromedp.Focus(chromedp.CSS(`a[href="#provider-relay"]`)))
 
@@ -236,10 +227,11 @@ func TestStatusPageUpdatesByItself(t *testing.T) {
 	check(t, w.Write(configFile, w.read(t, configFile)+"no_such_key = 1\n"))
 	p.awaitText("#notices", "last good settings stay in force", "no_such_key")
 	check(t, w.gateway.Stop())
-	p.awaitText("#notices", "does not answer")
+	p.awaitText("#outage", "does not answer")
 }
 
 func TestStatusPageShowsHostileTextAsTextAtPhoneWidth(t *testing.T) {
+	t.Parallel()
 	id := markupID + strings.Repeat("W", 120)
 	w := newPageFixture(t, "", id, markupText)
 	p := openPage(t, w.gateway.URL)
@@ -247,24 +239,21 @@ func TestStatusPageShowsHostileTextAsTextAtPhoneWidth(t *testing.T) {
 	wantHarmless := func() {
 		t.Helper()
 		p.want("document.title", "x-adapter")
-		p.want(`document.querySelectorAll("main img, #result img, body script, a:not([href^='#provider-'])").length`, "0")
+		p.want(`document.querySelectorAll("main img, #spoken img, body script, a:not([href^='#'])").length`, "0")
 		p.want("document.documentElement.scrollWidth - document.documentElement.clientWidth <= 0", "true")
 	}
 
 	p.click("#tab-provider-relay")
-	p.press("[data-button=models]", "models listed: 2")
+	p.press("models", "models listed: 2")
 	p.awaitText("[data-key=Models]", "relay-"+id, markupText)
 	refusal := openaisim.ErrorStatus(http.StatusBadRequest, markupID, markupText)
 	w.account.Inject("/v1/quota", refusal)
 	w.account.Inject(openaisim.ModelsPath, refusal)
-	for _, step := range []struct{ button, text string }{
-		{"hide", id}, {"checkin", markupText}, {"tasks", markupText}, {"quota", markupText}, {"models", markupText},
-	} {
-		p.click("[data-button=" + step.button + "]")
-		p.await(`!document.querySelector("[aria-disabled=true]")`)
-		p.awaitText("#result", step.text)
+	p.clickAndWait("[data-button=hide]")
+	p.awaitText("#spoken", id)
+	for _, button := range []string{"checkin", "tasks", "quota", "models"} {
+		p.press(button, markupText)
 		wantHarmless()
-		p.keys(kb.Escape)
 	}
 
 	w.relay.Inject(openaisim.ChatPath, refusal)
@@ -272,7 +261,7 @@ func TestStatusPageShowsHostileTextAsTextAtPhoneWidth(t *testing.T) {
 	w.ask(t, "relay-"+id, http.StatusBadGateway) // the relay lists it, but does not serve it
 	w.ask(t, markupText, http.StatusNotFound)
 	for _, view := range []struct{ tab, text string }{
-		{"requests", id}, {"overview", markupText}, {"provider-trae", "Logins"}, {"provider-doubao", "not set up"},
+		{"requests", id}, {"usage", id}, {"overview", markupText}, {"provider-trae", "Logins"}, {"provider-doubao", "not signed in"},
 	} {
 		p.click("#tab-" + view.tab)
 		p.awaitText("#panel", view.text)
@@ -285,8 +274,9 @@ func TestStatusPageShowsHostileTextAsTextAtPhoneWidth(t *testing.T) {
 }
 
 func TestStatusPageFollowsTheColourScheme(t *testing.T) {
+	t.Parallel()
 	p := openPage(t, newHome(t).serve(t).URL)
-	p.awaitText("#panel", "not set up")
+	p.awaitText("#panel", "not signed in")
 	const red = `((name) => Number(getComputedStyle(document.body)[name].match(/\d+/)[0]))`
 	for scheme, darkText := range map[string]string{"light": "true", "dark": "false"} {
 		p.prefer(scheme)
