@@ -32,7 +32,7 @@ func inGatewayOrHere[T any](a *app, remote func(control.Client) (*T, error), loc
 func (a *app) providerListCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
-		Short: "Show what each provider can do, and the state of its keys",
+		Short: "Show the state of each provider and its keys, and what it can do",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			listing, err := inGatewayOrHere(a,

@@ -24,6 +24,12 @@ func describeProviders(w io.Writer, listing *jobs.Listing) {
 			fmt.Fprintln(table)
 		}
 		fmt.Fprintf(table, "%s (type %s)\n", provider.Provider, provider.Type)
+		if len(provider.Realms) == 0 && provider.State.Verdict != "" {
+			describeState(table, "state", provider.State, true)
+		}
+		for _, realm := range provider.Realms {
+			describeState(table, "state "+realm.Realm, realm.State, true)
+		}
 		for _, capability := range provider.Capabilities {
 			if capability.Supported {
 				fmt.Fprintf(table, "  %s\tsupported\n", capability.Name)
@@ -32,15 +38,7 @@ func describeProviders(w io.Writer, listing *jobs.Listing) {
 			}
 		}
 		for _, key := range provider.Keys {
-			fmt.Fprintf(table, "  key %s\t%s", key.Fingerprint, key.State)
-			if key.LastKind != "" {
-				fmt.Fprintf(table, " (last failure: %s)", key.LastKind)
-			}
-			if key.Quota == nil {
-				fmt.Fprintln(table, "; quota unknown")
-			} else {
-				fmt.Fprintf(table, "; %s, as of %s\n", quotaText(*key.Quota), localMinute(key.QuotaAt))
-			}
+			describeKey(table, key)
 		}
 	}
 }
@@ -52,7 +50,7 @@ func describeReport(w io.Writer, report *jobs.Report) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	for _, result := range report.Keys {
-		fmt.Fprintf(table, "%s (%s): %s\n", report.Provider, result.Key, cell(resultText(result)))
+		fmt.Fprintf(table, "%s (%s): %s\n", report.Provider, cell(jobs.KeyName(result.Key, result.Place)), cell(resultText(result)))
 		for _, task := range result.Tasks {
 			fmt.Fprintf(table, "  %s\t%s\treward %s\t%s\n", cell(task.ID), cell(task.Kind), amountText(task.Reward), cell(task.Title))
 		}

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"text/tabwriter"
+	"log/slog"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -50,10 +51,32 @@ func (a *app) statusCommand() *cobra.Command {
 				result.Running = true
 				result.Error = &catalog.Problem{Code: problem.Code, Message: problem.Explain()}
 			}
-			a.print(result, result.describe)
+			a.print(result, func(w io.Writer) {
+				result.describe(w)
+				if !result.Running {
+					a.describeStoredStates(w)
+				}
+			})
 			return nil
 		},
 	}
+}
+
+// describeStoredStates is for a gateway that is not running. It leaves an invalid configuration to `start` and `doctor`.
+func (a *app) describeStoredStates(w io.Writer) {
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return
+	}
+	host := catalog.Host{Log: slog.New(slog.DiscardHandler), Transient: true, ReadOnly: true}
+	defer host.Close()
+	set, err := host.Open(cfg)
+	if err != nil {
+		return
+	}
+	defer set.Close()
+	fmt.Fprintln(w)
+	describeStates(w, set.Statuses())
 }
 
 func statusOf(ctx context.Context, runtimeDir string) (result statusResult) {
@@ -114,39 +137,21 @@ func describeDaemon(w io.Writer, lead string, d *control.Daemon) {
 		fmt.Fprintf(w, "\nThe last valid settings stay in use until this is fixed:\n%s\n", d.Config.Error.Message)
 	}
 	describePending(w, d.Config)
+	if c := d.Capture; c != nil {
+		fmt.Fprintf(w, "Capturing requests and replies until %s. To end it now, run: x-adapter capture --stop\n", c.Until.Local().Format(time.DateTime))
+		if c.Error != "" {
+			fmt.Fprintln(w, "The latest exchange could not be saved:", c.Error)
+		}
+	}
 	if len(d.Providers) > 0 {
 		fmt.Fprintln(w)
-	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	defer table.Flush()
-	for _, p := range d.Providers {
-		if len(p.Realms) == 0 {
-			fmt.Fprintf(table, "  %s\t%s\n", p.Provider, readiness(p.Available, p.ModelCount, p.LastError))
-		}
-		for _, realm := range p.Realms {
-			fmt.Fprintf(table, "  %s %s\t%s\n", p.Provider, realm.Realm, readiness(realm.Available, realm.ModelCount, realm.LastError))
-		}
+		describeStates(w, d.Providers)
 	}
 }
 
 func describePending(w io.Writer, state control.ConfigState) {
 	for _, pending := range state.Pending {
 		fmt.Fprintln(w, "Note:", pending)
-	}
-}
-
-func readiness(available bool, models int, problem *catalog.Problem) string {
-	switch {
-	case problem != nil:
-		return problem.Code + ": " + problem.Message
-	case !available:
-		return "not signed in"
-	case models == 0:
-		return "set up; not asked for its models yet"
-	case models == 1:
-		return "1 model"
-	default:
-		return fmt.Sprint(models, " models")
 	}
 }
 

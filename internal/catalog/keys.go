@@ -23,7 +23,7 @@ func (e *Entry) ExplainKeys() []keypool.Key {
 	places := e.KeyPlaces()
 	for i, place := range places {
 		keys[i].Place = place
-		keys[i].Cause, keys[i].Remedy = e.keyAdvice(keys[i].LastKind, place)
+		keys[i].Cause, keys[i].Remedy = e.KeyAdvice(keys[i].LastKind, place)
 	}
 	return keys
 }
@@ -40,8 +40,8 @@ func (e *Entry) KeyPlaces() []string {
 	return places
 }
 
-// keyAdvice is empty for a key whose last use did not fail.
-func (e *Entry) keyAdvice(lastFailure providers.ErrorKind, place string) (cause, remedy string) {
+// KeyAdvice explains the last failure of the key at place. It is empty if the key is not to blame.
+func (e *Entry) KeyAdvice(lastFailure providers.ErrorKind, place string) (cause, remedy string) {
 	test := "; then run: x-adapter provider test " + e.ID
 	switch lastFailure {
 	case providers.KindAuth:
@@ -53,9 +53,9 @@ func (e *Entry) keyAdvice(lastFailure providers.ErrorKind, place string) (cause,
 	case providers.KindForbidden:
 		return "the upstream denied it access", "check what its account and plan allow" + test
 	case providers.KindQuota:
-		return "it has no quota left", "add credit to its account, or wait for the quota to renew"
+		return "it had no quota left", "add credit to its account, or wait for the quota to renew"
 	case providers.KindRateLimit:
-		return "it hit the upstream's rate limit", "wait; it is tried again by itself"
+		return "it hit a rate limit", "wait; it is tried again by itself"
 	default:
 		return "", ""
 	}

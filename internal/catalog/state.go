@@ -49,6 +49,28 @@ type State struct {
 	Remedy string `json:"remedy,omitzero"`
 }
 
+// Summary is the state in one line for a person, without the remedy.
+func (s State) Summary() string {
+	text := s.Verdict.Words()
+	if s.Verdict == NotSignedIn || s.Cause == "" {
+		return text
+	}
+	if !s.At.IsZero() {
+		text += ", as of " + s.At.Local().Format("2006-01-02 15:04")
+	}
+	text += ": " + s.Cause
+	if s.Code != "" {
+		text += " (" + s.Code + ")"
+	}
+	return text
+}
+
+// IsUsable reports whether the provider is set up, and has a realm that is not known to fail.
+func (s Status) IsUsable() bool {
+	usable := func(state State) bool { return state.Verdict == Ready || state.Verdict == NotChecked }
+	return usable(s.State) || slices.ContainsFunc(s.Realms, func(r RealmStatus) bool { return usable(r.State) })
+}
+
 // State returns the state of one of e.Realms. It calls no upstream.
 func (e *Entry) State(realm string) State {
 	r := e.realm(realm)

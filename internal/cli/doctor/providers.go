@@ -12,6 +12,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/cli/install"
+	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -28,6 +29,8 @@ type source struct {
 	checks []Check
 	models providers.Catalog
 	err    error
+	// refusedKeys are the fingerprints of the keys that have failed this run's test.
+	refusedKeys []string
 }
 
 // shapes returns those that this run has seen.
@@ -110,6 +113,7 @@ func (e *checker) checkProviders(ctx context.Context) (checks []Check, shapes []
 	if e.set == nil {
 		return []Check{Note.of("providers", "not checked until the configuration is fixed")}, nil
 	}
+	recorded := e.recordedStates()
 	var all []*source
 	var asking sync.WaitGroup
 	for _, entry := range e.set.Entries {
@@ -120,7 +124,10 @@ func (e *checker) checkProviders(ctx context.Context) (checks []Check, shapes []
 		}
 	}
 	asking.Wait()
+	recorded = e.statesAfterChat(ctx, recorded)
+	checks = adviseSetup(all)
 	for _, s := range all {
+		s.checks = append(s.checks, s.checkRecord(recorded)...)
 		for _, check := range s.checks {
 			check.source = s
 			checks = append(checks, check)
@@ -237,6 +244,7 @@ func (s *source) tryCredentials(ctx context.Context) (checks []Check) {
 		return nil
 	}
 	keys := s.entry.Description.Keys
+	places := s.entry.KeyPlaces()
 	errs := make([]error, max(len(keys), 1))
 	var trying sync.WaitGroup
 	for i := range errs {
@@ -249,7 +257,11 @@ func (s *source) tryCredentials(ctx context.Context) (checks []Check) {
 		}
 		check := s.failed(ctx, err)
 		if len(keys) > 1 {
-			check.Message = fmt.Sprintf("key %d of %d: %s", i+1, len(keys), check.Message)
+			s.refusedKeys = append(s.refusedKeys, keys[i])
+			check.Message = fmt.Sprintf("key %d of %d (%s): %s", i+1, len(keys), jobs.KeyName(keys[i], places[i]), check.Message)
+			if _, remedy := s.entry.KeyAdvice(providers.AsError(err).Kind, places[i]); remedy != "" {
+				check.Fix = remedy
+			}
 		}
 		if slices.Contains(errs, nil) {
 			check.Verdict = Warning // another key works
