@@ -158,7 +158,7 @@ func TestEachProviderCommandWithAndWithoutAGateway(t *testing.T) {
 			}
 			for _, step := range [][2]string{
 				{"list", `{"name":"checkin","supported":false,"reason":"`},
-				{"test relay", `{"key":"` + providers.Fingerprint(relayNarrowKey) + `","outcome":"ok"}`},
+				{"test relay", `{"key":"` + providers.Fingerprint(relayNarrowKey) + `","place":"entry2ofapi_keys","outcome":"ok"}`},
 				{"quota relay", `"remaining":12.5,"used":null`},
 				{"quota relay", `"remaining":null`},
 				{"checkin relay", `"credits":3`},

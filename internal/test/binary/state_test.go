@@ -308,12 +308,13 @@ func TestEachTraeRealmHasItsOwnStateUntilANewLogin(t *testing.T) {
 	w.home.ok(t, "provider", "test", "trae")
 	wantVerdicts("global ready, cn ready")
 
-	other := traesim.NewAccount(traesim.CN)
-	other.AccessToken += "-other"
-	other.RefreshToken += "-other"
-	w.trae.SetAccount(other) // the stored login is no longer accepted
+	w.trae.ExpireAccessToken(traesim.CN)
+	w.trae.Inject(traesim.ExchangePath, w.accountError(http.StatusUnauthorized, "20101"), w.accountError(http.StatusUnauthorized, "20101"))
 	w.home.cli(t, "provider", "test", "trae")
 	wantVerdicts("global ready, cn failing")
-	w.importAccount(other)
+	again := traesim.NewAccount(traesim.CN)
+	again.AccessToken += "-again"
+	again.RefreshToken += "-again"
+	w.importAccount(again)
 	wantVerdicts("global ready, cn not_checked")
 }
