@@ -114,13 +114,14 @@ func chainRoute(name string, members []string, found []providers.Model) Route {
 
 // commonPart returns the smallest limits, the shared abilities and the highest cost of one or more models.
 func commonPart(models []providers.Model) providers.Model {
-	common := providers.Model{Images: true, Documents: true, Cost: models[0].Cost}
+	common := providers.Model{Images: true, Documents: true, Reasoning: true, Cost: models[0].Cost}
 	for _, model := range models {
 		common.ContextWindow = smallerKnown(common.ContextWindow, cmp.Or(model.ContextWindow, model.MaxInputTokens))
 		common.MaxInputTokens = smallerKnown(common.MaxInputTokens, cmp.Or(model.MaxInputTokens, model.ContextWindow))
 		common.MaxOutputTokens = smallerKnown(common.MaxOutputTokens, model.MaxOutputTokens)
 		common.Images = common.Images && model.Images
 		common.Documents = common.Documents && model.Documents
+		common.Reasoning = common.Reasoning && (model.Reasoning || len(model.ReasoningLevels) > 0)
 		common.Cost = higherCost(common.Cost, model.Cost)
 		if common.ReasoningLevels == nil {
 			common.ReasoningLevels = slices.Clone(model.ReasoningLevels)

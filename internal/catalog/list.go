@@ -126,14 +126,14 @@ func (e *Entry) Known() (routes []Route, listed bool) {
 	return routes, listed
 }
 
-// knownModels takes the latest list, or else the configured one, or else one from an earlier run.
+// knownModels takes the latest list, or else one from an earlier run, or else the configured one.
 func (r *realm) knownModels() (models []providers.Model, found bool) {
 	if l := r.known(); l != nil && (l.err == nil || len(l.catalog.Models) > 0) {
 		return l.catalog.Models, true
 	}
-	models = r.entry.namedModels()
+	models = r.held().models
 	if len(models) == 0 {
-		models = r.held().models
+		models = r.entry.namedModels()
 	}
 	return models, len(models) > 0
 }
