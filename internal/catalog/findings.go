@@ -76,9 +76,6 @@ func settingsDigest(declared config.Provider, keys []string, network config.Netw
 
 // latest is zero if nothing has been found under the slot's settings.
 func (s findingSlot) latest() finding {
-	if s.store == nil {
-		return finding{}
-	}
 	s.store.mu.Lock()
 	defer s.store.mu.Unlock()
 	if stored := s.store.byRealm[s.name]; stored.Settings == s.settings {
@@ -89,9 +86,6 @@ func (s findingSlot) latest() finding {
 
 // change reports whether more than the time has changed. Only that is worth a write at once.
 func (s findingSlot) change(next func(last finding, now time.Time) finding) (isNews bool) {
-	if s.store == nil {
-		return false
-	}
 	s.store.mu.Lock()
 	defer s.store.mu.Unlock()
 	stored := s.store.byRealm[s.name]
@@ -109,7 +103,7 @@ func (s findingSlot) change(next func(last finding, now time.Time) finding) (isN
 	return stored.Finding != last
 }
 
-// save writes nothing unless something has changed.
+// save writes nothing unless something has changed. The store of a set that failed to open is nil.
 func (s *findingStore) save() {
 	if s == nil {
 		return

@@ -16,7 +16,7 @@ func newTaskEndpoint(t *testing.T) *moodyEndpoint {
 	t.Helper()
 	m := newMoodyEndpoint(t, "api_key = 'FAKE-live'\ncheckin_path = 'checkin'\ntasks_path = 'tasks'\ntask_claim_path = 'claim/{taskId}'\njobs.checkin = 'off'")
 	m.on("tasks", answering(http.StatusOK, `[{"id":"1"},{"id":"2"},{"id":"3"},{"id":"4"},{"id":"5"},{"id":"6"}]`))
-	for _, id := range strings.Fields("1 2 3 4 5 6") {
+	for id := range strings.FieldsSeq("1 2 3 4 5 6") {
 		m.on("claim/"+id, answering(http.StatusOK, `{"success":true}`))
 	}
 	return m
@@ -41,7 +41,7 @@ func TestTasksThatAreNotCompletedDoNotStopTheOthers(t *testing.T) {
 	t.Parallel()
 	for _, status := range []int{http.StatusOK, http.StatusBadRequest} {
 		m := newTaskEndpoint(t)
-		for _, id := range strings.Fields("1 2 3") {
+		for id := range strings.FieldsSeq("1 2 3") {
 			m.on("claim/"+id, answering(status, `{"success":false,"message":"not completed yet"}`))
 		}
 		report := m.press("tasks", "failed failed failed ok ok ok")
