@@ -114,7 +114,7 @@ func chainRoute(name string, members []string, found []providers.Model) Route {
 
 // commonPart returns the smallest limits, the shared abilities and the highest cost of one or more models.
 func commonPart(models []providers.Model) providers.Model {
-	common := providers.Model{Images: true, Documents: true, Reasoning: true, Cost: models[0].Cost}
+	common := providers.Model{Images: true, Documents: true, Reasoning: true, Cost: models[0].Cost, Prices: models[0].Prices}
 	for _, model := range models {
 		common.ContextWindow = smallerKnown(common.ContextWindow, cmp.Or(model.ContextWindow, model.MaxInputTokens))
 		common.MaxInputTokens = smallerKnown(common.MaxInputTokens, cmp.Or(model.MaxInputTokens, model.ContextWindow))
@@ -123,6 +123,7 @@ func commonPart(models []providers.Model) providers.Model {
 		common.Documents = common.Documents && model.Documents
 		common.Reasoning = common.Reasoning && (model.Reasoning || len(model.ReasoningLevels) > 0)
 		common.Cost = higherCost(common.Cost, model.Cost)
+		common.Prices = higherPrices(common.Prices, model.Prices)
 		if common.ReasoningLevels == nil {
 			common.ReasoningLevels = slices.Clone(model.ReasoningLevels)
 		} else if len(model.ReasoningLevels) > 0 {
@@ -152,5 +153,19 @@ func higherCost(a, b providers.Cost) providers.Cost {
 		return b
 	default:
 		return a
+	}
+}
+
+// higherPrices leaves a price unknown if either model's is.
+func higherPrices(a, b providers.Prices) providers.Prices {
+	higher := func(x, y *float64) *float64 {
+		if x == nil || y == nil {
+			return nil
+		}
+		return new(max(*x, *y))
+	}
+	return providers.Prices{
+		Input: higher(a.Input, b.Input), Output: higher(a.Output, b.Output),
+		CacheRead: higher(a.CacheRead, b.CacheRead), CacheWrite: higher(a.CacheWrite, b.CacheWrite),
 	}
 }
