@@ -127,7 +127,7 @@ func (e *checker) checkProviders(ctx context.Context) (checks []Check, shapes []
 	recorded = e.statesAfterChat(ctx, recorded)
 	checks = adviseSetup(all)
 	for _, s := range all {
-		s.checks = append(s.checks, s.checkRecord(recorded)...)
+		s.checks = append(s.checkRecord(recorded), s.checks...)
 		for _, check := range s.checks {
 			check.source = s
 			checks = append(checks, check)
