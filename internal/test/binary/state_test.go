@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -317,4 +319,15 @@ func TestEachTraeRealmHasItsOwnStateUntilANewLogin(t *testing.T) {
 	again.RefreshToken += "-again"
 	w.importAccount(again)
 	wantVerdicts("global ready, cn not_checked")
+}
+
+func TestARefusedKeysRemedyNamesTheSettingInUse(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "key")
+	mustWork(t, os.WriteFile(file, []byte("FAKE-dead\n"), 0o600))
+	for setting, value := range map[string]string{"api_key": "'FAKE-dead'", "api_keys": "['FAKE-dead']", "api_key_file": "'" + file + "'"} {
+		m := newMoodyEndpoint(t, namedModel+setting+" = "+value)
+		m.cli(t, "provider", "test", "moody")
+		m.wantState(catalog.Failing, catalog.ByTest, "check "+setting+" under")
+	}
 }

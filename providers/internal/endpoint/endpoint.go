@@ -241,7 +241,7 @@ func (e *Endpoint) Refusal(reply upstream.ErrorReply) *providers.Error {
 	section := "[providers." + e.Name + "]"
 	switch {
 	case failure.Kind == providers.KindAuth:
-		failure.Hint = "check api_key under " + section
+		failure.Hint = "check " + e.keySetting() + " under " + section
 	case failure.Kind == providers.KindQuota:
 		failure.Code = "insufficient_quota" // Codex and Pi stop retrying at this code
 		failure.Hint = cmp.Or(failure.Hint, "add credit, raise the spending limit, or wait for it to renew")

@@ -28,3 +28,15 @@ func (e *Endpoint) KeyPlaces() (places []string) {
 	}
 	return places
 }
+
+// keySetting names the setting that holds the keys, or would hold one.
+func (e *Endpoint) keySetting() string {
+	switch {
+	case e.settings.APIKeyFile != "":
+		return "api_key_file"
+	case len(e.settings.APIKeys) > 0:
+		return "api_keys"
+	default:
+		return "api_key"
+	}
+}
