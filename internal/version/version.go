@@ -2,4 +2,4 @@
 package version
 
 // Number is the semantic version of x-adapter. The Node tool ended at 0.1.
-const Number = "0.2.0"
+const Number = "0.3.0"

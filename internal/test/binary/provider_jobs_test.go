@@ -122,7 +122,13 @@ func (r *relay) output(t *testing.T, args ...string) string {
 func (r *relay) keys(t *testing.T) []keypool.Key {
 	t.Helper()
 	listed := parse[jobs.Listing](t, r.output(t, "list")).Providers
-	return listed[len(listed)-1].Keys
+	for _, summary := range listed {
+		if summary.Provider == "relay" {
+			return summary.Keys
+		}
+	}
+	t.Fatal("the relay is not listed")
+	return nil
 }
 
 // overdue stops the gateway, and dates the last run of these jobs far back.

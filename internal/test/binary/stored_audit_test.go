@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/xadapter/x-adapter/internal/test/sim/doubaosim"
 )
 
 // A recording holds only what useEverything brings about, so a package that starts
@@ -16,7 +18,7 @@ func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
 	t.Parallel()
 	recorded := []string{
 		"internal/catalog", "internal/cli/connect", "internal/cli/declare", "internal/daemon", "providers/doubao/internal/doubaoaccount", "internal/cli/install", "internal/keypool",
-		"internal/ledger", "internal/logfile", "providers/trae/internal/traeaccount", "internal/jobs", "providers/doubao", "internal/visibility",
+		"internal/capture", "internal/ledger", "internal/logfile", "providers/trae/internal/traeaccount", "internal/jobs", "providers/doubao", "internal/visibility",
 		"providers/internal/adjust", "providers/internal/endpoint", "providers/internal/pricelist",
 	}
 	neverReadBack := []string{
@@ -58,8 +60,8 @@ func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
 func TestStoredFilesHoldNothingOfTheRecordingMachine(t *testing.T) {
 	t.Parallel()
 	rules := []struct{ what, found, allowed string }{
-		{"a path", `[\s"'=](/[\w.-]+){2,}`, `^.(` + storedHome + `/|` + storedBinary + `$|/bin/sh$|/v1/)`},
-		{"a host", `://[\w.-]+`, `^://(127\.0\.0\.1|relay\.example|opencode\.ai|[\w.-]+\.trae\.(ai|cn))$`},
+		{"a path", `[\s"'=](/[\w.-]+){2,}`, `^.(` + storedHome + `/|` + storedBinary + `$|/bin/sh$|/v1/|` + doubaosim.CatalogPath + `$)`},
+		{"a host", `://[\w.-]+`, `^://(127\.0\.0\.1|relay\.example|vendor\.test|opencode\.ai|[\w.-]+\.trae\.(ai|cn))$`},
 		{"a secret", `-----BEGIN|sk-[\w-]+|(Token|cookies)": "[^"]*`, `^sk-relay-\w+-0123456789$|FAKE`},
 	}
 	releases, err := os.ReadDir(storedDir)

@@ -1,7 +1,6 @@
 package binary
 
 import (
-	"io"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -46,6 +45,7 @@ type storedFixture struct {
 	doubao   *doubaosim.Server
 	relay    *relay
 	relayURL string
+	vendor   storedVendor
 	// fixture is a release's files as they were put into the home.
 	fixture map[string]string
 }
@@ -65,27 +65,16 @@ func newStoredFixture(t *testing.T) *storedFixture {
 		}
 	})
 	w.relayURL = relay.URL
-	w.home.Env = append(w.home.Env, "DOUBAO_BASE_URL="+doubao.URL, "X_ADAPTER_PORT="+unusedPort(t))
+	w.home.Env = append(w.home.Env, "DOUBAO_BASE_URL="+doubao.URL, "HTTP_PROXY="+relay.URL, "X_ADAPTER_PORT="+unusedPort(t))
 	return w
 }
 
-// serveRelay adds a price list and chats to the relay. It teaches an adjustment, and then makes a signed call.
 func (w *storedFixture) serveRelay(out http.ResponseWriter, req *http.Request) {
-	if req.URL.Path == "/api.json" {
-		_, _ = io.WriteString(out, `{"relay":{"models":{"m":{"cost":{"input":1,"output":2}}}}}`)
+	if req.Host == vendorHost {
+		w.vendor.ServeHTTP(out, req)
 		return
 	}
-	if req.URL.Path != "/v1/chat/completions" {
-		w.relay.ServeHTTP(out, req)
-		return
-	}
-	body, _ := io.ReadAll(req.Body)
-	if strings.Contains(string(body), "stream_options") {
-		http.Error(out, `{"error":{"message":"Unrecognized request argument supplied: stream_options"}}`, http.StatusBadRequest)
-		return
-	}
-	const call = `{"id":"call_1","function":{"name":"f","arguments":"{}"},"extra_content":{"google":{"thought_signature":"FAKE"}}}`
-	_, _ = io.WriteString(out, `{"choices":[{"message":{"tool_calls":[`+call+`]},"finish_reason":"tool_calls"}]}`)
+	w.relay.ServeHTTP(out, req)
 }
 
 func (w *storedFixture) ok(args ...string) string {
@@ -119,7 +108,6 @@ model_cache_ttl = "1h"
 type = "openai"
 base_url = "`+w.relayURL+`/v1"
 api_keys = ["`+relayKey+`", "`+relayDeadKey+`"]
-pricing_url = "`+w.relayURL+`/api.json#relay"
 quota_path = "quota"
 checkin_path = "checkin"
 tasks_path = "tasks"
@@ -127,6 +115,11 @@ task_claim_path = "claim/{taskId}"
 
 [providers.relay.jobs]
 tasks = "6h"
+
+[providers.vendor]
+type = "openai"
+base_url = "http://`+vendorHost+`/v1"
+pricing_url = "http://`+vendorHost+`/api.json#vendor"
 `)
 	w.importAccount(traesim.NewAccount(traesim.SG))
 	cn := traesim.NewAccount(traesim.CN)
@@ -145,9 +138,11 @@ tasks = "6h"
 	gateway.answers(traesim.SG)
 	gateway.answers(traesim.CN)
 	gateway.ask("doubao-work-auto").want(t, http.StatusOK, "")
-	if reply := gateway.ask("relay-m"); reply.status != http.StatusOK {
-		t.Errorf("the relay's chat gave %+v", reply)
+	w.ok("capture", "--for", "1h")
+	if reply := gateway.ask("vendor-m"); reply.status != http.StatusOK {
+		t.Errorf("the vendor's chat gave %+v", reply)
 	}
+	w.ok("capture", "--stop")
 	gateway.ask("relay-missing").want(t, http.StatusNotFound, "model_not_found")
 	for name, content := range filesBeforeConnect() {
 		w.home.write(t, name, content)
@@ -210,24 +205,15 @@ func TestStoredFilesOfThisReleaseAreKept(t *testing.T) {
 			mustWork(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 		}
 	}
+	varying := regexp.MustCompile(`\d{4}-\d\d-\d\d|[0-9a-f]{8}\.key$|/xa_\w+`)
 	kinds := func(files map[string]string) (names []string) {
 		for name := range maps.Keys(files) {
-			name = regexp.MustCompile(`\.[0-9a-f]{8}\.key$`).ReplaceAllString(name, ".key")
-			names = append(names, regexp.MustCompile(`\d{4}-\d\d-\d\d`).ReplaceAllString(name, "DAY"))
+			names = append(names, varying.ReplaceAllString(name, "*"))
 		}
 		slices.Sort(names)
 		return slices.Compact(names)
 	}
-	// Until a release records them, these kinds have their format tested where they are written.
-	recorded := readRelease(t, version.Number)
-	for _, name := range []string{
-		".x-adapter/cache/providers/relay.json", ".x-adapter/state/adjustments.json", ".x-adapter/state/adjustments.json.lock",
-		".x-adapter/state/signatures-relay.jsonl", ".x-adapter/cache/prices/relay.json",
-		".x-adapter/keys/added.key",
-	} {
-		recorded[name] = ""
-	}
-	if got, want := kinds(recorded), kinds(written); !slices.Equal(got, want) {
+	if got, want := kinds(readRelease(t, version.Number)), kinds(written); !slices.Equal(got, want) {
 		t.Errorf("%s has\n%q, and this build stores\n%q\nto record a release that has no directory, run: %s", dir, got, want, recordStored)
 	}
 }

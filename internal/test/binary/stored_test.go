@@ -30,10 +30,12 @@ import (
 // it shows nothing that a command succeeds. Each check looks for the content.
 func TestStoredFilesOfEveryReleaseAreUsedWhole(t *testing.T) {
 	t.Parallel()
-	checks := []struct {
+	type check struct {
 		name, files string
 		check       func(*storedFixture, []string)
-	}{
+	}
+	// Each release has these checks, and those of the releases before it.
+	added := map[string][]check{"0.2.0": {
 		{"Trae's sign-ins", `/auth\.json$`, (*storedFixture).usesTraeSignIns},
 		{"Doubao's login", `/doubao-work/config\.json$`, (*storedFixture).usesDoubaoLogin},
 		{"catalogs", `\.models\.json$`, (*storedFixture).usesCatalogs},
@@ -42,13 +44,22 @@ func TestStoredFilesOfEveryReleaseAreUsedWhole(t *testing.T) {
 		{"jobs", `/state/jobs\.json$`, (*storedFixture).usesJobs},
 		{"claims", `/state/claims\.json(\.lock)?$`, (*storedFixture).usesClaims},
 		{"connect", `/state/connect-|^\.(claude|codex|pi|config/opencode)/`, (*storedFixture).undoesConnect},
-		{"log", `\.jsonl$`, (*storedFixture).usesLog},
+		{"log", `/logs/.*\.jsonl$`, (*storedFixture).usesLog},
 		{"runtime", `/runtime/|/logs/.*\.log$`, (*storedFixture).startsOverLeftovers},
 		{"units", `^` + unitDir, (*storedFixture).usesUnits},
-	}
+	}, "0.3.0": {
+		{"list, adjustments and signatures", `/cache/providers/|/state/(adjustments\.json|signatures-)`, (*storedFixture).usesWhatTheVendorTaught},
+		{"prices", `/cache/prices/`, (*storedFixture).usesPrices},
+		{"provider states", `/state/providers\.json$`, (*storedFixture).usesProviderStates},
+		{"capture", `/captures/`, (*storedFixture).usesCapture},
+		{"daily totals", `/state/usage\.jsonl`, (*storedFixture).usesDailyTotals},
+		{"added key", `/keys/.*\.key$`, (*storedFixture).usesAddedKey},
+	}}
+	var checks []check
 	releases, err := os.ReadDir(storedDir)
 	mustWork(t, err)
 	for _, release := range releases {
+		checks = append(checks, added[release.Name()]...)
 		files := readRelease(t, release.Name())
 		unchecked := maps.Clone(files)
 		for _, c := range checks {
@@ -302,8 +313,13 @@ func (w *storedFixture) usesLog(names []string) {
 	if got := w.ok("logs", "-n", "all"); got != stored {
 		w.t.Errorf("logs printed\n%s\nwant\n%s", got, stored)
 	}
+	wantWhole(w.t, member(w.t, w.ok("usage"), "total"), w.sumOfLog(stored), "")
+}
+
+// sumOfLog returns the total that `usage` must give for a log.
+func (w *storedFixture) sumOfLog(log string) string {
 	var requests, failures, input, output int
-	for line := range strings.Lines(stored) {
+	for line := range strings.Lines(log) {
 		if fields := leaves(w.t, line); fields["/protocol"] != "" {
 			if requests++; fields["/status"] != "200" {
 				failures++
@@ -312,8 +328,7 @@ func (w *storedFixture) usesLog(names []string) {
 			input, output = input+parse[int](w.t, fields["/input_tokens"]), output+parse[int](w.t, fields["/output_tokens"])
 		}
 	}
-	want := fmt.Sprintf(`{"requests":%d,"errors":%d,"inputTokens":%d,"outputTokens":%d}`, requests, failures, input, output)
-	wantWhole(w.t, member(w.t, w.ok("usage"), "total"), want, "")
+	return fmt.Sprintf(`{"requests":%d,"errors":%d,"inputTokens":%d,"outputTokens":%d}`, requests, failures, input, output)
 }
 
 // What a crash leaves must not pass for a running gateway, nor keep a new one out.
