@@ -64,6 +64,8 @@ func (g *Gateway) listModels(x *exchange) error {
 	list := modellist.List{Routes: selection.Apply(offered), Default: x.cfg.DefaultModel}
 
 	switch agent := strings.ToLower(x.r.UserAgent()); {
+	case x.r.URL.Query().Get("catalog") == "codex":
+		return x.sendJSON(list.CodexCatalog())
 	case strings.Contains(agent, "codex"):
 		return x.sendJSON(list.Codex())
 	case strings.Contains(agent, "claude"):

@@ -70,6 +70,34 @@ func TestModelListSpeaksEachDialect(t *testing.T) {
 	}
 }
 
+func TestCodexCatalogOffersOnlyWhatCodexCanUse(t *testing.T) {
+	r := start(t, "", listing("p",
+		providers.Model{ID: "a", Metadata: json.RawMessage(`{"upgrade":true}`)},
+		providers.Model{ID: "b", ContextWindow: 200_000, Images: true, ReasoningLevels: []string{"low"}, DefaultReasoningLevel: "low"},
+		providers.Model{ID: "c", ContextWindow: 4096, ReasoningLevels: []string{"none"}},
+	))
+	body := r.get("/v1/models?catalog=codex&client_version=1").wantOK(t).body
+	for _, c := range []struct {
+		model int
+		field string
+		want  any
+	}{
+		{0, "context_window", 128_000.0},
+		{0, "default_reasoning_level", nil},
+		{0, "upgrade", nil}, // to Codex, it is an object
+		{1, "slug", "p-b"},
+		{1, "description", "200k context, reasoning, images"},
+		{1, "default_reasoning_level", "low"},
+		{1, "visibility", "list"},
+		{2, "visibility", "hide"},
+		{2, "supported_reasoning_levels", []any{}},
+	} {
+		if got := at(t, body, "models", c.model, c.field); !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s of model %d = %v, want %v", c.field, c.model, got, c.want)
+		}
+	}
+}
+
 func TestModelListByCost(t *testing.T) {
 	priced := func(id string, multiplier float64) providers.Model {
 		return providers.Model{ID: id, Cost: providers.Cost{Multiplier: &multiplier, Source: "a list"}}
