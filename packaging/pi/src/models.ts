@@ -11,6 +11,8 @@ export interface ListedModel {
   input_modalities?: string[];
   context_window?: number;
   max_output_tokens?: number;
+  /** In US dollars per million tokens. Null is unknown. */
+  prices?: { input: number | null; output: number | null; cache_read: number | null; cache_write: number | null };
 }
 
 const assumedWindow = 128_000;
@@ -19,6 +21,7 @@ const assumedMaxOutput = 64_000;
 export function toPiModel(model: ListedModel): ProviderModelConfig {
   const load = typeof model.model_load_percent === "number" ? ` · Model load: ${model.model_load_percent}%` : "";
   const offered = (level: string) => (model.supported_reasoning_levels?.some((l) => l.effort === level) ? level : null);
+  const input = model.prices?.input ?? 0;
   return {
     id: model.slug,
     name: printable(model.display_name || model.slug) + load,
@@ -33,7 +36,12 @@ export function toPiModel(model: ListedModel): ProviderModelConfig {
       max: offered("max"),
     },
     input: model.input_modalities?.includes("image") ? ["text", "image"] : ["text"],
-    cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
+    cost: {
+      input,
+      output: model.prices?.output ?? 0,
+      cacheRead: model.prices?.cache_read ?? input,
+      cacheWrite: model.prices?.cache_write ?? input,
+    },
     contextWindow: model.context_window || assumedWindow,
     maxTokens: model.max_output_tokens || assumedMaxOutput,
     // "openrouter" makes Pi send x-session-id.
