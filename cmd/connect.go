@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,11 +17,15 @@ import (
 
 // connectResult is the output of `connect`. An undo has neither a model nor a gateway.
 type connectResult struct {
-	Client  string `json:"client"`
-	Model   string `json:"model,omitzero"`
-	URL     string `json:"url,omitzero"`
-	Running *bool  `json:"running,omitzero"`
-	Written bool   `json:"written"`
+	Client string `json:"client"`
+	Model  string `json:"model,omitzero"`
+	URL    string `json:"url,omitzero"`
+	// Window is that of Model, and Models are those that were written for the client's picker.
+	Window     int      `json:"contextWindowTokens,omitzero"`
+	SmallModel string   `json:"smallModel,omitzero"`
+	Models     []string `json:"models,omitempty"`
+	Running    *bool    `json:"running,omitzero"`
+	Written    bool     `json:"written"`
 	connect.Report
 }
 
@@ -33,15 +38,19 @@ func (a *app) connectCommand() *cobra.Command {
 }
 
 func (a *app) connectClientCommand(client connect.Client) *cobra.Command {
-	var model string
+	var model, small string
 	var undo, dryRun bool
 	cmd := &cobra.Command{
 		Use:   client.Name,
-		Short: "Write the gateway's address, its token and a model into " + client.Title + "'s settings",
+		Short: "Write the gateway's address, its token and its models into " + client.Title + "'s settings",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if undo && cmd.Flags().Changed("model") {
-				return misuse(cmd, "--undo takes no --model")
+			choice := modelChoice{model: model}
+			if cmd.Flags().Changed("small-model") {
+				choice.small = &small
+			}
+			if undo && (cmd.Flags().Changed("model") || choice.small != nil) {
+				return misuse(cmd, "--undo takes no model")
 			}
 			editor, err := a.editorFor(client)
 			if err != nil {
@@ -51,7 +60,7 @@ func (a *app) connectClientCommand(client connect.Client) *cobra.Command {
 			if undo {
 				return a.undoConnect(cmd.Context(), editor)
 			}
-			err = a.connect(cmd.Context(), editor, model)
+			err = a.connect(cmd.Context(), editor, choice)
 			if errors.Is(err, errCancelled) {
 				fmt.Fprintln(os.Stderr, "Cancelled.")
 				return nil
@@ -59,7 +68,10 @@ func (a *app) connectClientCommand(client connect.Client) *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&model, "model", "", "use the model with this `ID`; without it, choose from a list, or in a script take default_model")
+	cmd.Flags().StringVar(&model, "model", "", "start with the model that has this `ID`; without it, choose from a list, or in a script take default_model")
+	if client.HasSmallModel {
+		cmd.Flags().StringVar(&small, "small-model", "", "give titles and other small jobs to the model with this `ID`; it is kept until you pass another, or \"\"")
+	}
 	cmd.Flags().BoolVar(&dryRun, "print", false, "show the changes, and write nothing")
 	cmd.Flags().BoolVar(&undo, "undo", false, "restore the earlier settings")
 	return cmd
@@ -80,33 +92,36 @@ func (a *app) connectClient(ctx context.Context, client connect.Client, model st
 	if err != nil {
 		return connectResult{}, err
 	}
-	return a.editClient(ctx, editor, model)
+	return a.editClient(ctx, editor, modelChoice{model: model})
 }
 
-func (a *app) editClient(ctx context.Context, editor connect.Editor, model string) (connectResult, error) {
-	route, err := a.chooseModel(ctx, editor.Client, model)
+func (a *app) editClient(ctx context.Context, editor connect.Editor, choice modelChoice) (connectResult, error) {
+	target, notes, err := a.chooseTarget(ctx, editor.Client, choice)
 	if err != nil {
 		return connectResult{}, err
 	}
 	gateway := statusOf(ctx, a.cfg.RuntimeDir).Daemon
-	target := targetFor(route, a.cfg, gateway)
+	target.URL = gatewayURL(a.cfg, gateway)
 	report, err := editor.Connect(ctx, target)
 	if err != nil {
 		return connectResult{}, err
 	}
-	report.Notes = append(report.Notes, gatewayNotes(ctx, target, a.cfg, gateway)...)
+	report.Notes = slices.Concat(notes, report.Notes, gatewayNotes(ctx, target, a.cfg, gateway))
 	return connectResult{
-		Client:  editor.Client.Name,
-		Model:   target.Model,
-		URL:     target.URL,
-		Running: new(gateway != nil),
-		Written: !editor.DryRun && len(report.Files) > 0,
-		Report:  report,
+		Client:     editor.Client.Name,
+		Model:      target.Model,
+		URL:        target.URL,
+		Window:     target.Window(),
+		SmallModel: target.SmallModel,
+		Models:     target.ModelIDs(),
+		Running:    new(gateway != nil),
+		Written:    !editor.DryRun && len(report.Files) > 0,
+		Report:     report,
 	}, nil
 }
 
-func (a *app) connect(ctx context.Context, editor connect.Editor, model string) error {
-	result, err := a.editClient(ctx, editor, model)
+func (a *app) connect(ctx context.Context, editor connect.Editor, choice modelChoice) error {
+	result, err := a.editClient(ctx, editor, choice)
 	if err != nil {
 		return err
 	}
@@ -118,7 +133,8 @@ func (a *app) connect(ctx context.Context, editor connect.Editor, model string) 
 		case editor.DryRun:
 			result.describe(w, "Nothing was written. To make these changes, leave out --print.")
 		default:
-			result.describe(w, fmt.Sprintf("%s now uses %s at %s. Run: %s\nTo go back: x-adapter connect %[4]s --undo", title, cell(result.Model), result.URL, result.Client))
+			result.describe(w, fmt.Sprintf("%s now uses %s at %s. Run: %s\n%sTo go back: x-adapter connect %[4]s --undo",
+				title, cell(result.Model), result.URL, result.Client, result.pickerAdvice()))
 		}
 	})
 	return nil
@@ -143,16 +159,29 @@ func (a *app) undoConnect(ctx context.Context, editor connect.Editor) error {
 	return nil
 }
 
+func (r connectResult) pickerAdvice() string {
+	if len(r.Models) < 2 {
+		return ""
+	}
+	return "To switch models there, type /model.\n"
+}
+
 func (r connectResult) describe(w io.Writer, outcome string) {
 	for _, file := range r.Files {
 		fmt.Fprintf(w, "%s (%s)\n", file.Path, file.Action)
 		for _, change := range file.Changes {
+			if change.OfList && r.Written { // it can be hundreds of lines, which --print shows
+				continue
+			}
 			if change.From != "" {
 				fmt.Fprintf(w, "  - %s = %s\n", cell(change.Key), cell(change.From))
 			}
 			if change.To != "" {
 				fmt.Fprintf(w, "  + %s = %s\n", cell(change.Key), cell(change.To))
 			}
+		}
+		if file.ChangesList() && r.Written {
+			fmt.Fprintln(w, "  and the list of models")
 		}
 		if file.Mode != "" {
 			fmt.Fprintln(w, "  mode", file.Mode)

@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -18,6 +17,36 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
+// modelChoice is what the command line says of the models. small is nil if it says nothing of that one.
+type modelChoice struct {
+	model string
+	small *string
+}
+
+// chooseTarget finds the models for a client, and leaves the URL to the caller.
+func (a *app) chooseTarget(ctx context.Context, client connect.Client, choice modelChoice) (_ connect.Target, notes []string, err error) {
+	chosen, err := a.chooseModel(ctx, client, choice.model)
+	if err != nil {
+		return connect.Target{}, nil, err
+	}
+	var small catalog.Route
+	if choice.small != nil && *choice.small != "" {
+		small, err = a.chooseModel(ctx, client, *choice.small)
+		if err != nil {
+			return connect.Target{}, nil, err
+		}
+	}
+	if earlier := client.Connection(os.Getenv).SmallModel; choice.small == nil && earlier != "" {
+		small, err = a.chooseModel(ctx, client, earlier)
+		if err != nil {
+			notes = append(notes, fmt.Sprintf("The small model, %s, is not available, so %s takes its place.", earlier, chosen.ID))
+		}
+	}
+	target := connect.NewTarget(ctx, a.set, chosen, small)
+	target.Token = a.cfg.Server.ClientToken
+	return target, notes, ctx.Err()
+}
+
 // chooseModel finds the model that was named, or else asks for one, or else takes the default.
 func (a *app) chooseModel(ctx context.Context, client connect.Client, name string) (catalog.Route, error) {
 	set, err := a.openProviders()
@@ -30,12 +59,9 @@ func (a *app) chooseModel(ctx context.Context, client connect.Client, name strin
 			return catalog.Route{}, err
 		}
 	}
-	route, err := set.Resolve(ctx, name)
+	route, err := connect.Resolve(ctx, set, name)
 	if err != nil {
 		return catalog.Route{}, err
-	}
-	if route.Members != nil && strings.Contains(route.ID, "*") {
-		route.ID = strings.TrimSpace(name) // a chain under a pattern is reached only by a name that matches
 	}
 	if route.Model.Unsupported != "" {
 		return catalog.Route{}, &providers.Error{
@@ -92,22 +118,12 @@ func (a *app) offerModels(ctx context.Context, set *catalog.Set, client connect.
 	}
 }
 
-// targetFor takes the address from the gateway, which is nil if none is running.
-func targetFor(route catalog.Route, cfg *config.Config, gateway *control.Daemon) connect.Target {
-	target := connect.Target{
-		URL: "http://" + cfg.Server.Address(), Token: cfg.Server.ClientToken, Model: route.ID, Inputs: []string{"text"},
-		Window: cmp.Or(route.Model.ContextWindow, route.Model.MaxInputTokens), MaxOutput: route.Model.MaxOutputTokens,
-	}
+// gatewayURL takes the address from the gateway, which is nil if none is running.
+func gatewayURL(cfg *config.Config, gateway *control.Daemon) string {
 	if gateway != nil {
-		target.URL = gateway.URL
+		return gateway.URL
 	}
-	if limit := cfg.Limits.OutputTokens; limit > 0 { // a request for more is refused
-		target.MaxOutput = min(target.MaxOutput, limit)
-	}
-	if route.Model.Images {
-		target.Inputs = append(target.Inputs, "image")
-	}
-	return target
+	return "http://" + cfg.Server.Address()
 }
 
 // gatewayNotes says what would still keep the client from getting an answer.

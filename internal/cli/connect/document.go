@@ -200,6 +200,11 @@ func newline(text string) string {
 	return "\n"
 }
 
+// withNewlinesOf gives a value of several lines the line endings of a text.
+func withNewlinesOf(text, value string) string {
+	return strings.NewReplacer("\r\n", newline(text), "\n", newline(text)).Replace(value)
+}
+
 func lineStart(text string, offset int) int { return strings.LastIndexByte(text[:offset], '\n') + 1 }
 
 // lineEnd returns the offset after the line's newline, or the end of the text.

@@ -1,7 +1,6 @@
 package connect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/xadapter/x-adapter/internal/filelock"
 	"github.com/xadapter/x-adapter/internal/statefile"
@@ -54,10 +52,32 @@ func (e Editor) Connect(ctx context.Context, target Target) (report Report, err 
 	return report, nil
 }
 
+// ListIsOutdated reports whether Connect has written the client's files, and would now change its list of models.
+func (e Editor) ListIsOutdated(ctx context.Context, target Target) bool {
+	e.DryRun = true
+	paths, unlock, err := e.begin(ctx)
+	if err != nil {
+		return false
+	}
+	defer unlock()
+
+	earlier := e.undoFile().Load()
+	if !slices.ContainsFunc(earlier, func(r undoEntry) bool { return r.Path == paths[0] }) {
+		return false
+	}
+	var report Report
+	if _, _, err := e.prepare(paths, earlier, target, &report); err != nil {
+		return false
+	}
+	return slices.ContainsFunc(report.Files, FileChange.ChangesList)
+}
+
 // prepare edits the client's files in memory, and returns them with the new content of the undo file.
 func (e Editor) prepare(paths []string, earlier []undoEntry, target Target, report *Report) (entries []undoEntry, docs []*document, err error) {
 	entries = slices.Clone(earlier)
-	for i, settings := range e.Client.settings(withDefaults(target, report)) {
+	holdsToken := target.Token != ""
+	target = target.complete(e.Client, e.Getenv)
+	for i, settings := range e.Client.settings(target) {
 		doc, err := open(paths[i])
 		if err != nil {
 			return nil, nil, err
@@ -68,7 +88,7 @@ func (e Editor) prepare(paths []string, earlier []undoEntry, target Target, repo
 			entries = append(entries, undoEntry{Path: doc.path, Own: doc.onDisk, Written: doc.onDisk})
 		}
 		last := entries[at].inForce(doc)
-		entries[at], err = apply(doc, last, settings, target.Token != "", report)
+		entries[at], err = apply(doc, last, settings, holdsToken, report)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -77,7 +97,7 @@ func (e Editor) prepare(paths []string, earlier []undoEntry, target Target, repo
 		}
 		docs = append(docs, doc)
 	}
-	report.noteOverrides(e.Client, docs[len(docs)-1], e.Getenv)
+	report.noteAll(e.Client, target, docs, e.Getenv)
 	return entries, docs, nil
 }
 
@@ -95,20 +115,6 @@ func (e Editor) dropPrevious(entries []undoEntry, paths []string) {
 	}
 }
 
-// withDefaults fills in what a target lacks, and adds a note for each assumption.
-func withDefaults(target Target, report *Report) Target {
-	target.Model = strings.ToValidUTF8(target.Model, "\uFFFD")
-	target.Token = cmp.Or(target.Token, noToken)
-	if target.Window == 0 {
-		target.Window = assumedWindow
-		report.note("The model's context window is not known, so 128,000 tokens are assumed.")
-	}
-	if target.MaxOutput == 0 {
-		report.note("The model's output limit is not known, so the client's own applies.")
-	}
-	return target
-}
-
 // apply puts settings into doc, in place of those of the last edit, and returns the new undo entry.
 func apply(doc *document, last undoEntry, settings []setting, holdsToken bool, report *Report) (undoEntry, error) {
 	before, own := *doc, *doc
@@ -116,12 +122,10 @@ func apply(doc *document, last undoEntry, settings []setting, holdsToken bool, r
 		return undoEntry{}, err
 	}
 	obsolete := slices.DeleteFunc(slices.Clone(last.Settings), func(old setting) bool {
-		return slices.ContainsFunc(settings, func(s setting) bool { return slices.Equal(s.Key, old.Key) })
+		return slices.ContainsFunc(settings, func(s setting) bool { return old.Key.within(s.Key) })
 	})
 	for i, s := range settings {
-		if s.merge != nil {
-			settings[i].Value = s.merge(own.source(s.Key))
-		}
+		settings[i].Value = withNewlinesOf(doc.text, s.valueOver(own.source(s.Key)))
 		if _, err := doc.put(s.Key, settings[i].Value); err != nil {
 			return undoEntry{}, err
 		}

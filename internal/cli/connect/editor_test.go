@@ -24,11 +24,14 @@ const (
 )
 
 func modelA() Target {
-	return Target{URL: "http://127.0.0.1:10100", Token: "FAKE-token", Model: "p-a", Window: 200_000, MaxOutput: 8000, Inputs: []string{"text"}}
+	return Target{URL: "http://127.0.0.1:10100", Token: "FAKE-token", Model: "p-a", searches: true, models: []providers.Model{
+		{ID: "p-a", ContextWindow: 200_000, MaxOutputTokens: 8000, Reasoning: true},
+		{ID: "p-second", ContextWindow: 120_000},
+	}}
 }
 
 func modelB() Target {
-	return Target{URL: "http://127.0.0.1:10101", Token: "FAKE-other", Model: "p-b", Inputs: []string{"text", "image"}}
+	return Target{URL: "http://127.0.0.1:10101", Token: "FAKE-other", Model: "p-b", models: []providers.Model{{ID: "p-b", Images: true}}}
 }
 
 // user is a throwaway home with one client.
@@ -143,12 +146,17 @@ func wantIn(t *testing.T, text string, parts ...string) {
 	}
 }
 
+// notesBesideAutoMode leaves out the note that Claude Code gets in every new home.
+func notesBesideAutoMode(report Report) []string {
+	return slices.DeleteFunc(slices.Clone(report.Notes), func(note string) bool { return strings.HasPrefix(note, "In auto mode") })
+}
+
 func TestAnEmptyHomeIsEmptyAgain(t *testing.T) {
 	limits := map[string][]string{
 		"claude":   {`"CLAUDE_CODE_MAX_CONTEXT_TOKENS": "200000"`, `"CLAUDE_CODE_MAX_OUTPUT_TOKENS": "8000"`, `"ANTHROPIC_DEFAULT_HAIKU_MODEL": "p-a"`},
-		"codex":    {"model_context_window = 200000"},
+		"codex":    {`model_catalog_url = "http://127.0.0.1:10100/v1/models?catalog=codex"`},
 		"pi":       {`"contextWindow":200000,"maxTokens":8000`, `"sendSessionAffinityHeaders": true`},
-		"opencode": {`"context": 200000`, `"output": 8000`},
+		"opencode": {`"context":200000`, `"output":8000`},
 	}
 	for _, client := range Clients() {
 		t.Run(client.Name, func(t *testing.T) {
@@ -158,7 +166,7 @@ func TestAnEmptyHomeIsEmptyAgain(t *testing.T) {
 			planned := u.connect(modelA())
 			u.wantDisk(empty)
 			u.DryRun = false
-			if made := u.connect(modelA()); !same(made, planned) || len(made.Notes) > 0 {
+			if made := u.connect(modelA()); !same(made, planned) || len(notesBesideAutoMode(made)) > 0 {
 				t.Errorf("it made %+v, want %+v and no notes", made, planned)
 			}
 			file := planned.Files[0].Path[len(u.home):]
@@ -187,11 +195,10 @@ func TestAnEmptyHomeIsEmptyAgain(t *testing.T) {
 
 func TestEditsFollowTheFilesStyle(t *testing.T) {
 	u := newUser(t, codex())
-	u.write(codexFile, "model = 'mine' # why\n\n# Tools\n[tools]\n  view = true\n[model_providers.x-adapter]\n  env_key = 'KEY'\n  stream_max_retries = 1")
+	u.write(codexFile, "model = 'mine' # why\n\n# Tools\n[tools]\n  view = true\n[model_providers.x-adapter]\n  env_key = 'KEY'\n  wire_api = 'chat'\n  stream_max_retries = 1")
 	u.connect(modelA())
 	u.wantFile(codexFile, `model = "p-a" # why
 model_provider = "x-adapter"
-model_context_window = 200000
 
 # Tools
 [tools]
@@ -200,6 +207,7 @@ model_context_window = 200000
   stream_max_retries = 1
   name = "x-adapter"
   base_url = "http://127.0.0.1:10100/v1"
+  model_catalog_url = "http://127.0.0.1:10100/v1/models?catalog=codex"
   experimental_bearer_token = "FAKE-token"`)
 
 	u = newUser(t, pi())
@@ -325,6 +333,7 @@ func TestReportsHoldNoCredential(t *testing.T) {
 		u := newUser(t, client)
 		u.write(claudeFile, `{"env": {"ANTHROPIC_AUTH_TOKEN": "FAKE-own", "ANTHROPIC_BASE_URL": "https://me:FAKE@example.test"}}`)
 		u.write(piFile, `{"providers": {"x-adapter": {"models": [{"id": "mine", "headers": {"key": "FAKE-own"}}]}}}`)
+		u.write(openCodeJSON, `{"provider": {"x-adapter": {"models": {"p-a": {"headers": {"key": "FAKE-own"}}}}}}`)
 		shown := string(jsonx.Marshal([]Report{u.connect(modelA()), u.connect(modelB()), u.undo()}))
 		if strings.Contains(shown, "FAKE") || !strings.Contains(shown, redacted) {
 			t.Errorf("%s showed %s", client.Name, shown)
@@ -336,10 +345,12 @@ func TestHostileNamesStayText(t *testing.T) {
 	for _, client := range Clients() {
 		u, target := newUser(t, client), modelA()
 		target.Model = "p-\"\n[evil]\\ '#\x1b[2J\x7f{file:x} //\u2028"
+		target.models[0].ID = target.Model
 		target.Token = "!$HOME$!{env:HOME}"
 		u.connect(target)
 		u.wantConnected(target)
 		target.Model = "p-\xff"
+		target.models[0].ID = target.Model
 		u.connect(target)
 	}
 }
@@ -371,7 +382,7 @@ func TestRivalSettingsAreNamed(t *testing.T) {
 	u := newUser(t, claude())
 	u.write(claudeFile, `{"env": {"CLAUDE_CODE_USE_BEDROCK": "1", "CLAUDE_CODE_USE_FOUNDRY": "0"}}`)
 	u.env["CLAUDE_CODE_USE_VERTEX"] = "1"
-	notes := u.connect(modelA()).Notes
+	notes := notesBesideAutoMode(u.connect(modelA()))
 	if len(notes) != 2 || !strings.Contains(notes[0], "BEDROCK") || !slices.ContainsFunc(notes, func(n string) bool { return strings.Contains(n, "variable CLAUDE_CODE_USE_VERTEX") }) {
 		t.Errorf("the notes are %q, want one for Bedrock and one for Vertex", notes)
 	}

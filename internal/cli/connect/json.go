@@ -51,6 +51,9 @@ func isPlainJSON(text string) bool {
 	return err == nil && root.IsStandard()
 }
 
+// hasComment takes the text between two tokens.
+func hasComment(gap string) bool { return strings.Trim(gap, whitespace) != "" }
+
 // descend follows a key as far as it exists, and returns the last value with its depth.
 func descend(text string, at key) (value hujson.Value, depth int) {
 	value, _ = parseJSON(text)
@@ -165,7 +168,9 @@ func (jsonSyntax) remove(text string, at key) string {
 		text = text[:separator] + text[separator+1:]
 	}
 	// The line break before it must stay if more follows on its line: it may end a comment.
-	if restOfLineIsBlank(text, end) || !strings.Contains(string(members[i].Name.BeforeExtra), "\n") {
+	gap := string(members[i].Name.BeforeExtra)
+	onlyBraceFollows := text[end] == '}' && !hasComment(gap)
+	if restOfLineIsBlank(text, end) || onlyBraceFollows || !strings.Contains(gap, "\n") {
 		start = len(strings.TrimRight(text[:start], whitespace))
 	}
 	text = text[:start] + text[end:]
@@ -174,38 +179,4 @@ func (jsonSyntax) remove(text string, at key) string {
 		text = text[:separator] + text[separator+1:]
 	}
 	return text
-}
-
-// withElement returns the source of an array with element in place of the object that
-// has this id, or else after the others.
-func withElement(list, id, element string) string {
-	root, _ := parseJSON(list)
-	array, ok := root.Value.(*hujson.Array)
-	if !ok {
-		return "[" + element + "]"
-	}
-	if len(array.Elements) == 0 {
-		return "[" + element + list[1:] // it may hold a comment
-	}
-	for _, old := range array.Elements {
-		members, i := member(old, "id")
-		if i < 0 {
-			continue
-		}
-		oldID := list[members[i].Value.StartOffset:members[i].Value.EndOffset]
-		if jsonx.Text(jsonx.Value(oldID)) == id {
-			return withMembers(list, old, element)
-		}
-	}
-	last := array.Elements[len(array.Elements)-1]
-	return appendItem(list, root, &item{last, last}, element)
-}
-
-// withMembers copies the members of from into an object within text. The object keeps its other members.
-func withMembers(text string, object hujson.Value, from string) string {
-	merged := text[object.StartOffset:object.EndOffset]
-	for _, m := range jsonx.Members([]byte(from)) {
-		merged, _ = jsonSyntax{}.set(merged, key{m.Name}, string(m.Value)) // cannot fail at the top of an object
-	}
-	return text[:object.StartOffset] + merged + text[object.EndOffset:]
 }

@@ -3,7 +3,6 @@ package connect
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Report is what an edit changed, or would change. It holds no credential.
@@ -29,6 +28,13 @@ type Change struct {
 	Key  string `json:"key"`
 	From string `json:"from,omitzero"`
 	To   string `json:"to,omitzero"`
+	// OfList says that the key is a part of the list of models.
+	OfList bool `json:"-"`
+}
+
+// ChangesList reports whether the edit changes the list of models.
+func (f FileChange) ChangesList() bool {
+	return slices.ContainsFunc(f.Changes, func(change Change) bool { return change.OfList })
 }
 
 // add lists the settings in which two states of a file differ.
@@ -47,7 +53,7 @@ func (r *Report) add(before, after *document, settings []setting) {
 	}
 	for _, s := range settings {
 		if before.source(s.Key) != after.source(s.Key) {
-			file.Changes = append(file.Changes, Change{Key: s.Key.String(), From: s.show(before), To: s.show(after)})
+			file.Changes = append(file.Changes, Change{Key: s.Key.String(), From: s.show(before), To: s.show(after), OfList: s.Role.isOfList()})
 		}
 	}
 	r.Files = append(r.Files, file)
@@ -55,20 +61,4 @@ func (r *Report) add(before, after *document, settings []setting) {
 
 func (r *Report) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
-}
-
-// noteOverrides names what may keep the client from using our settings. doc is its last file.
-func (r *Report) noteOverrides(c Client, doc *document, getenv func(string) string) {
-	isOn := func(value string) bool { return !slices.Contains([]string{"", "0", "false", "null", "[]"}, value) }
-	for _, override := range c.overrides {
-		source := doc.source(override)
-		if isOn(strings.Trim(source, `"`)) && !strings.Contains(source, providerID) {
-			r.note("%s in %s takes precedence over these settings. Remove it if %s uses another model.", override, doc.path, c.Title)
-		} else if source == "" && override[0] == "env" && isOn(getenv(override[1])) {
-			r.note("The variable %s takes precedence over these settings. Unset it if %s uses another model.", override[1], c.Title)
-		}
-	}
-	if c.plainJSON && !isPlainJSON(doc.text) {
-		r.note("%s does not read %s while that has a comment or a trailing comma. Remove them.", c.Title, doc.path)
-	}
 }

@@ -94,7 +94,11 @@ func (r undoEntry) restore(doc *document, settings []setting) (notes []string, e
 			continue
 		}
 		switch {
-		case !doc.holds(s.Key, s.Value):
+		case !s.isIn(doc) && s.Role == piModels:
+			if _, err := doc.put(s.Key, withoutOurs(doc.source(s.Key), s.Value, earlier)); err != nil {
+				return nil, err
+			}
+		case !s.isIn(doc):
 			notes = append(notes, fmt.Sprintf("%s has been changed in %s since, and stays as it is.", s.Key, doc.path))
 		case s.Role == anchored && earlier == "":
 			anchors = append(anchors, s)

@@ -1,10 +1,14 @@
 package binary
 
 import (
+	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/xadapter/x-adapter/internal/cli/doctor"
 )
 
 const codexFile = ".codex/config.toml"
@@ -61,4 +65,117 @@ func TestConnectFollowsTheRunningGateway(t *testing.T) {
 
 	h.Env = nil
 	wantText(t, h.ok(t, "connect", "codex", "--model", "a-one", "--print"), "wants another token")
+}
+
+func TestConnectOffersEveryVisibleModel(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	h.write(t, tomlFile, "aliases.main = ['a-one', 'a-two']\n"+listing("a", "one", "two", "three"))
+	h.ok(t, "models", "hide", "a-three")
+	for _, client := range []string{"claude", "pi", "opencode"} {
+		result := parse[struct {
+			Models []string `json:"models"`
+		}](t, h.ok(t, "connect", client, "--model", "a-one"))
+		if got, want := strings.Join(result.Models, " "), "a-one a-two main"; got != want {
+			t.Errorf("%s got the models %s, want %s", client, got, want)
+		}
+	}
+	// The gateway's catalog lacks a hidden model, so Codex needs its window in the file.
+	h.ok(t, "connect", "codex", "--model", "a-three")
+	wantText(t, h.read(t, codexFile), "model_context_window = 128000")
+	h.ok(t, "connect", "codex", "--model", "a-one")
+	if written := h.read(t, codexFile); strings.Contains(written, "model_context_window") {
+		t.Errorf("one window would limit every model:\n%s", written)
+	}
+}
+
+func TestConnectKeepsTheSmallModel(t *testing.T) {
+	t.Parallel()
+	const file, haiku = ".claude/settings.json", `"ANTHROPIC_DEFAULT_HAIKU_MODEL": `
+	h := newHome(t)
+	h.write(t, tomlFile, listing("a", "one", "two", "small"))
+	h.fails(t, "model_not_found", "connect", "claude", "--model", "a-one", "--small-model", "a-smal")
+	h.fails(t, "invalid_usage", "connect", "codex", "--small-model", "a-small")
+	h.ok(t, "connect", "claude", "--model", "a-one", "--small-model", "a-small")
+	h.ok(t, "connect", "claude", "--model", "a-two")
+	wantText(t, h.read(t, file), haiku+`"a-small"`)
+	h.ok(t, "connect", "claude", "--model", "a-two", "--small-model", "")
+	wantText(t, h.read(t, file), haiku+`"a-two"`)
+
+	h.ok(t, "connect", "claude", "--model", "a-one", "--small-model", "a-small")
+	h.write(t, tomlFile, listing("a", "one"))
+	wantText(t, h.ok(t, "connect", "claude", "--model", "a-one"), "a-small, is not available")
+	wantText(t, h.read(t, file), haiku+`"a-one"`)
+}
+
+func TestConnectAfterAnEarlierRelease(t *testing.T) {
+	t.Parallel()
+	const stored = "testdata/stored/0.2.0/"
+	for client, files := range map[string][]string{
+		"claude":   {".claude/settings.json"},
+		"codex":    {codexFile},
+		"pi":       {".pi/agent/models.json", ".pi/agent/settings.json"},
+		"opencode": {".config/opencode/opencode.json"},
+	} {
+		h := newHome(t)
+		h.write(t, tomlFile, listing("relay", "m", "n"))
+		for _, name := range append(files, ".x-adapter/state/connect-"+client+".json") {
+			content, err := os.ReadFile(stored + name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			h.write(t, name, strings.ReplaceAll(string(content), "/home/user", h.Dir))
+		}
+		h.ok(t, "connect", client, "--model", "relay-n")
+		if again := parse[connectResult](t, h.ok(t, "connect", client, "--model", "relay-n")); len(again.Files) > 0 {
+			t.Errorf("a second connect changed %+v", again.Files)
+		}
+		h.ok(t, "connect", client, "--undo")
+		for _, name := range files {
+			got, err := os.ReadFile(filepath.Join(h.Dir, name))
+			if want, existed := filesBeforeConnect()[name]; string(got) != want || existed == os.IsNotExist(err) {
+				t.Errorf("after the undo, %s is %q (%v), want %q", name, got, err, want)
+			}
+		}
+	}
+}
+
+func TestDoctorNoticesWhatBreaksAClientLater(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	aboutPi := func() string {
+		t.Helper()
+		output, _, _ := h.cli(t, "doctor") // it fails, since no gateway runs
+		for _, check := range parse[doctor.Report](t, output).Checks {
+			if check.Name == "client pi" {
+				return string(check.Verdict) + ": " + check.Message + "; " + check.Fix
+			}
+		}
+		return "no check of Pi in " + output
+	}
+	h.write(t, tomlFile, listing("a", "one", "two"))
+	h.ok(t, "connect", "pi", "--model", "a-one")
+	wantText(t, aboutPi(), "ok: ")
+	for _, changed := range []string{listing("a", "one", "two", "three"), listing("a", "one"), listing("a", "one") + "context_window = 64000\n"} {
+		h.write(t, tomlFile, changed)
+		wantText(t, aboutPi(), "warning: ", "out of date", "x-adapter connect pi --model a-one")
+		h.ok(t, "connect", "pi", "--model", "a-one")
+	}
+	wantText(t, aboutPi(), "ok: ")
+
+	h.Env = []string{"http_proxy=http://127.0.0.1:1"}
+	wantText(t, aboutPi(), "warning: ", "http_proxy", `no_proxy="127.0.0.1,`)
+	h.Env = append(h.Env, "no_proxy=127.0.0.1")
+	wantText(t, aboutPi(), "ok: ")
+
+	const models = ".pi/agent/models.json"
+	h.write(t, models, strings.Replace(h.read(t, models), "127.0.0.1", "localhost", 1))
+	h.Env = nil
+	wantText(t, aboutPi(), "ok: ")
+	h.Env = []string{"X_ADAPTER_HOST=::1"}
+	if addresses, _ := net.LookupHost("localhost"); slices.Contains(addresses, "::1") {
+		wantText(t, aboutPi(), "ok: ")
+	} else {
+		wantText(t, aboutPi(), "warning: ", "localhost", "[::1]")
+	}
 }
