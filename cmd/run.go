@@ -22,6 +22,10 @@ func Run(args []string, factories []providers.Factory) (exitCode int) {
 
 	a := &app{factories: factories}
 	runErr := a.run(ctx, args)
+	status, isStatus := errors.AsType[exitStatus](runErr)
+	if isStatus {
+		runErr = nil
+	}
 	closeErr := a.close()
 	failures := describeFailures(errors.Join(runErr, closeErr))
 	for _, failure := range failures {
@@ -30,8 +34,13 @@ func Run(args []string, factories []providers.Factory) (exitCode int) {
 	if len(failures) > 0 {
 		return 1
 	}
-	return 0
+	return int(status)
 }
+
+// exitStatus is the error of a command that passes on the status of another program, which has said what went wrong.
+type exitStatus int
+
+func (status exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(status)) }
 
 // describeFailures returns a line for each of the errors that were joined into err.
 func describeFailures(err error) (lines []string) {
