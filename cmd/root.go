@@ -43,6 +43,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.reloadCommand(),
 		a.capabilitiesCommand(),
 		a.connectCommand(),
+		a.launchCommand(),
 		a.installCommand(),
 		a.uninstallCommand(),
 		a.modelsCommand(""),
