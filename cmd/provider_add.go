@@ -188,7 +188,7 @@ func (a *app) applyEdit(ctx context.Context) (notes []string) {
 	return notes
 }
 
-// forgetConfig makes the next use read the configuration, and open the providers, afresh.
+// forgetConfig makes the next use read the configuration, and open the providers, again.
 func (a *app) forgetConfig() error {
 	err := a.close()
 	a.cfg = nil

@@ -68,7 +68,7 @@ func usageQuery(cmd *cobra.Command, period, month string) (ledger.Query, error) 
 	case hasMonth:
 		start, ok := usage.ParseMonth(month, query.Now)
 		if !ok {
-			return query, misuse(cmd, "--month must be this, last, or a month that has begun, such as 2026-11")
+			return query, misuse(cmd, "--month must be this, last, or a past or current month, such as 2026-11")
 		}
 		query.Since = start
 		query.Until = start.AddDate(0, 1, 0)

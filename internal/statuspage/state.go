@@ -75,7 +75,7 @@ func (p *Page) State(set *catalog.Set, running *capture.State) State {
 
 	config := p.config()
 	if config.Error != nil {
-		state.Warnings = append(state.Warnings, "The configuration was refused, and the last good settings stay in force: "+config.Error.Message)
+		state.Warnings = append(state.Warnings, "The configuration was refused, and the last good settings stay in use: "+config.Error.Message)
 	}
 	state.Warnings = append(state.Warnings, config.Pending...)
 	hidden, err := visibility.Read(set.Config.VisibilityFile)

@@ -81,7 +81,7 @@ func withSection(text string, lines []string) string {
 // of its keys in another table. Comments above and below stay. It undoes withSection exactly.
 func withoutProvider(text, id string) string {
 	for {
-		parts := partsOf(text, id) // afresh, since a cut can take the newline of the part above
+		parts := partsOf(text, id) // again, since a cut can take the newline of the part above
 		if len(parts) == 0 {
 			return text
 		}

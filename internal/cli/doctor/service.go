@@ -84,7 +84,7 @@ func (e *checker) checkLingering(state install.State) []Check {
 	case e.service.Kind != "systemd":
 		return nil
 	case state.Linger == "yes":
-		return []Check{OK.of(name, "the service starts at boot, and outlasts a logout")}
+		return []Check{OK.of(name, "the service starts at boot, and keeps running after a logout")}
 	case state.Linger == "no":
 		return []Check{Fault.of(name, "it is off, so the service runs only while you are logged in").fixedBy(enable)}
 	default:

@@ -146,7 +146,7 @@ func (l launchd) inspect(ctx context.Context, state *State) {
 	state.SystemProxy = parseSystemProxy(settings)
 }
 
-// restart loads the job anew. launchd ties a loaded job to the signature of its binary,
+// restart loads the job again. launchd ties a loaded job to the signature of its binary,
 // so after `kickstart -k` it can kill a replaced one.
 func (l launchd) restart(ctx context.Context) error {
 	if err := l.stop(ctx); err != nil {

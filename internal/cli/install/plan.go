@@ -74,7 +74,7 @@ func (p *Platform) Plan(executable string, shell config.Sources) (*Plan, error) 
 // caveats names what will not work as the user may expect.
 func (p *Platform) caveats(executable string, cfg *config.Config) (warnings []string) {
 	if inPnpmVersion(executable) {
-		warnings = append(warnings, "pnpm has no link to "+executable+" that outlasts an upgrade; run install-service again after each one")
+		warnings = append(warnings, "pnpm has no link to "+executable+" that survives an upgrade; run install-service again after each one")
 	}
 	if p.kind() == "launchd" && cfg.Server.DrainTimeout > daemon.LaunchdMaxDrain {
 		warnings = append(warnings, fmt.Sprintf("under launchd, running requests get %v at shutdown, not all of server.drain_timeout", daemon.LaunchdMaxDrain))

@@ -11,7 +11,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/control"
 )
 
-// crashLoop is a gateway that its manager has started anew each time that it is asked.
+// crashLoop is a gateway that its manager has started again each time that it is asked.
 type crashLoop struct {
 	control.Gateway
 	url    string

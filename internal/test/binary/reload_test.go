@@ -130,7 +130,7 @@ func TestABadFileKeepsTheLastGoodSettingsAndShows(t *testing.T) {
 	wantText(t, getText(running.URL+"/metrics"), "x_adapter_config_valid 1")
 }
 
-func TestABadFileAtStartGives503UntilItIsMended(t *testing.T) {
+func TestABadFileAtStartGives503UntilItIsFixed(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)
 	slow, _ := pausingEndpoint(t)

@@ -131,9 +131,9 @@ func TestUpdateNotesAGatewayWithoutItsControlSocket(t *testing.T) {
 
 func TestUpdateWithABadReleaseLeavesTheOldVersionServing(t *testing.T) {
 	w := newUpdateFixture(t)
-	running, sound := w.start(t), scriptedBinary("")
+	running, valid := w.start(t), scriptedBinary("")
 	altered := func(change func(*npmsim.Registry)) *npmsim.Registry {
-		registry := releaseOf(sound)
+		registry := releaseOf(valid)
 		change(registry)
 		return registry
 	}
@@ -155,11 +155,11 @@ func TestUpdateWithABadReleaseLeavesTheOldVersionServing(t *testing.T) {
 		"weak hash":        {altered(func(r *npmsim.Registry) { r.Integrity = "sha1-2jmj7l5rSw0yVb/vlWAYkK/YBwk=" }), "invalid_registry_reply", "SHA-512"},
 		"no archive":       {altered(func(r *npmsim.Registry) { r.Tarball = []byte("<html>") }), "invalid_package", "gzip"},
 		"damaged archive":  {altered(func(r *npmsim.Registry) { r.Tarball = r.Tarball[:len(r.Tarball)/2] }), "invalid_package", "damaged"},
-		"escaping path":    {releaseOf(sound, npmsim.Entry{Name: "package/../../escaped"}), "invalid_package", "leads out"},
-		"absolute path":    {releaseOf(npmsim.Entry{Name: w.path("escaped")}, sound), "invalid_package", "leads out"},
-		"link":             {releaseOf(npmsim.Entry{Name: "package/bin", LinkTo: w.Dir}, sound), "invalid_package", "has a link"},
+		"escaping path":    {releaseOf(valid, npmsim.Entry{Name: "package/../../escaped"}), "invalid_package", "leads out"},
+		"absolute path":    {releaseOf(npmsim.Entry{Name: w.path("escaped")}, valid), "invalid_package", "leads out"},
+		"link":             {releaseOf(npmsim.Entry{Name: "package/bin", LinkTo: w.Dir}, valid), "invalid_package", "has a link"},
 		"no binary":        {releaseOf(), "invalid_package", "lacks package/bin/x-adapter"},
-		"two binaries":     {releaseOf(sound, sound), "invalid_package", "two binaries"},
+		"two binaries":     {releaseOf(valid, valid), "invalid_package", "two binaries"},
 		"crashing binary":  {releaseOf(npmsim.Binary(shellProgram("kill -KILL $$"))), "new_binary_broken", "killed"},
 		"no program":       {releaseOf(npmsim.Binary([]byte("for another machine"))), "new_binary_broken", "exec format error"},
 		"silent binary":    {releaseOf(npmsim.Binary(shellProgram(""))), "new_binary_broken", "prints no version"},

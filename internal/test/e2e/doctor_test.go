@@ -32,7 +32,7 @@ func (l *login) wantNoFault() {
 	}
 }
 
-// wantFault returns the command that is to mend it.
+// wantFault returns the command that is to fix it.
 func (l *login) wantFault(name, words, command string) string {
 	l.t.Helper()
 	report, printed := l.examine()
@@ -46,8 +46,8 @@ func (l *login) wantFault(name, words, command string) string {
 	return line
 }
 
-// wantMended runs the command as it was printed, and wants that to be enough.
-func (l *login) wantMended(line string) {
+// wantFixed runs the command as it was printed, and wants that to be enough.
+func (l *login) wantFixed(line string) {
 	l.t.Helper()
 	l.must("sh", "-c", `PATH="$0:$PATH"; `+line, filepath.Dir(l.Binary))
 	l.wantNoFault()
@@ -78,30 +78,30 @@ func TestDoctorMendsTheService(t *testing.T) {
 		}
 		l.do("stop")
 		l.wantFault("service", "stopped", start)
-		mend := l.wantFault("socket", "inactive", start)
+		fix := l.wantFault("socket", "inactive", start)
 		squatter, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", defaultPort))
 		check(t, err)
 		l.wantFault("port", "another program", install)
 		check(t, squatter.Close())
-		l.wantMended(mend)
+		l.wantFixed(fix)
 
 		l.systemctl("disable", "x-adapter.service")
-		l.wantMended(l.wantFault("service", "disabled", install))
+		l.wantFixed(l.wantFault("service", "disabled", install))
 
 		check(t, os.Remove(filepath.Join(l.Dir, unitDir, "x-adapter.socket")))
-		l.wantMended(l.wantFault("socket", "has none", install))
+		l.wantFixed(l.wantFault("socket", "has none", install))
 
 		l.setLingering("no")
 		l.wantFault("lingering", "off", "sudo loginctl enable-linger")
 		l.setLingering("yes")
 
 		l.Env = append(l.Env, "HTTPS_PROXY=http://ann:FAKE-password@127.0.0.1:1")
-		mend = l.wantFault("proxy", "HTTPS_PROXY", "x-adapter reload")
+		fix = l.wantFault("proxy", "HTTPS_PROXY", "x-adapter reload")
 		l.systemctl("set-environment", "HTTPS_PROXY=http://127.0.0.1:1")
 		l.wantNoFault()
 		l.systemctl("unset-environment", "HTTPS_PROXY")
 		check(t, l.Write(configFile, l.read(t, configFile)+"[network]\nproxy = \"http://ann:FAKE-password@127.0.0.1:1\"\n"))
-		l.wantMended(mend)
+		l.wantFixed(fix)
 	})
 }
 
@@ -115,29 +115,29 @@ func TestDoctorMendsAStaleBinary(t *testing.T) {
 		l.installHealthy()
 
 		upgrade()
-		l.wantMended(l.wantFault("binary", "has been replaced", install))
+		l.wantFixed(l.wantFault("binary", "has been replaced", install))
 
 		old := l.Binary
 		l.placeBinary("new tools")
 		l.wantFault("binary", "another build", install)
 		check(t, os.Remove(old))
-		l.wantMended(l.wantFault("binary", "is gone", install))
+		l.wantFixed(l.wantFault("binary", "is gone", install))
 	})
 }
 
 func TestDoctorMendsSettingsAndClients(t *testing.T) {
 	underSystemd(t, func(l *login) {
 		l.installHealthy()
-		sound := l.read(t, configFile)
-		check(t, l.Write(configFile, sound+"[server\n"))
+		valid := l.read(t, configFile)
+		check(t, l.Write(configFile, valid+"[server\n"))
 		l.wantFault("configuration", "config.toml:5", "x-adapter config check")
-		check(t, l.Write(configFile, strings.Replace(sound, "FAKE-key", "FAKE-old", 1)))
+		check(t, l.Write(configFile, strings.Replace(valid, "FAKE-key", "FAKE-old", 1)))
 		l.wantFault("provider sim", "401", "x-adapter provider test sim")
-		check(t, l.Write(configFile, sound))
+		check(t, l.Write(configFile, valid))
 		l.do("reload")
 
 		l.must("chmod", "755", filepath.Dir(configFile), configFile)
-		l.wantMended(l.wantFault("permissions", "holds a secret", "chmod 600 ~/"+configFile))
+		l.wantFixed(l.wantFault("permissions", "holds a secret", "chmod 600 ~/"+configFile))
 
 		const codex = ".codex/config.toml"
 		l.must(l.Binary, "connect", "codex", "--model", "sim-sim-model")
@@ -147,6 +147,6 @@ func TestDoctorMendsSettingsAndClients(t *testing.T) {
 		l.wantFault("client codex", "sim-gone", "x-adapter connect codex --model")
 		check(t, l.Write(codex, connected))
 		l.do("install-service", "--port", fmt.Sprint(otherPort))
-		l.wantMended(l.wantFault("client codex", urlOf(otherPort), "x-adapter connect codex --model sim-sim-model"))
+		l.wantFixed(l.wantFault("client codex", urlOf(otherPort), "x-adapter connect codex --model sim-sim-model"))
 	})
 }

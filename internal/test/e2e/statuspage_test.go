@@ -225,7 +225,7 @@ func TestStatusPageUpdatesByItself(t *testing.T) {
 	p.awaitText("#panel", id)
 
 	check(t, w.Write(configFile, w.read(t, configFile)+"no_such_key = 1\n"))
-	p.awaitText("#notices", "last good settings stay in force", "no_such_key")
+	p.awaitText("#notices", "last good settings stay in use", "no_such_key")
 	check(t, w.gateway.Stop())
 	p.awaitText("#outage", "does not answer")
 }

@@ -131,7 +131,7 @@ func TestSystemdInstallSaysThatThePortIsTaken(t *testing.T) {
 func TestSystemdUndoesAFailedInstall(t *testing.T) {
 	underSystemd(t, func(l *login) {
 		check(t, l.Write(unitDir+"/x-adapter.service.d/test.conf", breakingDropIn))
-		sound := l.Binary
+		valid := l.Binary
 		l.placeBinary("broken")
 		failToInstall := func() {
 			t.Helper()
@@ -147,7 +147,7 @@ func TestSystemdUndoesAFailedInstall(t *testing.T) {
 		l.wantNoService(defaultPort)
 		l.do("stop")
 
-		for _, installEarlier := range []func(){func() { l.installNodeUnit(otherPort) }, func() { l.must(sound, "install-service") }} {
+		for _, installEarlier := range []func(){func() { l.installNodeUnit(otherPort) }, func() { l.must(valid, "install-service") }} {
 			installEarlier()
 			unit := l.read(t, unitDir+"/x-adapter.service")
 			failToInstall()

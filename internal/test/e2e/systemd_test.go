@@ -111,7 +111,7 @@ func TestSystemdStartsItAfterAReboot(t *testing.T) {
 	})
 }
 
-func TestSystemdAnswers503UntilTheFileIsMended(t *testing.T) {
+func TestSystemdAnswers503UntilTheFileIsFixed(t *testing.T) {
 	underSystemd(t, func(l *login) {
 		l.do("install-service")
 		check(t, l.Write(configFile, "[server]\nprot = 1\n"))
@@ -130,7 +130,7 @@ func TestSystemdAnswers503UntilTheFileIsMended(t *testing.T) {
 		_, reply := fetch(t, urlOf(defaultPort)+"/v1/chat/completions", streamedTurn)
 		wantAll(t, "the reply", reply, `"hi"`)
 		if l.mainPID() != pid {
-			t.Error("the cure took a restart")
+			t.Error("the fix took a restart")
 		}
 	})
 }
