@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,16 +36,19 @@ func commandRows(parent *cobra.Command) (rows [][]string) {
 }
 
 func synopsis(cmd *cobra.Command) string {
-	words := append(strings.Fields(cmd.Parent().CommandPath())[1:], cmd.Use)
+	var flags []string
 	cmd.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) {
 		value, _ := pflag.UnquoteUsage(flag)
 		switch {
 		case flag.Hidden:
 		case value == "":
-			words = append(words, fmt.Sprintf("[--%s]", flag.Name))
+			flags = append(flags, fmt.Sprintf("[--%s]", flag.Name))
 		default:
-			words = append(words, fmt.Sprintf("[--%s %s]", flag.Name, strings.ToUpper(value)))
+			flags = append(flags, fmt.Sprintf("[--%s %s]", flag.Name, strings.ToUpper(value)))
 		}
 	})
-	return strings.Join(words, " ")
+	// A command says where its flags go if that is not the end.
+	before, after, _ := strings.Cut(cmd.Use, "[flags]")
+	parents := strings.Fields(cmd.Parent().CommandPath())[1:]
+	return strings.Join(slices.Concat(parents, strings.Fields(before), flags, strings.Fields(after)), " ")
 }

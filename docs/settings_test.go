@@ -47,16 +47,16 @@ func settingRows(example string) map[string][][]string {
 			continue
 		}
 		commentedOut, key, value, remark := match[1] != "", match[2], strings.Trim(match[3], `"`), match[4]
-		names := code(key)
+		names := []string{code(key)}
 		for _, name := range variableName.FindAllString(remark, -1) {
-			names += ", " + code(strings.Replace(name, "_TRAE_GLOBAL_", "_TRAE_<REALM>_", 1))
+			names = append(names, code(strings.Replace(name, "_TRAE_GLOBAL_", "_TRAE_<REALM>_", 1)))
 		}
 		var byDefault string
 		if commentedOut && !strings.Contains(remark, "example") {
 			byDefault = code(strings.Replace(value, "~/.x-adapter/", "<data>/", 1))
 		}
 		table := cmp.Or(section, "top")
-		rows[table] = append(rows[table], []string{names, byDefault, meaning})
+		rows[table] = append(rows[table], []string{strings.Join(names, ", "), byDefault, meaning})
 	}
 	return rows
 }
