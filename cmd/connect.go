@@ -189,7 +189,5 @@ func (r connectResult) describe(w io.Writer, outcome string) {
 		fmt.Fprintln(w)
 	}
 	fmt.Fprintln(w, outcome)
-	for _, note := range r.Notes {
-		fmt.Fprintln(w, "Note:", cell(note))
-	}
+	describeNotes(w, r.Notes)
 }
