@@ -102,16 +102,28 @@ func (l *Ledger) AddUnlogged(r logfile.Request) {
 func (l *Ledger) noteRequest() {
 	l.requests++
 	l.logs[l.logFile.Base()] = true
+	l.scheduleSave()
+}
+
+// scheduleSave needs mu.
+func (l *Ledger) scheduleSave() {
 	if l.timer == nil && !l.closed {
 		l.timer = time.AfterFunc(saveAfter, l.saveWhenDue)
 	}
 }
 
+// saveWhenDue comes again for as long as some requests are in neither the file nor the log.
 func (l *Ledger) saveWhenDue() {
 	l.mu.Lock()
 	l.timer = nil
 	l.mu.Unlock()
 	l.change(l.rewrite)
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.pending.list) > 0 {
+		l.scheduleSave()
+	}
 }
 
 // saveBeforePrune reports false only if the shutdown cut it short. After any other

@@ -377,6 +377,22 @@ func TestUnloggedRequestsOutlastAFailedWrite(t *testing.T) {
 	})
 }
 
+func TestAFailedWriteIsRetriedWithoutAnotherRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		l, _ := f.open(config.Log{})
+		defer l.Close()
+		f.must(os.MkdirAll(filePath(f.dir), 0o700))
+		l.AddUnlogged(unlogged())
+		time.Sleep(3*saveAfter + time.Second)
+		f.must(os.Remove(filePath(f.dir)))
+		time.Sleep(saveAfter)
+		if got := f.report("", time.UTC).Total.Requests; got != 1 {
+			t.Errorf("%d requests are saved", got)
+		}
+	})
+}
+
 func TestARequestWhoseLineIsLostIsCounted(t *testing.T) {
 	f := newFixture(t)
 	f.must(os.WriteFile(filepath.Dir(f.base), nil, 0o600))
