@@ -7,10 +7,16 @@ import (
 
 const longestFieldName = 64
 
-// field is a JSON member whose value is a string or a number. The value is text[start:end], without its quotes.
+// span stands for text[start:end].
+type span struct{ start, end int }
+
+// field is a JSON member whose value is a string or a number.
 type field struct {
-	name       string
-	start, end int
+	name string
+	// span is the value, without its quotes.
+	span
+	// numberQuote is empty for a string. For a number it is the quote, escaped for that place, that would make it a string.
+	numberQuote string
 }
 
 // fields finds members by their look, and not by parsing. So it also finds those in a
@@ -27,12 +33,14 @@ func fields(text string) iter.Seq[field] {
 			}
 			rest := strings.TrimLeft(text[colon+1:], " \t\r\n")
 			length := len(rest) - len(strings.TrimLeft(rest, "0123456789"))
-			if quoted, isString := strings.CutPrefix(rest, escapes+`"`); isString {
+			numberQuote := escapes + `"`
+			if quoted, isString := strings.CutPrefix(rest, numberQuote); isString {
 				rest = quoted
+				numberQuote = ""
 				length = stringLength(rest, len(escapes))
 			}
 			start := len(text) - len(rest)
-			if length > 0 && !yield(field{name, start, start + length}) {
+			if length > 0 && !yield(field{name, span{start, start + length}, numberQuote}) {
 				return
 			}
 		}

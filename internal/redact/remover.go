@@ -44,7 +44,11 @@ func hashStart(text string) uint16 {
 func (r *Remover) Remove(text string) string {
 	hidden := r.find(text)
 	byName := map[string][]field{}
+	quotes := map[span]string{}
 	for f := range fields(text) {
+		if f.numberQuote != "" {
+			quotes[f.span] = f.numberQuote
+		}
 		if isPrivateField(f.name) {
 			fill(hidden[f.start:f.end])
 		}
@@ -55,15 +59,25 @@ func (r *Remover) Remove(text string) string {
 			r.findAcross(text, deltas, hidden)
 		}
 	}
+	return masked(text, hidden, quotes)
+}
 
+// masked puts Mask in place of each run of hidden bytes. That of a number gets quotes, so that JSON stays valid.
+func masked(text string, hidden []bool, quotes map[span]string) string {
 	var shown strings.Builder
 	shown.Grow(len(text))
-	for i := range len(text) {
-		if !hidden[i] {
-			shown.WriteByte(text[i])
-		} else if i == 0 || !hidden[i-1] {
-			shown.WriteString(Mask)
+	for start := 0; start < len(text); {
+		end := start + 1
+		for end < len(text) && hidden[end] == hidden[start] {
+			end++
 		}
+		if hidden[start] {
+			quote := quotes[span{start, end}]
+			shown.WriteString(quote + Mask + quote)
+		} else {
+			shown.WriteString(text[start:end])
+		}
+		start = end
 	}
 	return shown.String()
 }

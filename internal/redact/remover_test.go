@@ -9,7 +9,7 @@ import (
 func TestRemove(t *testing.T) {
 	const key = "sk-FAKE/0123456789+abcdefghij"
 	var set Set
-	set.Add(key, `p&ss"word`, "x")
+	set.Add(key, `p&ss"word`, "x", "7001234567")
 	set.AddURL("http://alice-w:FAKE%40pass@proxy.example:8080/?token=FAKE-query&api-version=2024-10-21&mode=strict")
 	set.AddNamed("Cookie", "sid=FAKE%7Ccookie; theme=darkest")
 	set.AddNamed("type", "enabled")
@@ -32,7 +32,9 @@ func TestRemove(t *testing.T) {
 			"data: {\"id\":\"1\",\"t\":\"is sk-FAKE/01\"}\n\ndata: {\"id\":\"1\",\"t\":\"23456789+a\"}\n\ndata: {\"id\":\"1\",\"t\":\"bcdefghij!\"}\n",
 			"data: {\"id\":\"1\",\"t\":\"is <redacted>\"}\n\ndata: {\"id\":\"1\",\"t\":\"<redacted>\"}\n\ndata: {\"id\":\"1\",\"t\":\"<redacted>!\"}\n",
 		},
-		{"private fields", `{"deviceId" : "a\\", "uid":42,"n":1}`, `{"deviceId" : "<redacted>", "uid":<redacted>,"n":1}`},
+		{"private fields", `{"deviceId" : "a\\", "uid":42,"n":1}`, `{"deviceId" : "<redacted>", "uid":"<redacted>","n":1}`},
+		{"a private number in quoted JSON", `{"p":"{\"uid\":42}"}`, `{"p":"{\"uid\":\"<redacted>\"}"}`},
+		{"a secret as a number", `{"owner":7001234567,"n":"7001234567"}`, `{"owner":"<redacted>","n":"<redacted>"}`},
 		{"JSON as a private value", `{"user_id":"{\"a\":\"b\"}","n":"m"}`, `{"user_id":"<redacted>","n":"m"}`},
 		{"a private field in quoted JSON", `{"p":"{\"device_name\":\"a\\\"b\",\"n\":\"m\"}"}`, `{"p":"{\"device_name\":\"<redacted>\",\"n\":\"m\"}"}`},
 		{"a private field that is cut", `{"api_key":"abc`, `{"api_key":"<redacted>`},
@@ -55,8 +57,8 @@ func FuzzRemoveLeavesNoSecret(f *testing.F) {
 	f.Add(`{"a":"`, `"}`, "SK-FAKE-KEY")
 	f.Add(`\"user\":\"\\`, `":"`, "0123456789ABCDEFGHIJ")
 	f.Fuzz(func(t *testing.T, before, after, secret string) {
-		if len(secret) < minSecretLength || strings.ContainsAny(secret, Mask) {
-			t.Skip() // the mask itself could spell it
+		if len(secret) < minSecretLength || strings.ContainsAny(secret, Mask) || strings.Trim(secret, `\"`) != secret {
+			t.Skip() // the mask itself, or the quotes around it, could spell it
 		}
 		var set Set
 		set.Add(secret)
