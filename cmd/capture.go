@@ -16,10 +16,9 @@ import (
 )
 
 type captureResult struct {
-	Capturing      bool `json:"capturing"`
-	*capture.State `json:",embed"`
-	Dir            string `json:"dir"`
-	Exchanges      int    `json:"exchanges"`
+	Running           bool `json:"capturing"`
+	control.Capturing `json:",embed"`
+	Exchanges         int `json:"exchanges"`
 	// Deleted is nil without --clear.
 	Deleted *int `json:"deleted,omitzero"`
 }
@@ -60,11 +59,11 @@ func (a *app) captureCommand() *cobra.Command {
 }
 
 func (a *app) capture(ctx context.Context, change control.CaptureRequest) (*captureResult, error) {
-	store, running, err := a.reachCaptures(ctx, change)
+	store, state, err := a.reachCaptures(ctx, change)
 	if err != nil {
 		return nil, err
 	}
-	result := &captureResult{Capturing: running != nil, State: running, Dir: store.Dir}
+	result := &captureResult{Running: !state.Until.IsZero(), Capturing: *state}
 	if change.Discard {
 		deleted, err := store.Clear()
 		if err != nil {
@@ -79,7 +78,7 @@ func (a *app) capture(ctx context.Context, change control.CaptureRequest) (*capt
 
 // reachCaptures tells the gateway of the change, and returns the captures that have not expired.
 // Only the start of a capture needs a gateway.
-func (a *app) reachCaptures(ctx context.Context, change control.CaptureRequest) (capture.Store, *capture.State, error) {
+func (a *app) reachCaptures(ctx context.Context, change control.CaptureRequest) (capture.Store, *control.Capturing, error) {
 	cfg, err := a.loadPaths()
 	if err != nil {
 		return capture.Store{}, nil, err
@@ -94,7 +93,7 @@ func (a *app) reachCaptures(ctx context.Context, change control.CaptureRequest) 
 	}
 	store := capture.Store{Dir: state.Dir}
 	_, err = store.Prune()
-	return store, state.Running, err
+	return store, state, err
 }
 
 // refuseWithoutGateway returns nil if the command can go on with the files alone, after the gateway's call failed with err.
@@ -119,19 +118,24 @@ func refuseWithoutGateway(change control.CaptureRequest, unreachable, err error)
 }
 
 func (r *captureResult) describe(w io.Writer) {
-	if r.Capturing {
-		fmt.Fprintf(w, "Capturing requests and replies until %s. To end it sooner, run: x-adapter capture --stop\n", r.Until.Local().Format(time.DateTime))
-		if r.Error != "" {
-			fmt.Fprintln(w, "The latest request could not be saved:", r.Error)
-		}
-	} else {
-		fmt.Fprintln(w, "No capture is running. To start one, run: x-adapter capture --for 10m")
-	}
+	describeCapture(w, r.Until, r.Error)
 	if r.Deleted != nil {
 		fmt.Fprintf(w, "Captured requests deleted: %d\n", *r.Deleted)
 	}
-	if r.Capturing || r.Exchanges > 0 {
+	if r.Running || r.Exchanges > 0 {
 		fmt.Fprintf(w, "Captured requests: %d, in %s. They hold your prompts, and are deleted after a day.\n", r.Exchanges, r.Dir)
 		fmt.Fprintln(w, "To see one, run: x-adapter inspect last")
+	}
+}
+
+// describeCapture takes a zero time if no capture is running.
+func describeCapture(w io.Writer, until time.Time, problem string) {
+	if until.IsZero() {
+		fmt.Fprintln(w, "No capture is running. To start one, run: x-adapter capture --for 10m")
+	} else {
+		fmt.Fprintf(w, "Capturing requests and replies until %s. To end it sooner, run: x-adapter capture --stop\n", until.Local().Format(time.DateTime))
+	}
+	if problem != "" {
+		fmt.Fprintln(w, "The latest request could not be saved:", problem)
 	}
 }

@@ -22,12 +22,12 @@ func (a *app) inspectCommand() *cobra.Command {
 		Example: "  x-adapter capture --for 10m\n  x-adapter inspect last\n  x-adapter inspect last --full | less",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			store, running, err := a.reachCaptures(cmd.Context(), control.CaptureRequest{})
+			store, state, err := a.reachCaptures(cmd.Context(), control.CaptureRequest{})
 			if err != nil {
 				return err
 			}
-			if running != nil && running.Error != "" {
-				cmd.PrintErrln("Note: the latest request could not be saved:", cell(running.Error))
+			if state.Error != "" {
+				cmd.PrintErrln("Note: the latest request could not be saved:", cell(state.Error))
 			}
 			if len(args) == 0 {
 				return a.listCaptures(store)

@@ -117,7 +117,11 @@ func (p *process) Capture(ctx context.Context, req control.CaptureRequest) (*con
 		}
 	}
 	p.recorder.Flush(ctx)
-	return &control.Capturing{Dir: p.recorder.Dir(), Running: p.recorder.State()}, nil
+	state := &control.Capturing{Dir: p.recorder.Dir(), Error: p.recorder.Problem()}
+	if running := p.recorder.State(); running != nil {
+		state.Until = running.Until
+	}
+	return state, nil
 }
 
 // runJobs returns once the shutdown has interrupted the jobs that were running.

@@ -104,11 +104,12 @@ func (r *Recorder) Stop() {
 	}
 }
 
-// Discard keeps the requests that have begun from being saved.
+// Discard keeps the requests that have begun from being saved, and forgets the Problem.
 func (r *Recorder) Discard() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.generation++
+	r.problem = ""
 }
 
 // State returns nil unless a capture is running.
@@ -117,9 +118,14 @@ func (r *Recorder) State() *State {
 	if end == nil {
 		return nil
 	}
+	return &State{Until: end.wall.UTC().Round(time.Second), Error: r.Problem()}
+}
+
+// Problem says why the latest exchange could not be saved, also after the capture has ended.
+func (r *Recorder) Problem() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return &State{Until: end.wall.UTC().Round(time.Second), Error: r.problem}
+	return r.problem
 }
 
 func (r *Recorder) running() *deadline {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/xadapter/x-adapter/internal/capture"
 	"github.com/xadapter/x-adapter/internal/catalog"
@@ -120,8 +121,10 @@ type CaptureRequest struct {
 // Capturing is the state of the capture, once the exchanges that have ended are in their files.
 type Capturing struct {
 	Dir string `json:"dir"`
-	// Running is nil if no capture is.
-	Running *capture.State `json:"running,omitzero"`
+	// Until is zero unless a capture is running.
+	Until time.Time `json:"until,omitzero"`
+	// Error is why the latest exchange could not be saved.
+	Error string `json:"error,omitzero"`
 }
 
 type accepted struct {

@@ -226,6 +226,21 @@ func TestACaptureThatCannotBeSavedCostsNoRequest(t *testing.T) {
 	}
 }
 
+func TestARequestThatWasNotSavedIsReportedAfterTheCaptureEnds(t *testing.T) {
+	t.Parallel()
+	h, _, ask := capturedHome(t)
+	h.capture(t, "--for", "1h")
+	dir := filepath.Join(h.Dir, capturesDir)
+	mustWork(t, os.Remove(dir))
+	h.write(t, capturesDir, "a file in the directory's place")
+	ask()
+	wantText(t, h.capture(t, "--stop").Error, dir)
+	wantText(t, h.fails(t, "capture_not_found", "inspect", "last"), "could not be saved", dir)
+	if got := h.capture(t, "--clear"); got.Error != "" {
+		t.Errorf("after --clear: %+v", got)
+	}
+}
+
 func TestEachTurnOnASocketIsCaptured(t *testing.T) {
 	t.Parallel()
 	h, url, _ := capturedHome(t)
