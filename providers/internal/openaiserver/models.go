@@ -102,8 +102,12 @@ func (s *Server) Validate(ctx context.Context, key int) error {
 	if status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented {
 		return endpoint.Unsupported(s.Name + " has no model list to try a key on")
 	}
-	if err == nil {
-		_, err = s.readList(body)
+	if err != nil {
+		return err
+	}
+	rows, err := s.readList(body)
+	if err == nil && allRows(rows, isLlamaRow) {
+		return s.validateLlamaKey(ctx, key)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package openaiserver
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"strconv"
 	"time"
@@ -60,6 +61,18 @@ func (s *Server) fetchJSON(ctx context.Context, key int, address string, body []
 }
 
 func isLlamaRow(row listedModel) bool { return jsonx.Text(row.OwnedBy) == "llamacpp" }
+
+// validateLlamaKey asks a route that takes the key, since llama-server shows its model list to anyone.
+// Only the server's own refusal counts: a proxy in front of it may pass on nothing but /v1.
+func (s *Server) validateLlamaKey(ctx context.Context, key int) error {
+	ctx, cancel := context.WithTimeout(ctx, factsTimeout)
+	defer cancel()
+	_, status, err := s.Fetch(ctx, s.RootURL("props"), s.Header("application/json", key), nil)
+	if status == http.StatusUnauthorized && providers.AsError(err).Detail == "Invalid API Key" {
+		return err
+	}
+	return nil
+}
 
 func (s *Server) addLlamaFacts(ctx context.Context, key int, rows []listedModel, models []endpoint.Facts) {
 	var props struct {
