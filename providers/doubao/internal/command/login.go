@@ -125,7 +125,7 @@ func (r loginResult) describeLogin(w io.Writer) {
 	if r.ConfigPath == "" {
 		fmt.Fprintln(w, "Doubao Work accepted the login. It was not saved.")
 	} else {
-		fmt.Fprintf(w, "Signed in to Doubao Work, and saved the login in %s. Next: x-adapter models\n", r.ConfigPath)
+		fmt.Fprintf(w, "Signed in to Doubao Work, and saved the login in %s. `x-adapter models` lists its models.\n", r.ConfigPath)
 	}
 }
 

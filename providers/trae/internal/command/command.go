@@ -82,5 +82,5 @@ func (o *optionalText) set(text string) error {
 func describeSignIn(w io.Writer, stored traeaccount.Credentials) {
 	who := traeaccount.First(stored.User.Nickname, stored.User.UID, "your account")
 	onOneLine := strings.Join(strings.Fields(who), " ")
-	fmt.Fprintf(w, "Signed in to %s as %s (region %s). Next: x-adapter models\n", stored.AppName(), onOneLine, stored.Region)
+	fmt.Fprintf(w, "Signed in to %s as %s (region %s). `x-adapter models` lists its models.\n", stored.AppName(), onOneLine, stored.Region)
 }
