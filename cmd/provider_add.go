@@ -39,14 +39,13 @@ func (a *app) providerAddCommand() *cobra.Command {
 		},
 		ValidArgsFunction: a.completePresets,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			presets := declare.Presets(a.factories)
 			if len(args) == 0 {
-				return a.listPresets(cmd, presets)
+				return a.listPresets(cmd)
 			}
 			if err := refuseEmpty(cmd, "name", "base-url", "key-file"); err != nil {
 				return err
 			}
-			add.Preset, err = declare.FindPreset(presets, args[0])
+			add.Preset, err = declare.FindPreset(a.factories, args[0])
 			if err != nil {
 				return err
 			}
@@ -81,12 +80,13 @@ func (a *app) completePresets(_ *cobra.Command, args []string, _ string) (names 
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) listPresets(cmd *cobra.Command, presets []declare.Preset) error {
+func (a *app) listPresets(cmd *cobra.Command) error {
 	for _, flag := range []string{"name", "base-url", "key-file", "models", "no-test"} {
 		if cmd.Flags().Changed(flag) { // a script must not take the list for success
 			return &providers.Error{Code: "invalid_usage", Message: "--" + flag + " needs a preset", Hint: "to list them, run: x-adapter provider add"}
 		}
 	}
+	presets := declare.Presets(a.factories)
 	a.print(struct {
 		Presets []declare.Preset `json:"presets"`
 	}{presets}, func(w io.Writer) {

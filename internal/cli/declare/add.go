@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/xadapter/x-adapter/internal/config"
 	"github.com/xadapter/x-adapter/internal/privatefile"
+	"github.com/xadapter/x-adapter/internal/redact"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -96,19 +98,32 @@ func (add Addition) section() (section, error) {
 		return section{}, &providers.Error{Code: "invalid_usage", Message: "--models holds an empty ID", Hint: "write it as --models first,second"}
 	}
 	if add.KeyFile != "" {
-		s.keyFile = fromHome(config.ExpandPath(add.KeyFile, ""))
+		path := config.ExpandPath(add.KeyFile, "")
+		if err := checkKeyFile(path); err != nil {
+			return section{}, err
+		}
+		s.keyFile = fromHome(path)
 	}
-	address, err := url.Parse(s.baseURL)
+	return s, checkAddress(s.baseURL)
+}
+
+// checkAddress refuses a credential, since the address is printed, and saved in config.toml.
+func checkAddress(baseURL string) error {
+	address, err := url.Parse(baseURL)
 	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
-		return section{}, &providers.Error{
-			Code: "invalid_usage", Message: add.Preset.Name + " needs the server's http or https address",
+		return &providers.Error{
+			Code: "invalid_usage", Message: "the server's address is missing, or does not start with http:// or https://",
 			Hint: "give it as in --base-url http://127.0.0.1:8000/v1",
 		}
 	}
-	if address.User != nil {
-		return section{}, &providers.Error{Code: "invalid_usage", Message: "the address holds a user name or a password", Hint: "leave that out; the key is asked for"}
+	parameters := slices.Collect(maps.Keys(address.Query()))
+	if address.User != nil || slices.ContainsFunc(parameters, redact.NamesSecret) {
+		return &providers.Error{
+			Code: "invalid_usage", Message: "the address holds a user name, a password or a key",
+			Hint: "leave that out, since the key is asked for; if the server needs it there, declare the provider by hand",
+		}
 	}
-	return s, nil
+	return nil
 }
 
 // readForAdding returns the file as it is, and the settings as they would be with the section.
@@ -139,7 +154,7 @@ func (add Addition) keys() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys, err := ParseKeys(input)
+	keys, err := parseKeys(input)
 	if err != nil {
 		return nil, err
 	}

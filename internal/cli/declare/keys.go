@@ -14,8 +14,8 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// ParseKeys reads what the user typed or piped in: one key a line, as in a key file.
-func ParseKeys(input string) (keys []string, err error) {
+// parseKeys reads what the user typed or piped in: one key a line, as in a key file.
+func parseKeys(input string) (keys []string, err error) {
 	for line := range strings.Lines(strings.TrimPrefix(input, "\uFEFF")) {
 		key := strings.TrimSpace(line)
 		if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) {
@@ -29,6 +29,20 @@ func ParseKeys(input string) (keys []string, err error) {
 		}
 	}
 	return keys, nil
+}
+
+// checkKeyFile refuses what the next process could not read, such as /dev/stdin or a shell's <(…).
+// Its error does not quote path, which may be a key that was pasted in the wrong place.
+func checkKeyFile(path string) error {
+	info, err := os.Stat(path)
+	isDescriptor := path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
+	if err != nil || !info.Mode().IsRegular() || isDescriptor {
+		return &providers.Error{
+			Code: "invalid_usage", Message: "--key-file does not name a regular file that the gateway can read later",
+			Hint: "check the path, or leave the flag out to type the key or to pipe it in",
+		}
+	}
+	return nil
 }
 
 func keysDir(cfg *config.Config) string { return filepath.Join(cfg.DataDir, "keys") }

@@ -59,15 +59,20 @@ func Presets(factories []providers.Factory) (presets []Preset) {
 
 // FindPreset ignores case and punctuation, so that "llama.cpp" and "LM-Studio" are found.
 // Its error does not quote name, which may be a key that was pasted in the wrong place.
-func FindPreset(presets []Preset, name string) (Preset, error) {
+func FindPreset(factories []providers.Factory, name string) (Preset, error) {
 	punctuation := strings.NewReplacer(".", "", "-", "", "_", "", " ", "")
 	wanted := punctuation.Replace(strings.ToLower(name))
 	var names []string
-	for _, preset := range presets {
+	for _, preset := range Presets(factories) {
 		if punctuation.Replace(preset.Name) == wanted {
 			return preset, nil
 		}
 		names = append(names, preset.Name)
+	}
+	for _, factory := range factories {
+		if factory.Implicit && strings.HasPrefix(wanted, factory.Type) {
+			return Preset{}, &providers.Error{Code: "preset_not_found", Message: factory.Type + " is built in, and needs no preset", Hint: "to sign in, run: x-adapter setup"}
+		}
 	}
 	hint := "the presets are " + strings.Join(names, ", ")
 	if near := suggest.Near(name, names, 2); len(near) > 0 {

@@ -22,12 +22,13 @@ func (add Addition) try(ctx context.Context, cfg *config.Config, added *Added) e
 	if add.NoTest {
 		return nil
 	}
-	err = test(ctx, set.Entry(added.Provider), added)
+	entry := set.Entry(added.Provider)
+	err = test(ctx, entry, added)
 	if ctx.Err() != nil {
 		return &providers.Error{Code: "interrupted", Message: "the test was interrupted", Hint: "nothing was changed", Err: ctx.Err()}
 	}
 	if err != nil {
-		return add.withRemedy(err, added.BaseURL)
+		return add.withRemedy(err, added.BaseURL, len(entry.Description.Keys) > 0)
 	}
 	return nil
 }
@@ -69,11 +70,13 @@ func validateKeys(ctx context.Context, entry *catalog.Entry) (caveat string, err
 }
 
 // withRemedy replaces the provider's own hint, which names settings of a section that does not exist yet.
-func (add Addition) withRemedy(err error, baseURL string) error {
+func (add Addition) withRemedy(err error, baseURL string, hasKey bool) error {
 	failure := *providers.AsError(err)
 	switch {
-	case failure.Kind == providers.KindAuth && add.Preset.Key == KeyNone && add.KeyFile == "":
-		failure.Hint = "give it a key with --key-file"
+	case failure.Kind == providers.KindAuth && !hasKey && add.Preset.Key == KeyNone:
+		failure.Hint = "it needs a key: give one with --key-file"
+	case failure.Kind == providers.KindAuth && !hasKey:
+		failure.Hint = "it needs a key, and none was given"
 	case failure.Kind == providers.KindAuth, failure.Kind == providers.KindForbidden:
 		failure.Hint = "check that the key is one for " + baseURL + " (`x-adapter provider add` lists each vendor's addresses)"
 	case failure.Kind == providers.KindNetwork && strings.HasPrefix(baseURL, "https:"):
@@ -82,9 +85,12 @@ func (add Addition) withRemedy(err error, baseURL string) error {
 		failure.Hint = "check that a server runs at " + baseURL + " and can be reached, or give another address with --base-url"
 	case failure.Kind == providers.KindQuota, failure.Kind == providers.KindRateLimit:
 		failure.Hint = "check the account's balance and limits"
+	case failure.Code == "provider_discovery_failed":
+		failure.Hint = "download or load a model there, or name its models with --models"
 	default:
-		failure.Hint = "check that the server has a model, and that " + baseURL + " is its API, which usually ends in /v1; if it lists no models, name them with --models"
+		failure.Hint = "check that " + baseURL + " is the server's API, which usually ends in /v1; if it lists no models, name them with --models"
 	}
-	failure.Hint += "; nothing was changed, and --no-test adds it anyway"
+	// The command is named for the sake of setup, which has none of these flags.
+	failure.Hint += "; nothing was changed, and `x-adapter provider add` with --no-test adds it anyway"
 	return &failure
 }

@@ -147,6 +147,8 @@ func TestAddAndRemoveKeepEveryByteOfTheFile(t *testing.T) {
 func TestAFailedAddChangesNothing(t *testing.T) {
 	t.Parallel()
 	_, args := addable(t)
+	idle := httptest.NewServer(sim.Status(http.StatusOK, `{"object":"list","data":null}`))
+	defer idle.Close()
 	with := func(more ...string) []string { return slices.Concat(args, more) }
 	for _, c := range []struct {
 		name, file, input string
@@ -170,7 +172,13 @@ func TestAFailedAddChangesNothing(t *testing.T) {
 		{"no server over https", "", addedKey, with("--base-url", "https://127.0.0.1:"+unusedPort(t)), "network.proxy"},
 		{"a path as the name", "", addedKey, with("--name", "../x"), "not a usable name"},
 		{"a built-in name", "", addedKey, with("--name", "trae"), "provider_exists"},
-		{"a missing key file", "", "", with("--key-file", "none", "--no-test"), "api_key_file"},
+		{"a missing key file", "", "", with("--key-file", "none", "--no-test"), "--key-file does not name"},
+		{"a key as the key file", "", "", with("--key-file", addedKey), "--key-file does not name"},
+		{"a pipe as the key file", "", addedKey, with("--key-file", "/dev/stdin"), "--key-file does not name"},
+		{"a key in the query", "", addedKey, with("--base-url", args[4]+"?api_key="+addedKey), "a password or a key"},
+		{"no key for a server that needs one", "", "", args, "none was given"},
+		{"a server with no models", "", "", with("--base-url", idle.URL), "download or load a model"},
+		{"a built-in provider", "", "", []string{"Trae-CN"}, "x-adapter setup"},
 		{"a missing --config", "", addedKey, with("--config", "none.toml"), "invalid_config"},
 		{"a taken name", "[providers.Mine]\ntype = 'openai'\n", addedKey, args, "provider_exists"},
 		{"a broken file", "[server\n", addedKey, args, "config.toml:1"},
@@ -189,6 +197,48 @@ func TestAFailedAddChangesNothing(t *testing.T) {
 			h.wantEverything(t, before)
 		})
 	}
+}
+
+func TestAddRefusesStandardInputAsTheKeyFileEvenIfItIsAFile(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	_, args := addable(t)
+	key, err := os.Open(h.write(t, "key.txt", addedKey))
+	mustWork(t, err)
+	defer key.Close()
+	before := h.everything(t)
+	for _, path := range []string{"/dev/stdin", "/dev/fd/0"} {
+		cmd := h.Command(t.Context(), h.Binary, slices.Concat([]string{"provider", "add", "--key-file", path}, args)...)
+		cmd.Stdin = key
+		output, _ := cmd.CombinedOutput() // the text shows the failure
+		wantText(t, string(output), "--key-file does not name")
+		h.wantEverything(t, before)
+	}
+}
+
+func TestAddFindsOutThatLlamaServerNeedsAKey(t *testing.T) {
+	t.Parallel()
+	serve := func(refusal string) (args []string) {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/v1/models" && r.Header.Get("Authorization") != "Bearer "+addedKey {
+				http.Error(w, refusal, http.StatusUnauthorized)
+				return
+			}
+			fmt.Fprint(w, `{"data":[{"id":"m","owned_by":"llamacpp"}]}`)
+		}))
+		t.Cleanup(server.Close)
+		return []string{"llamacpp", "--base-url", server.URL + "/v1"}
+	}
+	h := newHome(t)
+	args := serve(`{"error":{"message":"Invalid API Key","type":"authentication_error","code":401}}`)
+	for key, want := range map[string]string{"": "none was given", "sk-FAKE-wrong": "check that the key is one for"} {
+		_, stderr, _ := h.tryAdd(key, args...) // the text shows the failure
+		wantText(t, stderr, want)
+	}
+	if notes := h.add(t, addedKey, args...).Notes; notes != nil {
+		t.Errorf("the key was proven, but the notes are %q", notes)
+	}
+	h.add(t, "", append(serve("<h1>401 Authorization Required</h1>"), "--name", "behind-a-proxy")...)
 }
 
 func TestARefusedRemoveChangesNothing(t *testing.T) {
