@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -138,10 +137,7 @@ func describeDaemon(w io.Writer, lead string, d *control.Daemon) {
 	}
 	describePending(w, d.Config)
 	if c := d.Capture; c != nil {
-		fmt.Fprintf(w, "Capturing requests and replies until %s. To end it now, run: x-adapter capture --stop\n", c.Until.Local().Format(time.DateTime))
-		if c.Error != "" {
-			fmt.Fprintln(w, "The latest exchange could not be saved:", c.Error)
-		}
+		describeCapture(w, c.Until, c.Error)
 	}
 	if len(d.Providers) > 0 {
 		fmt.Fprintln(w)
