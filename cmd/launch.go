@@ -24,12 +24,14 @@ func (a *app) launchCommand() *cobra.Command {
 
 func (a *app) launchClientCommand(client connect.Client) *cobra.Command {
 	var model string
+	separateArguments := "put -- before the arguments for " + client.Title
 	cmd := &cobra.Command{
-		Use:   client.Name + " [flags] [-- ARGS]",
-		Short: "Start the gateway if need be, and run " + client.Title + " on it with the arguments after --",
+		Use:         client.Name + " [flags] [-- ARGS]",
+		Short:       "Start the gateway if need be, and run " + client.Title + " on it with the arguments after --",
+		Annotations: map[string]string{flagHint: separateArguments},
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
-				return errors.New("put -- before the arguments for " + client.Title)
+				return errors.New(separateArguments)
 			}
 			return nil
 		},

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -10,6 +11,9 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
+// flagHint is the annotation of a command that has its own remedy for a wrong flag.
+const flagHint = "flag-hint"
+
 // explainMisuse makes every mistake on the command line a coded error, for cmd and
 // all below it. By default, cobra exits with 0 for a mistyped subcommand.
 func explainMisuse(cmd *cobra.Command) {
@@ -17,7 +21,9 @@ func explainMisuse(cmd *cobra.Command) {
 		if before := cmd.Flags().Args(); cmd.HasSubCommands() && len(before) > 0 {
 			return refuseUnknownCommand(cmd, before) // the flag may be right for the command that was meant
 		}
-		return misuse(cmd, err.Error())
+		failure := misuse(cmd, err.Error())
+		failure.Hint = cmp.Or(cmd.Annotations[flagHint], failure.Hint)
+		return failure
 	})
 	if cmd.HasSubCommands() {
 		cmd.Args = refuseUnknownCommand

@@ -61,6 +61,7 @@ func TestRunExplainsWhatItCannotStart(t *testing.T) {
 	h := newLaunchHome(t, "")
 	h.fails(t, "model_not_found", "run", "pi", "--model", "a-three")
 	wantText(t, h.fails(t, "invalid_usage", "run", "pi", "hello"), "put --")
+	wantText(t, h.fails(t, "invalid_usage", "run", "pi", "-p", "hello"), "put --")
 	wantText(t, h.fails(t, "unknown_command", "run", "claud"), "claude")
 	h.write(t, "bin/claude", "#!/no/such/interpreter\n")
 	h.fails(t, "client_not_started", "run", "claude")

@@ -67,7 +67,7 @@ func (l *login) installHealthy() {
 	l.wantNoFault()
 }
 
-func TestDoctorMendsTheService(t *testing.T) {
+func TestDoctorFixesTheService(t *testing.T) {
 	underSystemd(t, func(l *login) {
 		const install, start = "x-adapter install-service", "x-adapter start"
 		l.installHealthy()
@@ -105,7 +105,7 @@ func TestDoctorMendsTheService(t *testing.T) {
 	})
 }
 
-func TestDoctorMendsAStaleBinary(t *testing.T) {
+func TestDoctorFixesAStaleBinary(t *testing.T) {
 	underSystemd(t, func(l *login) {
 		const install = "x-adapter install-service"
 		// upgrade puts another build at l.Binary, as a new file.
@@ -125,7 +125,7 @@ func TestDoctorMendsAStaleBinary(t *testing.T) {
 	})
 }
 
-func TestDoctorMendsSettingsAndClients(t *testing.T) {
+func TestDoctorFixesSettingsAndClients(t *testing.T) {
 	underSystemd(t, func(l *login) {
 		l.installHealthy()
 		valid := l.read(t, configFile)
