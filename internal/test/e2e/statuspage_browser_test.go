@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/cdproto/input"
 	cdplog "github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -36,6 +37,14 @@ type pageTab struct {
 	// excused are failed loads that the test brings about, by a part of the browser's words for them.
 	excused []string
 }
+
+// quickTimers runs the page's timers ten times as fast and in the same order, so that
+// no test waits 3 s for a poll. The larger buffer lets awaitPolls count all of them.
+const quickTimers = `{
+	const atRealSpeed = setTimeout;
+	window.setTimeout = (callback, ms) => atRealSpeed(callback, ms / 10);
+	performance.setResourceTimingBufferSize(10000);
+}`
 
 // openPage fails the test at its end if the console holds anything, which includes
 // a breach of the policy, or if a request left /ui or had the token in its URL.
@@ -69,6 +78,8 @@ func openPage(t *testing.T, gatewayURL string, excused ...string) *pageTab {
 	})
 	check(t, chromedp.Do(ctx)) // the browser lives as long as the context of the first call
 	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	check(t, err)
+	_, err = chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: quickTimers})
 	check(t, err)
 	p.do(chromedp.EmulateViewport(1180, 800), chromedp.Navigate(gatewayURL+"/ui"))
 	return p
