@@ -20,9 +20,12 @@ func TestOneDeadKeyOfTwoCostsNoRequest(t *testing.T) {
 			http.Error(w, `{"error":{"message":"Incorrect key: `+key[len("Bearer "):]+`"}}`, http.StatusUnauthorized)
 			return
 		}
-		switch live.Add(1); {
-		case r.Method == http.MethodGet:
+		if r.Method == http.MethodGet { // not counted, since the list may be fetched behind any request
 			fmt.Fprint(w, `{"data":[{"id":"m"}]}`)
+			return
+		}
+		live.Add(1)
+		switch {
 		case strings.Contains(string(body), "refuse"):
 			http.Error(w, `{"error":{"message":"no"}}`, http.StatusBadRequest)
 		case strings.Contains(string(body), "break off"):
