@@ -120,10 +120,18 @@ func (k key) validate(ctx context.Context, judge func(*keypool.Pool, int, error)
 	_, err := call(ctx, k, func(ctx context.Context, index int) (struct{}, error) {
 		return struct{}{}, k.entry.Provider.(providers.Validator).Validate(ctx, index)
 	})
-	if k.entry.Keys != nil {
-		judge(k.entry.Keys, k.index, err)
+	switch pool := k.entry.Keys; {
+	case pool == nil:
+	case err == nil && k.wasRefused() && k.entry.KeyTestCaveat(ctx) != "":
+		pool.Readmit(k.index)
+	default:
+		judge(pool, k.index, err)
 	}
 	return resultOf(err)
+}
+
+func (k key) wasRefused() bool {
+	return k.entry.Keys.Keys()[k.index].LastKind == providers.KindAuth
 }
 
 // quota never demotes a key: one that may generate is often barred from billing.

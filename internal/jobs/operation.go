@@ -88,7 +88,7 @@ func remedy(kind providers.ErrorKind) string {
 	case providers.KindAuth, providers.KindForbidden:
 		return "check the key, and what it is allowed to do"
 	case providers.KindQuota:
-		return "top the account up, or wait for its next period"
+		return "add credit, or wait for the quota to renew"
 	case providers.KindNotFound, providers.KindBadRequest:
 		return "check the provider's paths in the configuration"
 	default:

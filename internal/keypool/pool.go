@@ -135,6 +135,15 @@ func (p *Pool) Tested(key int, err error) { p.judge(key, err, testCooldown) }
 // Probed records a recovery probe: a success restores the key, and a failure that blames it puts the next probe off.
 func (p *Pool) Probed(key int, err error) { p.judge(key, err, shortestCooldown) }
 
+// Readmit records a test that any key would have passed. The key gets another
+// try, and its failures stay on record until a reply clears them.
+func (p *Pool) Readmit(key int) {
+	p.change(key, func(h *Health) {
+		h.State = OK
+		h.CoolUntil = time.Time{}
+	})
+}
+
 func (p *Pool) judge(key int, err error, penalty time.Duration) {
 	p.change(key, func(h *Health) {
 		if err == nil {

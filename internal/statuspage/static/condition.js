@@ -11,10 +11,13 @@ const verdicts = {
   failing: ["bad", "failing"],
 };
 
+/** A key is still in use after one failure. @param {Key} key */
+export const hasFailed = (key) => key.state !== "ok" || Boolean(key.cause);
+
 /** @param {Provider} p @returns {[tone: string, text: string]} */
 export function condition(p) {
-  const unusable = p.keys.filter((key) => key.state !== "ok").length;
-  if (p.state.verdict === "ready" && unusable > 0) return ["warn", `ready, but ${unusable} of ${p.keys.length} keys failed`];
+  const failed = p.keys.filter(hasFailed).length;
+  if (p.state.verdict === "ready" && failed > 0) return ["warn", `ready, but ${failed} of ${p.keys.length} keys failed`];
   return verdicts[p.state.verdict];
 }
 

@@ -1,7 +1,7 @@
 // The tab of one provider.
 
 import { button, failuresOn, labels, line } from "./buttons.js";
-import { explained, stateOf } from "./condition.js";
+import { explained, hasFailed, stateOf } from "./condition.js";
 import { badge, card, h, note, remedy, table } from "./dom.js";
 import { amount, clock, quota, relative, reportLines } from "./format.js";
 import { pagedTable } from "./list.js";
@@ -82,7 +82,7 @@ function credentials(p, now) {
 
 /** A key that has not failed may never have been sent, so it is not called good. @param {Key} key @returns {Child[]} */
 function keyState(key) {
-  if (key.state === "ok" && !key.cause) return [badge("off", "in use")];
+  if (!hasFailed(key)) return [badge("off", "in use")];
   return [badge(key.state === "ok" ? "warn" : "bad", "failed"), note(key.cause), remedy(key.remedy)];
 }
 

@@ -13,6 +13,8 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jobs"
+	"github.com/xadapter/x-adapter/internal/test/sim"
+	"github.com/xadapter/x-adapter/internal/test/sim/doubaosim"
 	"github.com/xadapter/x-adapter/internal/test/sim/traesim"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -80,6 +82,12 @@ func (m *moodyEndpoint) on(route string, handler http.HandlerFunc) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.routes[route] = handler
+}
+
+func (m *moodyEndpoint) makeListPublic() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.publicList = true
 }
 
 func (m *moodyEndpoint) callsOf(route string) int {
@@ -166,6 +174,60 @@ func TestAStateFollowsRepliesAndTests(t *testing.T) {
 	wantCheck(t, m.examine(t), "ok state moody", "ready, as of")
 }
 
+func TestAPassingTestClearsACutStream(t *testing.T) {
+	t.Parallel()
+	const half = "data: {\"choices\":[{\"delta\":{\"content\":\"half\"}}]}\n\n"
+	m := newMoodyEndpoint(t, namedModel+"api_key = 'FAKE-live'")
+	cutAndTest := func(cut http.HandlerFunc, want catalog.Verdict) {
+		t.Helper()
+		m.on("chat/completions", cut)
+		m.chat(http.StatusBadGateway)
+		m.wantState(catalog.Failing, catalog.ByGeneration)
+		m.ok(t, "provider", "test", "moody")
+		m.wantState(want, catalog.ByTest)
+	}
+	cutAndTest(sim.Cut(half), catalog.Ready)
+	cutAndTest(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, catalog.Ready)
+
+	m.makeListPublic()
+	cutAndTest(sim.Cut(half), catalog.NotChecked)
+}
+
+func TestADoubaoStateFollowsTheEvidenceUntilANewLogin(t *testing.T) {
+	t.Parallel()
+	w := newBridgeFixture(t)
+	wantState := func(verdict catalog.Verdict, by catalog.Evidence) {
+		t.Helper()
+		until(t, fmt.Sprintf("Doubao is %s by %q", verdict, by), func() bool {
+			state := w.status(t).Daemon.Providers[1].State
+			return state.Verdict == verdict && state.Evidence == by
+		})
+	}
+	ask := func() {
+		client := w.chatter("")
+		client.ask(weatherQuestion)
+	}
+	failWith := func(reply http.HandlerFunc) {
+		t.Helper()
+		w.doubao.Inject(doubaosim.CompletionPath, reply)
+		ask()
+		wantState(catalog.Failing, catalog.ByGeneration)
+	}
+	wantState(catalog.NotChecked, "")
+	w.ok(t, "provider", "test", "doubao")
+	wantState(catalog.Ready, catalog.ByTest)
+
+	failWith(doubaosim.PlanNotice(doubaosim.QuotaSpent, "no quota"))
+	w.ok(t, "provider", "test", "doubao")
+	wantState(catalog.NotChecked, catalog.ByTest)
+	ask()
+	wantState(catalog.Ready, catalog.ByGeneration)
+
+	failWith(doubaosim.ErrorEvent(doubaosim.CodeLoginExpired, "expired"))
+	w.signIn(w.doubao.Account())
+	wantState(catalog.NotChecked, "")
+}
+
 func TestAFailureOutlivesARestartButNotNewSettings(t *testing.T) {
 	t.Parallel()
 	m := newMoodyEndpoint(t, namedModel+"api_key = 'FAKE-dead'")
@@ -192,9 +254,7 @@ func TestAFailureOutlivesARestartButNotNewSettings(t *testing.T) {
 func TestAPublicModelListProvesNothingAboutTheKey(t *testing.T) {
 	t.Parallel()
 	m := newMoodyEndpoint(t, "api_key = 'FAKE-dead'")
-	m.mu.Lock()
-	m.publicList = true
-	m.mu.Unlock()
+	m.makeListPublic()
 	m.ok(t, "models", "refresh")
 	m.wantState(catalog.NotChecked, catalog.ByModelList)
 	m.ok(t, "provider", "test", "moody")
@@ -205,6 +265,9 @@ func TestAPublicModelListProvesNothingAboutTheKey(t *testing.T) {
 	m.ok(t, "models", "refresh")
 	m.ok(t, "provider", "test", "moody")
 	m.wantState(catalog.Failing, catalog.ByGeneration, "HTTP 401")
+	if keys := m.providerStatus().FailedKeys; len(keys) != 1 {
+		t.Errorf("after a test that proves nothing, the failed keys are %+v", keys)
+	}
 
 	m.declare("")
 	m.ok(t, "reload")
@@ -293,32 +356,33 @@ func TestSetupIsAdvisedUntilAProviderIsSetUp(t *testing.T) {
 	}
 }
 
+func (w *traeFixture) wantVerdicts(want string) {
+	w.t.Helper()
+	var got []string
+	for _, realm := range parse[jobs.Listing](w.t, w.home.ok(w.t, "provider", "list")).Providers[0].Realms {
+		got = append(got, realm.Realm+" "+string(realm.State.Verdict))
+	}
+	if strings.Join(got, ", ") != want {
+		w.t.Errorf("the states are %q, want %q", got, want)
+	}
+}
+
 func TestEachTraeRealmHasItsOwnStateUntilANewLogin(t *testing.T) {
 	t.Parallel()
 	w := signedInFixture(t, traesim.SG, traesim.CN)
-	wantVerdicts := func(want string) {
-		t.Helper()
-		var got []string
-		for _, realm := range parse[jobs.Listing](t, w.home.ok(t, "provider", "list")).Providers[0].Realms {
-			got = append(got, realm.Realm+" "+string(realm.State.Verdict))
-		}
-		if strings.Join(got, ", ") != want {
-			t.Errorf("the states are %q, want %q", got, want)
-		}
-	}
-	wantVerdicts("global not_checked, cn not_checked")
+	w.wantVerdicts("global not_checked, cn not_checked")
 	w.home.ok(t, "provider", "test", "trae")
-	wantVerdicts("global ready, cn ready")
+	w.wantVerdicts("global ready, cn ready")
 
 	w.trae.ExpireAccessToken(traesim.CN)
 	w.trae.Inject(traesim.ExchangePath, w.accountError(http.StatusUnauthorized, "20101"), w.accountError(http.StatusUnauthorized, "20101"))
 	w.home.cli(t, "provider", "test", "trae")
-	wantVerdicts("global ready, cn failing")
+	w.wantVerdicts("global ready, cn failing")
 	again := traesim.NewAccount(traesim.CN)
 	again.AccessToken += "-again"
 	again.RefreshToken += "-again"
 	w.importAccount(again)
-	wantVerdicts("global ready, cn not_checked")
+	w.wantVerdicts("global ready, cn not_checked")
 }
 
 func TestARefusedKeysRemedyNamesTheSettingInUse(t *testing.T) {

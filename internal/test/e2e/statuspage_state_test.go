@@ -122,6 +122,23 @@ func TestStatusPageNamesTheEntryOfADeadKey(t *testing.T) {
 	wantNone(t, "the page", p.eval("document.documentElement.outerHTML"), relayKey, deadKey)
 }
 
+func TestStatusPageStillNamesADeadKeyAfterATestOnAPublicList(t *testing.T) {
+	t.Parallel()
+	site := http.NewServeMux()
+	site.Handle(openaisim.ModelsPath, sim.Status(http.StatusOK, `{"data":[{"id":"`+openaisim.Model+`"}]}`))
+	site.Handle(openaisim.ChatPath, openaisim.New(sim.Say("hello"), relayKey))
+	h := newHome(t)
+	check(t, h.Write(configFile, declared(t, "relay", site, "api_keys = ['sk-FAKE-dead-key', '"+relayKey+"']")))
+	gateway := h.serve(t)
+	askThrough(t, gateway, relayModel, http.StatusOK)
+	p := openPage(t, gateway.URL)
+	p.click("#tab-provider-relay")
+
+	p.press("validate", "proves nothing about the key")
+	p.wantState("warn", "ready, but 1 of 2 keys failed")
+	p.awaitText("[data-key=Keys] tbody tr:first-child", "refused it", "replace or remove entry 1 of api_keys")
+}
+
 func TestStatusPageWarnsOfAModelThatAnotherProviderTakes(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)
