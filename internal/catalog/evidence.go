@@ -10,13 +10,12 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// noteGeneration takes nil for a reply that was complete.
+// noteGeneration takes nil for a reply that was complete. That settles every concern, so it reads no login.
 func (r *realm) noteGeneration(failure *providers.Error) {
 	switch {
 	case failure == nil:
-		r.noteSuccess(success{
-			by: ByGeneration, cause: "it answered a request",
-			settles: []concern{aboutConnection, aboutKey, aboutQuota, aboutService},
+		r.note(func(_ finding, now time.Time) finding {
+			return finding{State: State{Verdict: Ready, At: now, Evidence: ByGeneration, Cause: "it answered a request"}}
 		})
 	case blamesUpstream(failure):
 		r.noteFailure(ByGeneration, failure)
@@ -66,7 +65,16 @@ func (r *realm) listed() success {
 
 // NoteTestPassed takes the KeyTestCaveat of a test that at least one key has passed.
 func (e *Entry) NoteTestPassed(caveat string) {
-	passed := success{by: ByTest, cause: "it passed a test", settles: []concern{aboutConnection, aboutService}}
+	passed := e.passed(ByTest, caveat)
+	passed.settles = append(passed.settles, aboutService)
+	for _, r := range e.realms {
+		r.noteSuccess(passed)
+	}
+}
+
+// passed is what a test of the credentials shows of them, and of the connection.
+func (e *Entry) passed(by Evidence, caveat string) success {
+	passed := success{by: by, cause: "it passed a test", settles: []concern{aboutConnection}}
 	_, hasLogin := e.Provider.(providers.Account)
 	switch {
 	case caveat != "":
@@ -75,9 +83,7 @@ func (e *Entry) NoteTestPassed(caveat string) {
 	case hasLogin || len(e.Description.Keys) > 0:
 		passed.settles = append(passed.settles, aboutKey)
 	}
-	for _, r := range e.realms {
-		r.noteSuccess(passed)
-	}
+	return passed
 }
 
 // NoteTestFailed is for a test that every key has failed. A test covers all realms at
@@ -134,18 +140,16 @@ func (e *Entry) NoteAccountFailed(by Evidence, failure *providers.Error) {
 
 func (r *realm) noteSuccess(s success) {
 	advice := replyAdvice
-	if s.by != ByTest {
+	if s.by != ByTest && s.by != ByDoctor {
 		advice = r.entry.checkAdvice()
 	}
-	var login providers.Login
-	if s.by != ByGeneration { // a reply settles everything, so it need not read the login's file
-		var err *providers.Error
-		if login, err = r.login(); err != nil {
-			return // a test passes over a realm that is not signed in
-		}
+	login, err := r.login()
+	if err != nil {
+		return // a test passes over a realm that is not signed in
 	}
+	times := r.timesOf(login)
 	r.note(func(last finding, now time.Time) finding {
-		if !last.holdsFor(login) {
+		if !last.holdsFor(times) {
 			last = finding{}
 		}
 		return s.after(last, now, advice)

@@ -43,9 +43,16 @@ type finding struct {
 	Concern concern `json:"concern,omitzero"`
 }
 
-// holdsFor is false for no finding, and for one from before this login was stored.
-func (f finding) holdsFor(login providers.Login) bool {
-	return f.Verdict != "" && !f.At.Before(login.Stored)
+// loginTimes are the same unless the login's token has been renewed since it began.
+type loginTimes struct{ began, renewed time.Time }
+
+// holdsFor is false for no finding, for one from an earlier login, and for the refusal of an earlier token.
+func (f finding) holdsFor(login loginTimes) bool {
+	since := login.began
+	if f.Concern == aboutKey {
+		since = login.renewed
+	}
+	return f.Verdict != "" && !f.At.Before(since)
 }
 
 // success is a call that the upstream has answered.

@@ -33,8 +33,9 @@ const (
 	ByTest       Evidence = "test"
 	ByQuota      Evidence = "quota"
 	// ByClaim is a check-in or a task.
-	ByClaim Evidence = "claim"
-	ByLogin Evidence = "login"
+	ByClaim  Evidence = "claim"
+	ByLogin  Evidence = "login"
+	ByDoctor Evidence = "doctor"
 )
 
 // State says whether a provider, or one of its realms, works. It is stored and
@@ -98,10 +99,24 @@ func (r *realm) state(login providers.Login, failure *providers.Error) State {
 		}
 		return state
 	}
-	if last := r.evidence.latest(); last.holdsFor(login) {
+	if last := r.evidence.latest(); last.holdsFor(r.timesOf(login)) {
 		return last.State
 	}
 	return State{Verdict: NotChecked, Cause: "nothing has shown yet whether it works", Remedy: r.entry.checkAdvice()}
+}
+
+// tokenRenewer is an account whose Login.Stored also changes when its token is renewed.
+type tokenRenewer interface {
+	// SignedInAt is zero if it is unknown, or the token has not been renewed.
+	SignedInAt(realm string) time.Time
+}
+
+func (r *realm) timesOf(login providers.Login) loginTimes {
+	times := loginTimes{began: login.Stored, renewed: login.Stored}
+	if account, ok := r.entry.Provider.(tokenRenewer); ok {
+		times.began = cmp.Or(account.SignedInAt(r.name), login.Stored)
+	}
+	return times
 }
 
 func (e *Entry) checkAdvice() string {

@@ -149,6 +149,17 @@ func (p *provider) Login(name string) (providers.Login, error) {
 	return login, err
 }
 
+// SignedInAt is when a login began whose token has been renewed since, or else zero.
+func (p *provider) SignedInAt(name string) time.Time {
+	account, err := p.Account(name)
+	if err != nil {
+		return time.Time{}
+	}
+	stored, _ := account.LoadUsable()                       // Login reports the failure
+	began, _ := time.Parse(time.RFC3339, stored.SignedInAt) // zero if the file does not say
+	return began
+}
+
 // Validate lists the models of each realm that is signed in, which renews a token that is due.
 func (p *provider) Validate(ctx context.Context, _ int) error {
 	var signedOut error

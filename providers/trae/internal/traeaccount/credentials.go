@@ -22,6 +22,8 @@ type Credentials struct {
 	Product   Product `json:"product"`
 	Device    Device  `json:"device"`
 	UpdatedAt string  `json:"updatedAt,omitempty"`
+	// SignedInAt is what UpdatedAt was before the first renewal. The Node tool ignores this field.
+	SignedInAt string `json:"signedInAt,omitempty"`
 	// SpentImport is the digest of the imported refresh token, once we have spent it.
 	// The app may still hold that token, and to import it again would lose the live
 	// one. The Node tool ignores this field.

@@ -198,6 +198,7 @@ func (a *Account) exchangeRefreshToken(current Credentials) (next Credentials, e
 		return Credentials{}, a.refreshFailed(&providers.Error{Message: "its reply holds no token"})
 	}
 	next = grant.onto(current)
+	next.SignedInAt = cmp.Or(current.SignedInAt, current.UpdatedAt)
 	if next.Source != sourceLogin && next.SpentImport == "" {
 		next.SpentImport = digest(tokens.RefreshToken)
 	}
