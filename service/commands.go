@@ -103,6 +103,15 @@ func (p *process) Jobs(resume string) (*jobs.Agenda, error) {
 	})
 }
 
+// NoteDiagnosis implements control.Gateway.
+func (p *process) NoteDiagnosis(found catalog.Diagnosis) {
+	now, done := p.borrowRunning()
+	defer done()
+	if now.set != nil {
+		now.set.NoteDiagnosis(found)
+	}
+}
+
 // Capture implements control.Gateway.
 func (p *process) Capture(ctx context.Context, req control.CaptureRequest) (*control.Capturing, error) {
 	if req.Stop {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/xadapter/x-adapter/internal/catalog"
 	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/jsonx"
 	"github.com/xadapter/x-adapter/providers"
@@ -64,6 +65,14 @@ func (c Client) Jobs(ctx context.Context, resume string) (*jobs.Agenda, error) {
 	req := request{Command: commandJobs}
 	req.Args.Resume = resume
 	return call[jobs.Agenda](ctx, c, 10*time.Second, req)
+}
+
+// NoteDiagnosis gives the gateway what doctor has found. It never waits for an upstream.
+func (c Client) NoteDiagnosis(ctx context.Context, found catalog.Diagnosis) error {
+	req := request{Command: commandDiagnose}
+	req.Args.Diagnosis = found
+	_, err := call[struct{}](ctx, c, 500*time.Millisecond, req)
+	return err
 }
 
 // Capture starts or stops a capture, or only asks about it.

@@ -26,6 +26,7 @@ const (
 	commandList     = "providers.list"
 	commandOperate  = "providers.operate"
 	commandJobs     = "providers.jobs"
+	commandDiagnose = "providers.diagnose"
 	commandCapture  = "capture.set"
 )
 
@@ -33,8 +34,9 @@ type request struct {
 	Command string `json:"command"`
 	Args    struct {
 		jobs.Request `json:",embed"`
-		Resume       string         `json:"resume,omitzero"`
-		Capture      CaptureRequest `json:"capture,omitzero"`
+		Resume       string            `json:"resume,omitzero"`
+		Capture      CaptureRequest    `json:"capture,omitzero"`
+		Diagnosis    catalog.Diagnosis `json:"diagnosis,omitzero"`
 	} `json:"args"`
 }
 

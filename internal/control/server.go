@@ -36,6 +36,7 @@ type Gateway interface {
 	Providers() (*jobs.Listing, error)
 	Operate(ctx context.Context, req jobs.Request) (*jobs.Report, error)
 	Jobs(resume string) (*jobs.Agenda, error)
+	NoteDiagnosis(found catalog.Diagnosis)
 	Capture(ctx context.Context, req CaptureRequest) (*Capturing, error)
 }
 
@@ -153,6 +154,9 @@ func runCommand(ctx context.Context, line []byte, gateway Gateway) (result any, 
 		return gateway.Operate(ctx, req.Args.Request)
 	case commandJobs:
 		return gateway.Jobs(req.Args.Resume)
+	case commandDiagnose:
+		gateway.NoteDiagnosis(req.Args.Diagnosis)
+		return struct{}{}, nil
 	case commandCapture:
 		ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 		defer cancel()

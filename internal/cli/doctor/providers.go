@@ -31,6 +31,11 @@ type source struct {
 	err    error
 	// refusedKeys are the fingerprints of the keys that have failed this run's test.
 	refusedKeys []string
+	// fault is why the login, every key or the model list has failed.
+	fault *providers.Error
+	// answered says that the upstream has taken a credential. caveat says why that proves nothing.
+	answered bool
+	caveat   string
 }
 
 // shapes returns those that this run has seen.
@@ -120,11 +125,15 @@ func (e *checker) checkProviders(ctx context.Context) (checks []Check, shapes []
 		for _, realm := range entry.Realms() {
 			s := &source{entry: entry, realm: realm, commands: e.commandsOf(entry.ID), err: errNotListed}
 			all = append(all, s)
-			asking.Go(func() { e.checkSource(ctx, s) })
+			asking.Go(func() {
+				e.checkSource(ctx, s)
+				e.tellGateway(ctx, s) // before the replies, which are newer evidence
+				e.checkReplies(ctx, s)
+			})
 		}
 	}
 	asking.Wait()
-	recorded = e.statesAfterChat(ctx, recorded)
+	recorded = e.statesAfterChecks(ctx, recorded)
 	checks = adviseSetup(all)
 	for _, s := range all {
 		s.checks = append(s.checkRecord(recorded), s.checks...)
@@ -169,7 +178,7 @@ func (e *checker) checkSource(ctx context.Context, s *source) {
 		return
 	}
 	if err != nil {
-		s.checks = []Check{s.failed(ctx, err)}
+		s.failWhole(ctx, err)
 		return
 	}
 
@@ -179,14 +188,20 @@ func (e *checker) checkSource(ctx context.Context, s *source) {
 	models, err := s.entry.Models(ctx, providers.CatalogQuery{Realm: s.realm, ReadOnly: true})
 	trying.Wait()
 	if err != nil {
-		s.checks = []Check{s.failed(ctx, err)}
+		s.failWhole(ctx, err)
 		return
 	}
 	s.models, s.err = models, nil
+	if s.realm != "" {
+		s.answered = !models.FromCache && models.Warning == nil
+	}
+	if s.answered {
+		s.caveat = s.entry.KeyTestCaveat(ctx)
+	}
 	s.checks = failedKeys
 	if failedKeys == nil {
 		s.checks = []Check{OK.of(name, "%s", counted(len(models.Models), "model"))}
-		s.checks = append(s.checks, s.checkKeyTest(ctx)...)
+		s.checks = append(s.checks, s.checkKeyTest()...)
 	}
 	if models.Warning != nil {
 		s.checks = append(s.checks, s.fallback())
@@ -201,6 +216,10 @@ func (e *checker) checkSource(ctx context.Context, s *source) {
 		stale.Code = problem.Code
 		s.checks = append(s.checks, stale)
 	}
+}
+
+// checkReplies does nothing without Options.Chat, or for a source that has no model list.
+func (e *checker) checkReplies(ctx context.Context, s *source) {
 	model := e.chatModel(s)
 	if !e.Chat || e.gateway == nil || model.ID == "" || ctx.Err() != nil {
 		return
@@ -251,6 +270,7 @@ func (s *source) tryCredentials(ctx context.Context) (checks []Check) {
 		trying.Go(func() { errs[i] = validator.Validate(ctx, i) })
 	}
 	trying.Wait()
+	s.answered = slices.Contains(errs, nil)
 	for i, err := range errs {
 		if err == nil || providers.AsError(err).Kind == providers.KindUnsupported {
 			continue
@@ -263,8 +283,10 @@ func (s *source) tryCredentials(ctx context.Context) (checks []Check) {
 				check.Fix = remedy
 			}
 		}
-		if slices.Contains(errs, nil) {
+		if s.answered {
 			check.Verdict = Warning // another key works
+		} else if s.fault == nil {
+			s.fault = s.faultOf(ctx, err)
 		}
 		checks = append(checks, check)
 	}
@@ -272,29 +294,46 @@ func (s *source) tryCredentials(ctx context.Context) (checks []Check) {
 }
 
 // checkKeyTest is for keys of which none has failed. It has a note if that proves nothing.
-func (s *source) checkKeyTest(ctx context.Context) []Check {
-	caveat := s.entry.KeyTestCaveat(ctx)
-	if caveat == "" {
+func (s *source) checkKeyTest() []Check {
+	if s.caveat == "" {
 		return nil
 	}
-	return []Check{Note.of(s.name("key"), "%s", caveat).withFix("only a reply proves it; run: x-adapter doctor --chat")}
+	return []Check{Note.of(s.name("key"), "%s", s.caveat).withFix("only a reply proves it; run: x-adapter doctor --chat")}
+}
+
+// failWhole is for a failure that leaves nothing else to check.
+func (s *source) failWhole(ctx context.Context, err error) {
+	s.checks = []Check{s.failed(ctx, err)}
+	s.fault = s.faultOf(ctx, err)
+	s.answered = false
+}
+
+// faultOf is nil for a token that is only due for renewal.
+func (s *source) faultOf(ctx context.Context, err error) *providers.Error {
+	failure := providers.AsError(err)
+	switch {
+	case errors.Is(err, providers.ErrRenewalDue):
+		return nil
+	case ctx.Err() != nil && failure.Kind != providers.KindAuth:
+		return &providers.Error{
+			Code: "upstream_timeout", Message: fmt.Sprintf("%s did not answer within %v", s.entry.Description.Name, timeLimit),
+			Hint: "check the network and network.proxy", Shape: failure.Shape,
+		}
+	default:
+		return failure
+	}
 }
 
 func (s *source) failed(ctx context.Context, err error) Check {
 	name := s.name("provider")
-	switch {
-	case errors.Is(err, providers.ErrRenewalDue):
+	fault := s.faultOf(ctx, err)
+	if fault == nil {
 		return s.withCommand(Note.of(name, "not checked: its token is due for renewal, which the next request does"), "refresh")
-	case ctx.Err() != nil && providers.AsError(err).Kind != providers.KindAuth:
-		err = &providers.Error{
-			Code: "upstream_timeout", Message: fmt.Sprintf("%s did not answer within %v", s.entry.Description.Name, timeLimit),
-			Hint: "check the network and network.proxy", Shape: providers.AsError(err).Shape,
-		}
 	}
 	if s.entry.Description.Off[providers.CanValidate] != "" { // `provider test` would only say so
-		return Fault.ofError(name, err, "x-adapter doctor")
+		return Fault.ofError(name, fault, "x-adapter doctor")
 	}
-	return Fault.ofError(name, err, "x-adapter provider test "+s.entry.ID)
+	return Fault.ofError(name, fault, "x-adapter provider test "+s.entry.ID)
 }
 
 // gatewayError can differ from what doctor finds, since a gateway has variables of its own.

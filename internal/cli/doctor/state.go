@@ -20,14 +20,27 @@ func (e *checker) recordedStates() []catalog.Status {
 	return e.set.Statuses()
 }
 
-// statesAfterChat asks the gateway again, since the replies that were asked for are evidence too.
-func (e *checker) statesAfterChat(ctx context.Context, before []catalog.Status) []catalog.Status {
-	if !e.Chat || e.gateway == nil {
+// tellGateway hands over what the checks of s have found, so that `status` and the page agree with doctor.
+func (e *checker) tellGateway(ctx context.Context, s *source) {
+	select {
+	case <-e.interrupted:
+		return // a check that was cut short has found nothing
+	default:
+	}
+	worksForBoth := s.answered && ctx.Err() == nil && e.gatewayError(s) == nil
+	if e.gateway == nil || (s.fault == nil && !worksForBoth) {
+		return
+	}
+	found := s.entry.Diagnose(s.realm, s.fault, s.caveat)
+	_ = control.Client{RuntimeDir: e.cfg.RuntimeDir}.NoteDiagnosis(context.WithoutCancel(ctx), found) // an older gateway keeps no state
+}
+
+// statesAfterChecks asks the gateway again, since the checks are evidence too.
+func (e *checker) statesAfterChecks(ctx context.Context, before []catalog.Status) []catalog.Status {
+	if e.gateway == nil {
 		return before
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeLimit) // the replies may have used up the time
-	defer cancel()
-	gateway, err := control.Client{RuntimeDir: e.cfg.RuntimeDir}.Status(ctx)
+	gateway, err := control.Client{RuntimeDir: e.cfg.RuntimeDir}.Status(context.WithoutCancel(ctx)) // the checks may have used up the time
 	if err != nil {
 		return before
 	}
@@ -76,7 +89,7 @@ func (s *source) checkState(state catalog.State) []Check {
 		return nil
 	}
 	if state.At.IsZero() && state.Verdict == catalog.NotChecked {
-		state.Cause = "nothing is recorded yet, and doctor records nothing"
+		state.Cause = "nothing is recorded yet" // though the check below it may have passed
 	}
 	code := state.Code
 	state.Code = "" // a check shows it by itself

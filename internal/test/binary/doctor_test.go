@@ -97,7 +97,7 @@ func TestDoctorPassesAHealthySetUpAndSpendsTokensOnlyWhenAsked(t *testing.T) {
 		lines = append(lines, string(check.Verdict)+" "+check.Name)
 	}
 	if want := "ok configuration, ok permissions, note service, ok gateway, ok port, note provider trae global, note provider trae cn, " +
-		"note provider doubao, note state sim, ok provider sim, ok client codex, ok recent errors"; strings.Join(lines, ", ") != want {
+		"note provider doubao, ok state sim, ok provider sim, ok client codex, ok recent errors"; strings.Join(lines, ", ") != want {
 		t.Errorf("the report is %s", jsonx.Indent(report))
 	}
 	if sent := p.upstream.Requests(openaisim.ChatPath); len(sent) > 0 {
