@@ -26,7 +26,7 @@ test: ## Run the tests that need only Go
 
 e2e: ## Drive the built binary with real clients and systemd (Linux; ARGS='-run NAME' picks tests)
 	@go mod download # the tests run `make dist`, and have no network
-	go test -tags e2e -count=1 -timeout 30m ./internal/test/e2e $(ARGS)
+	go test -tags e2e -count=1 -parallel 3 -timeout 45m ./internal/test/e2e $(ARGS)
 
 bench: build ## Measure the gateway beside a bare proxy (Linux; ARGS='-workloads agent -runs 1' picks)
 	CGO_ENABLED=0 go build -trimpath -o bin/bench-floor ./internal/test/bench/floor

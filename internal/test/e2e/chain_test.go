@@ -19,6 +19,7 @@ import (
 )
 
 func TestClientsFinishATaskWhenAChainsFirstModelRunsOut(t *testing.T) {
+	t.Parallel()
 	cases := []struct {
 		name   string
 		second func(*testing.T, *home, sim.Script) upstream
@@ -34,6 +35,7 @@ func TestClientsFinishATaskWhenAChainsFirstModelRunsOut(t *testing.T) {
 	for _, tc := range cases {
 		for _, c := range tc.clients {
 			t.Run(tc.name+"/"+c.program, func(t *testing.T) {
+				t.Parallel()
 				program := c.locate(t)
 				server, user := newHome(t), newHome(t)
 				check(t, user.Write(note, noteBefore+"\n"))

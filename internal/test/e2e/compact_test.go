@@ -21,6 +21,7 @@ const (
 
 // With its built-in provider, Codex leaves compaction to the server.
 func TestCodexCompactsThroughTheGateway(t *testing.T) {
+	t.Parallel()
 	codex := clients[slices.IndexFunc(clients, func(c client) bool { return c.program == "codex" })]
 	program := codex.locate(t)
 	server, user := newHome(t), newHome(t)

@@ -115,7 +115,7 @@ func debServesAsAService(l *login) {
 // Without cgo, the build cache of `make test` serves. The clone's commit is no version, and must not show as one.
 func distGoInstall(t *testing.T, r release) {
 	h := newHome(t)
-	develop(t, r.newClone(t), "env", "GOBIN="+h.Dir, "GOFLAGS=-buildvcs=true", "CGO_ENABLED=0", "go", "install", "./cmd/x-adapter")
+	develop(t, r.newClone(t), "env", "GOBIN="+h.Dir, "GOFLAGS=-buildvcs=true -trimpath", "CGO_ENABLED=0", "go", "install", "./cmd/x-adapter")
 	h.Binary = filepath.Join(h.Dir, "x-adapter")
 	wantWorkingCopy(t, h)
 }

@@ -17,6 +17,7 @@ import (
 const signInPrompt = "Waiting for you to sign in"
 
 func TestDoubaoLoginKeepsWhatTheAPINeeds(t *testing.T) {
+	t.Parallel()
 	d := newDesktop(t, startDisplay(t), userSignsIn)
 	refresh := func() *loginRun { return d.begin(t, "", d.Binary, "doubao", "refresh") }
 	refresh().ends(t, 1, "invalid_doubao_credentials")
@@ -51,6 +52,7 @@ func TestDoubaoLoginKeepsWhatTheAPINeeds(t *testing.T) {
 }
 
 func TestDoubaoLoginWithoutSaving(t *testing.T) {
+	t.Parallel()
 	d := newDesktop(t, startDisplay(t), userSignsIn)
 	// This browser lets the sign-in go on in a second tab.
 	browser := d.fakeBrowser(t, `exec chromium --disable-popup-blocking "$@"`)
@@ -61,6 +63,7 @@ func TestDoubaoLoginWithoutSaving(t *testing.T) {
 }
 
 func TestDoubaoLoginCreatesTheBridgeOnlyAfterAYes(t *testing.T) {
+	t.Parallel()
 	d := newDesktop(t, startDisplay(t), userSignsIn)
 	d.begin(t, "y\n", d.Binary, "doubao", "login", "--create-bridge").ends(t, 1, "terminal_required")
 	if output := d.loginOnTerminal(t, "\n", "--create-bridge").ends(t, 1, "[y/N]", "doubao_bridge_declined"); strings.Contains(output, "Waiting") {
@@ -75,9 +78,11 @@ func TestDoubaoLoginCreatesTheBridgeOnlyAfterAYes(t *testing.T) {
 }
 
 func TestDoubaoLoginFailures(t *testing.T) {
+	t.Parallel()
 	display := startDisplay(t)
 	failing := func(name, user string, run func(*testing.T, *desktop)) {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			d := newDesktop(t, display, user)
 			run(t, d)
 			d.wantEarlierLogin(t)

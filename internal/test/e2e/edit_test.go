@@ -18,9 +18,11 @@ const (
 )
 
 func TestClientsEditAFile(t *testing.T) {
+	t.Parallel()
 	for _, provider := range providers {
 		for _, c := range clients {
 			t.Run(provider.name+"/"+c.program, func(t *testing.T) {
+				t.Parallel()
 				program := c.locate(t)
 				// The client has a home of its own, so it gets none of the gateway's proxy settings.
 				server, user := newHome(t), newHome(t)

@@ -27,8 +27,10 @@ var shellEdits = map[string]string{
 }
 
 func TestClientsEditAFileOverLlamaServersResponses(t *testing.T) {
+	t.Parallel()
 	for _, c := range clients {
 		t.Run(c.program, func(t *testing.T) {
+			t.Parallel()
 			program := c.locate(t)
 			// The model stops at <|endoftext|>. It says what follows § only if the template ends with that.
 			tokens := []string{`<tool_call>\n`, `{"name": `, shellEdits[c.program] + "}", `\n</tool_call>`, "<|endoftext|>", "§"}
@@ -52,6 +54,7 @@ func TestClientsEditAFileOverLlamaServersResponses(t *testing.T) {
 }
 
 func TestLlamaServersResponsesReportAnOverflow(t *testing.T) {
+	t.Parallel()
 	server := startLlamaServer(t, "system-first.jinja", 4096, answerTokens)
 	_, gateway := server.declareResponses(t)
 	status, reply := fetch(t, gateway+"/v1/responses", fmt.Sprintf(`{"model":%q,"input":%q}`, server.model, strings.Repeat("hello there world ", 1000)))
@@ -63,6 +66,7 @@ func TestLlamaServersResponsesReportAnOverflow(t *testing.T) {
 
 // This is why a reply that has used its whole output limit counts as cut.
 func TestLlamaServersResponsesCallACutReplyCompleted(t *testing.T) {
+	t.Parallel()
 	server := startLlamaServer(t, "system-first.jinja", 4096, answerTokens)
 	_, reply := fetch(t, server.url+"/v1/responses", `{"model":"tiny","input":"a","max_output_tokens":1}`)
 	wantAll(t, "the server's own reply", reply, `"status":"completed"`, `"output_tokens":1,`)

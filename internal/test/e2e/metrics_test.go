@@ -14,6 +14,7 @@ import (
 )
 
 func TestMetricsPassPromtoolAndHoldNothingPrivate(t *testing.T) {
+	t.Parallel()
 	promtool := need(t, "promtool", "install Prometheus (Debian: apt-get install prometheus)")
 	const prompt, answer, mistyped = "a private question", "a private answer", "a-private-model-name"
 	const turn = `[{"role":"user","content":"` + prompt + `"}]`
@@ -25,6 +26,7 @@ func TestMetricsPassPromtoolAndHoldNothingPrivate(t *testing.T) {
 
 	for _, provider := range providers {
 		t.Run(provider.name, func(t *testing.T) {
+			t.Parallel()
 			h := newHome(t)
 			upstream := provider.setUp(t, h, sim.Say(answer))
 			gateway := h.serve(t)

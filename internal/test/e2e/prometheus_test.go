@@ -25,6 +25,7 @@ import (
 const installPrometheus = "install Prometheus (Debian: apt-get install prometheus)"
 
 func TestPrometheusRulesPassTheirCases(t *testing.T) {
+	t.Parallel()
 	promtool := need(t, "promtool", installPrometheus)
 	for _, args := range [][]string{{"check", "config", "../../../deploy/prometheus.yml"}, {"test", "rules", "../../../deploy/alerts_test.yml"}} {
 		if out, err := exec.Command(promtool, args...).CombinedOutput(); err != nil {
@@ -34,6 +35,7 @@ func TestPrometheusRulesPassTheirCases(t *testing.T) {
 }
 
 func TestPrometheusScrapesAndAnswersEveryQuery(t *testing.T) {
+	t.Parallel()
 	h := newHome(t)
 	trae := importTrae(t, h, sim.Say("hello"))
 	relay := declareMeteredEndpoint(t, h)

@@ -24,6 +24,7 @@ supports_websockets = true
 }
 
 func TestCodexEditsAFileOverAWebSocket(t *testing.T) {
+	t.Parallel()
 	codex := clients[slices.IndexFunc(clients, func(c client) bool { return c.program == "codex" })]
 	for i, provider := range providers {
 		for name, settings := range codexSocketSettings {
@@ -31,6 +32,7 @@ func TestCodexEditsAFileOverAWebSocket(t *testing.T) {
 				continue // the setting does not depend on the upstream
 			}
 			t.Run(provider.name+"/"+name, func(t *testing.T) {
+				t.Parallel()
 				program := codex.locate(t)
 				server, user := newHome(t), newHome(t)
 				check(t, user.Write(note, noteBefore+"\n"))
