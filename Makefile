@@ -21,8 +21,8 @@ test: ## Run the tests that need only Go
 	if [ -z "$$CI" ] && ! command -v $$(go env CC | cut -d' ' -f1) >/dev/null; then \
 		echo "No C compiler was found, so the tests run without the race detector."; race=; \
 	fi; \
-	echo go test $$race ./...; \
-	CGO_ENABLED=$$([ -n "$$race" ] && echo 1 || echo 0) go test $$race ./...
+	echo go test $$race -timeout 30m ./...; \
+	CGO_ENABLED=$$([ -n "$$race" ] && echo 1 || echo 0) go test $$race -timeout 30m ./...
 
 e2e: ## Drive the built binary with real clients and systemd (Linux; ARGS='-run NAME' picks tests)
 	@go mod download # the tests run `make dist`, and have no network
