@@ -50,7 +50,9 @@ func describeRealm(table io.Writer, name string, realm catalog.RealmStatus, sign
 	if realm.ModelCount > 0 {
 		fmt.Fprintf(table, "  \t%s\n", modelCountText(realm.ModelCount))
 	}
-	if problem := realm.LastError; problem != nil && realm.Configured && state.Verdict != catalog.Failing {
+	// A state's cause leaves out the upstream's own words, which the list's error has.
+	failsOtherwise := state.Verdict == catalog.Failing && state.Evidence != catalog.ByModelList
+	if problem := realm.LastError; problem != nil && realm.Configured && !failsOtherwise {
 		fmt.Fprintf(table, "  \tits last model list failed: %s: %s\n", problem.Code, cell(problem.Message))
 	}
 }
