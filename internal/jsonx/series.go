@@ -1,6 +1,9 @@
 package jsonx
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Series decodes the events of one stream. Most servers repeat an event byte for
 // byte, except for the one string that carries the delta, and then only that string
@@ -81,5 +84,11 @@ func Longest(values ...*Value) (longest *Value) {
 }
 
 func isString(v Value) bool {
-	return len(v) >= len(`""`) && v[0] == '"' && v[len(v)-1] == '"' && v.IsValid(tolerant)
+	if len(v) < len(`""`) || v[0] != '"' || v[len(v)-1] != '"' {
+		return false
+	}
+	// Most deltas have no escape, and setting up the library's check takes longer than reading them.
+	return !slices.ContainsFunc(v[1:len(v)-1], needsEscape) || v.IsValid(tolerant)
 }
+
+func needsEscape(c byte) bool { return c < ' ' || c == '"' || c == '\\' }
