@@ -42,7 +42,8 @@ func startRun(ctx context.Context, args []string) error {
 
 	for _, group := range groups(o.workloads) {
 		start := time.Now()
-		if s.measure(ctx, group); ctx.Err() != nil {
+		s.measure(ctx, group)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		fmt.Fprintf(os.Stderr, "%s: %.0f s\n", names(group), time.Since(start).Seconds())

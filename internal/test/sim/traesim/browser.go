@@ -115,7 +115,8 @@ func checkAuthorization(q url.Values, a Account) error {
 // With returns the callback with one parameter set, or removed if value is empty.
 func (c Callback) With(name, value string) Callback {
 	c.Query = maps.Clone(c.Query)
-	if c.Query.Set(name, value); value == "" {
+	c.Query.Set(name, value)
+	if value == "" {
 		c.Query.Del(name)
 	}
 	return c
