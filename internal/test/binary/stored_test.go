@@ -119,8 +119,11 @@ func (w *storedFixture) restore(files map[string]string) {
 		"FAKE PRIVATE KEY", inPEM("PRIVATE KEY", private, privateErr), "FAKE PUBLIC KEY", inPEM("PUBLIC KEY", public, publicErr))
 	times := regexp.MustCompile(`\b2\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d|At": \d{13}\b`)
 	w.fixture = map[string]string{}
+	// The log has its day in its name, which the daily totals hold too.
+	logName := strings.NewReplacer(recorded.Format(time.DateOnly)+".jsonl", recorded.Add(age).Format(time.DateOnly)+".jsonl")
 	for name, content := range files {
-		name = strings.Replace(name, recorded.Format(time.DateOnly), recorded.Add(age).Format(time.DateOnly), 1)
+		name = logName.Replace(name)
+		content = logName.Replace(content)
 		w.fixture[name] = times.ReplaceAllStringFunc(local.Replace(content), func(old string) string {
 			const layout, field = "2006-01-02T15:04:05", `At": `
 			if at, err := time.Parse(layout, old); err == nil {
