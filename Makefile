@@ -1,6 +1,10 @@
 # .ci/run installs the programs that a machine lacks into .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
+# golangci-lint caches findings with absolute paths, and then looks for //nolint in those files.
+# So a cache is valid for one checkout at one path only.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint$(CURDIR)
+
 .PHONY: build dist run demo bench soak fuzz test e2e lint lint-scripts lint-api help
 
 build: ## Build bin/x-adapter
