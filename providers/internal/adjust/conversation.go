@@ -156,8 +156,15 @@ var formatRefusal = anyOf(`response_format~ type is unavailable`, `(?:not|n't) s
 	`(?:unknown variant|input tag|unsupported [\w. ]{0,24}:?) ~json_schema`, `response_format[^\n]{0,60}(?:must|should) be (?:one of:? )?\W{0,3}(?:text|json_object)`,
 	`output_config\.format~:? extra inputs`, `不支持[^。]{0,20}(?:json_schema|response_format)`)
 
+// onlySchemaFormat is LM Studio's refusal of json_object.
+var onlySchemaFormat = anyOf(`response_format\.type~ must be ~json_schema`)
+
 // refusedFormat steps down from a schema to any JSON object, and from there to plain text.
+// A server that takes only a schema keeps getting those.
 func refusedFormat(w *words, d *Draft) []string {
+	if w.find(onlySchemaFormat) != nil {
+		return []string{"json_schema"}
+	}
 	if w.find(formatRefusal) == nil && !slices.Contains(w.unknownFields(), "response_format") {
 		return nil
 	}
@@ -169,7 +176,11 @@ func refusedFormat(w *words, d *Draft) []string {
 
 // formatInWords adds the instruction to the leading system message, where it is the same in every turn.
 func formatInWords(d *Draft, accepted string) {
-	if !d.Format.JSON || d.Format.Schema == nil && accepted == "json_object" {
+	asked := "json_object"
+	if d.Format.Schema != nil {
+		asked = "json_schema"
+	}
+	if !d.Format.JSON || asked == accepted {
 		return
 	}
 	instruction := textPart(FormatInstruction(d.Format))

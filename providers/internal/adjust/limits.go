@@ -34,7 +34,8 @@ var (
 	inputSize = anyOf(count+` (?:input tokens|~inputs~ tokens|tokens from the input)`, `context limit: `+count+` \+`, `prompt (?:has|contains) `+count+` tokens`)
 	// totalSize counts the prompt and the output limit together.
 	totalSize    = anyOf(`you requested (?:about |a total of )?`+count+` tokens[^\n]{0,120}(?:completion|output)`, `\(requested: `+count, `max_total_tokens \(`+count)
-	inputAtLeast = anyOf(`at least \d+ input tokens`, `resulting in a maximum input length`, `upper bound for \d+ input tokens`, `cannot be greater than max_model_len`)
+	inputAtLeast = anyOf(`at least \d+ input tokens`, `resulting in a maximum input length`, `upper bound for \d+ input tokens`, `cannot be greater than max_model_len`,
+		`max_tokens \(\d+\) ha(?:s|ve) exceeded max_seq_len`)
 )
 
 func atoi(digits string) int {

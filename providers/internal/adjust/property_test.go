@@ -53,7 +53,7 @@ func randomAdjustments(r *rand.Rand) (chosen []adjust.Adjustment) {
 		"effort_level": {"low,medium,high", "none"}, "thinking_type": {"adaptive", "enabled"}, "sampling": {"top_p", "all"}, "beta": {"one-2025"},
 		"field":            {"store", "temperature", "strict", "reasoning_content", "messages", "content", "tool_calls", "tools", "text"},
 		"max_tokens_field": {"max_completion_tokens"}, "max_tokens_above_model_limit": {"8192"}, "context_window": {"16384"}, "max_tokens_above_window": {"5000"},
-		"response_format": {"json_object", "text"}, "system_role": {"", "all"}, "schema_ref": {"siblings", "all"}, "schema_keyword": {"const", "exclusiveMinimum", "pattern", "properties"},
+		"response_format": {"json_schema", "json_object", "text"}, "system_role": {"", "all"}, "schema_ref": {"siblings", "all"}, "schema_keyword": {"const", "exclusiveMinimum", "pattern", "properties"},
 	}
 	for _, name := range adjust.Names() {
 		if r.IntN(2) == 0 {

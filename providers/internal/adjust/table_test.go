@@ -35,6 +35,10 @@ func withEffort(effort string) func(*providers.Request) {
 	return func(req *providers.Request) { req.Effort = effort }
 }
 
+func withExtra(fields string) func(*providers.Request) {
+	return func(req *providers.Request) { req.Extra = []byte(fields) }
+}
+
 func claudeThinking(thinking string) func(*providers.Request) {
 	return func(req *providers.Request) {
 		toClaude(req)
@@ -99,6 +103,9 @@ var quirks = []quirk{
 		"reasoning_effort: unknown variant `xhigh`, expected one of `low`, `medium`, `high`", "reasoning_effort 参数非法，可选值为 low、medium、high",
 		`level "xhigh" not supported, valid levels: low, medium, high`, "Expected one of ('low', 'medium', 'high') at 'reasoning.effort', got 'xhigh'",
 	}},
+	{change: withEffort("medium"), is: `"medium"`, learnt: "effort_level:low,high,max", sends: `"reasoning_effort":"high"`, wordings: []string{
+		"This model always engages in thinking and cannot be disabled; please use low, high, or max", "该模型始终思考，不支持关闭思考；请使用 low、high 或 max。",
+	}},
 	{change: withEffort("minimal"), is: `"minimal"`, learnt: "effort_level:none,low,medium,high,max", sends: `"reasoning_effort":"low"`, wordings: []string{
 		`invalid reasoning value: 'minimal' (must be "high", "medium", "low", "max", or "none")`,
 	}},
@@ -117,6 +124,7 @@ var quirks = []quirk{
 	{change: forced, is: `"tool_choice"`, learnt: "tool_choice", sends: `calling the tool weigh.*"xhigh"`, wordings: []string{
 		"deepseek-reasoner does not support this tool_choice", "No endpoints found that support the provided 'tool_choice' value.",
 		"Invalid tool_choice type: 'object'. Supported string values: none, auto, required",
+		`tool_choice is one of the strings that should be ["none", "auto"]`, "Tool choice must be auto", `tool_choice: type "tool" and "any" are not supported for this model.`,
 	}},
 	{change: func(req *providers.Request) { toClaude(req); forced(req) }, is: `"adaptive"`, learnt: "thinking_with_forced_tool", sends: `"type":"tool".*"disabled"`, wordings: []string{
 		"Thinking may not be enabled when tool_choice forces tool use.",
@@ -128,7 +136,18 @@ var quirks = []quirk{
 		`"thinking.type.enabled" is not supported for this model. Use "thinking.type.adaptive" and "output_config.effort" to control thinking behavior.`,
 	}},
 	{change: claudeThinking(`{"type":"disabled"}`), is: `"disabled"`, learnt: "thinking_off", wordings: []string{`"thinking.type.disabled" is not supported for this model.`}},
-	{change: withEffort("none"), is: `"none"`, learnt: "thinking_off", wordings: []string{"Reasoning is mandatory for this endpoint and cannot be disabled."}},
+	{change: withEffort("none"), is: `"none"`, learnt: "thinking_off", wordings: []string{
+		"Reasoning is mandatory for this endpoint and cannot be disabled.", "Budget 0 is invalid. This model only works in thinking mode.",
+		"The value of the enable_thinking parameter is restricted to True.",
+	}},
+	{change: withEffort("none"), is: `"none"`, learnt: "thinking_off effort_level:low,high,max", wordings: []string{
+		"This model always engages in thinking and cannot be disabled; please use low, high, or max", "该模型始终思考，不支持关闭思考；请使用 low、high 或 max。",
+	}},
+	{change: withExtra(`{"enable_thinking":false}`), is: `"enable_thinking"`, learnt: "thinking_off", wordings: []string{"The value of the enable_thinking parameter is restricted to True."}},
+	{change: withExtra(`{"thinking":{"type":"disabled"}}`), is: `"disabled"`, learnt: "thinking_off", wordings: []string{"This model always engages in thinking and cannot be disabled"}},
+	{change: withExtra(`{"enable_thinking":true}`), is: `"enable_thinking"`, learnt: "field:enable_thinking", wordings: []string{
+		"Value error, current model does not support parameter `enable_thinking`.",
+	}},
 	{change: func(req *providers.Request) { req.Model.ID = "claude-x" }, is: "cache_control", learnt: "cache_control", wordings: []string{
 		"messages.0.content.0.cache_control: Extra inputs are not permitted",
 		"You invoked an unsupported model or your request did not allow prompt caching.",
@@ -150,8 +169,10 @@ var quirks = []quirk{
 		"Unable to submit request because it has a maxOutputTokens value of 32000 but the supported range is from 1 (inclusive) to 8193 (exclusive).",
 		"The maximum tokens you requested exceeds the model limit of 8192. Try again with a maximum tokens value that is lower than 8192.",
 		"invalid params, model[m] does not support max tokens > 8192 (2013)", "too many tokens: max tokens must be less than or equal to 8192, the maximum output for this model",
+		"The max_tokens parameter is illegal.：限制数值范围[1,8192]",
 	}},
 	{change: toClaude, is: `:32000`, learnt: "max_tokens_above_model_limit:8192", wordings: []string{"max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens for m"}},
+	{is: `:32000`, learnt: "context_window:8192", named: "max_tokens_above_window", wordings: []string{"max_tokens (32000) have exceeded max_seq_len (8192) limit."}},
 	{is: `:(32000|16384)`, learnt: "max_tokens_above_model_limit:8192", wordings: []string{"max_tokens is too large"}},
 	{is: `:32000`, learnt: "context_window:40960", named: "max_tokens_above_window", sends: `"max_tokens":26960`, wordings: []string{
 		"'max_tokens' or 'max_completion_tokens' is too large: 32000. This model's maximum context length is 40960 tokens and your request has 14000 input tokens (32000 > 40960 - 14000).",
@@ -167,8 +188,12 @@ var quirks = []quirk{
 	{change: withSchema, is: `"json_schema"`, learnt: "response_format:json_object", sends: `You keep bees[^}]*glaze.*"json_object"`, wordings: []string{
 		"This response_format type is unavailable now", "Invalid parameter: 'response_format' of type 'json_schema' is not supported with this model.",
 		"This model does not support response format `json_schema`.", "response_format.type: unknown variant `json_schema`, expected `text` or `json_object`",
+		"The parameter `response_format.type` specified in the request are not valid: `json_schema` is not supported by this model.",
 	}},
 	{change: withSchema, is: `"response_format"`, learnt: "response_format:text", sends: `glaze`, wordings: []string{`unknown field "response_format"`}},
+	{change: func(req *providers.Request) { req.Format.JSON = true }, is: `"json_object"`, learnt: "response_format:json_schema", sends: `one JSON object`, wordings: []string{
+		`{"error":"'response_format.type' must be 'json_schema' or 'text'"}`,
+	}},
 	{change: func(req *providers.Request) { toClaude(req); withSchema(req) }, is: `"json_schema"`, learnt: "response_format:json_object", sends: `glaze`, wordings: []string{
 		"'claude-3-haiku' does not support output format.", "output_config.format: Extra inputs are not permitted",
 	}},
@@ -217,13 +242,15 @@ var quirks = []quirk{
 	{is: `"image_url"`, learnt: "image", sends: `41 kg.*image left out`, wordings: []string{
 		"Failed to deserialize the JSON body into the target type: messages[3]: unknown variant `image_url`, expected `text` at line 1 column 512",
 		"Invalid content type. image_url is only supported by certain models.", "m is not a multimodal model", "Image inputs are not supported by this model.", "该模型不支持图片输入",
-		"this model does not support image input (ref: b8bd630e)",
+		"this model does not support image input (ref: b8bd630e)", "Model do not support image input", "Model does not support images. Please use a model that does.",
+		"The model is not a VLM (Vision Language Model). Please use text-only prompts.",
 	}},
 	{is: `"image_url"`, status: 500, learnt: "image", wordings: []string{"image input is not supported - hint: if this is unexpected, you may need to provide the mmproj"}},
 	{is: `"image_url"`, status: 404, learnt: "image", wordings: []string{"No endpoints found that support image input"}},
 	{is: `"image_url"|"file"`, learnt: "image document", wordings: []string{
 		"messages[4].content must be a string", "messages.content.type 参数非法，取值范围 ['text']",
 		"Content type 'image_url' is not supported by selected model. Only 'text' content type can be used.",
+		"messages.content.type is invalid, allowed values: ['text']", "The provided messages input is invalid. The error info is [Unexpected item type in content]",
 	}},
 	{is: `"url":"http`, learnt: "image:url", wordings: []string{"image URLs are not currently supported, please use base64 encoded data instead"}},
 	{is: `"file"`, learnt: "document", sends: `document left out.*"image_url"`, wordings: []string{
@@ -269,6 +296,17 @@ func (q quirk) try(t *testing.T, wording string) {
 	}
 	if second := v.ask(t, restarted, req); len(second.sent) != 1 || second.last() != first.last() {
 		t.Errorf("after a restart, sent %v, and not just %s", second.sent, first.last())
+	}
+}
+
+func TestAServerThatRefusesJSONObjectStillGetsSchemas(t *testing.T) {
+	v := newVendor(t, rule{is: `"json_object"`, says: "'response_format.type' must be 'json_schema' or 'text'"})
+	remote := v.open(t)
+	if got := v.ask(t, remote, agentRequest(func(req *providers.Request) { req.Format.JSON = true })); got.err != nil {
+		t.Fatal(got.err)
+	}
+	if got := v.ask(t, remote, agentRequest(withSchema)); !matches(`"type":"json_schema"`, got.last()) {
+		t.Errorf("sent %s", got.last())
 	}
 }
 

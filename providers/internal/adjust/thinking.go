@@ -66,13 +66,22 @@ func noThinkingWithForcedTool(d *Draft, _ string) {
 
 // leaveThinkingOn is for a model that always thinks.
 func leaveThinkingOn(d *Draft, _ string) {
-	if d.Effort != "none" && !d.thinkingIsDisabled() {
-		return
+	if d.Effort == "none" || d.thinkingIsDisabled() {
+		d.Effort = ""
+		d.Thinking = nil
+		removeExtra(&d.Extra, "thinking")
+		d.Drop("thinking_off")
 	}
-	d.Effort = ""
-	d.Thinking = nil
-	removeExtra(&d.Extra, "thinking")
-	d.Drop("thinking_off")
+	// A Chat Completions client may use the vendor's own switch.
+	extra := objectOf(d.Extra)
+	if jsonx.Text(objectOf(extra.get("thinking")).get("type")) == "disabled" {
+		removeExtra(&d.Extra, "thinking")
+		d.Drop("thinking_off")
+	}
+	if extra.get("enable_thinking").Kind() == 'f' {
+		removeExtra(&d.Extra, "enable_thinking")
+		d.Drop("thinking_off")
+	}
 }
 
 // noEffort leaves Anthropic's thinking, which is a field of its own.
@@ -88,8 +97,9 @@ func noEffort(d *Draft, _ string) {
 }
 
 var (
-	effortSubject = anyOf(`effort`, `(?:reasoning|think(?:ing)?)[ _](?:value|level)`, `(?:value:?|variant|support) ~(?:minimal|xhigh)\b`, `level ~(?:none|minimal|xhigh|max)\b`)
-	effortChoices = anyOf(`(?:(?:supported|valid|allowed|accepted) (?:values|levels|options|types|efforts)|(?:must|should) be|one of|expected|可选值?|取值|仅支持|只支持)` +
+	effortSubject = anyOf(`effort`, `(?:reasoning|think(?:ing)?)[ _](?:value|level)`, `(?:value:?|variant|support) ~(?:minimal|xhigh)\b`, `level ~(?:none|minimal|xhigh|max)\b`,
+		`always engages in thinking`, `始终思考`)
+	effortChoices = anyOf(`(?:(?:supported|valid|allowed|accepted) (?:values|levels|options|types|efforts)|(?:must|should) be|one of|expected|please use|请使用|可选值?|取值|仅支持|只支持)` +
 		`((?:\W|\b(?:are|is|one|of|or|and|default|auto|none|minimal|low|medium|high|xhigh|max)\b)+)`)
 	refusedEffort = anyOf(`(?:invalid|unsupported|unknown|unexpected|not support)[^.]{0,50}?\b(none|minimal|low|medium|high|xhigh|max)\b`,
 		`\b(none|minimal|low|medium|high|xhigh|max)~ is (?:not|invalid|unsupported)`)
