@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -107,6 +108,9 @@ func (d *document) stringAt(at key) string {
 // put gives a key a value, or removes it if value is empty, and reports whether that
 // made a difference. It parses the edited text, and refuses the edit if anything else has changed.
 func (d *document) put(at key, value string) (changed bool, err error) {
+	if value != "" && d.source(at) == value {
+		return false, nil
+	}
 	var edited string
 	if value == "" {
 		edited = d.syntax.remove(d.text, at)
@@ -182,7 +186,9 @@ func without(table tree, at key) tree {
 }
 
 // same is like reflect.DeepEqual, except that TOML's nan equals itself.
-func same(a, b any) bool { return fmt.Sprintf("%#v", a) == fmt.Sprintf("%#v", b) }
+func same(a, b any) bool {
+	return reflect.DeepEqual(a, b) || fmt.Sprintf("%#v", a) == fmt.Sprintf("%#v", b)
+}
 
 // quote writes a string as both JSON and TOML read it. TOML forbids a bare DEL, and
 // OpenCode expands {env:…} and {file:…} before it parses.

@@ -18,6 +18,9 @@ func parseJSON(text string) (hujson.Value, error) { return hujson.Parse([]byte(t
 
 // withRoot adds the outer braces to a text that is empty or all comments.
 func withRoot(text string) string {
+	if strings.HasPrefix(text, "{") {
+		return text
+	}
 	rooted := text
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		rooted += newline(text)
