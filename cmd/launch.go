@@ -64,14 +64,15 @@ func (a *app) launch(ctx context.Context, client connect.Client, model string, a
 	for _, note := range slices.Concat(notes, launch.Notes) {
 		fmt.Fprintln(os.Stderr, "warning:", cell(note))
 	}
-	status, err := foreground.Run(launch.Command(program, args))
+	ending, err := foreground.Run(launch.Command(program, args))
 	if closeErr := launch.Close(); closeErr != nil { // the client's status still counts
 		fmt.Fprintln(os.Stderr, "warning:", printable(closeErr.Error()))
 	}
 	if err != nil {
 		return &providers.Error{Code: "client_not_started", Message: err.Error(), Hint: "check that it runs by itself: " + client.Name + " --version", Err: err}
 	}
-	return exitStatus(status)
+	ending.RepeatInterrupt()
+	return exitStatus(ending.Status())
 }
 
 // startFor chooses a client's models, and then makes sure that the gateway runs.

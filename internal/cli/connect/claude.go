@@ -141,7 +141,7 @@ func launchClaude(l *Launch, _ Target, settings []setting) error {
 	for _, rival := range append(claudeOverrides(), env("ANTHROPIC_API_KEY")) {
 		settings = append(settings, text(rival, ""))
 	}
-	doc, err := render(settings)
+	doc, err := render("", settings)
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,8 @@ type Client struct {
 	read     func([]*document) Connection
 	// launch hands the settings of the first file to one run of the client, above the user's own.
 	launch func(*Launch, Target, []setting) error
+	// commands work only as the first argument. They ask no model, so launch's arguments are left out for them.
+	commands []string
 	// advise, if set, adds the notes that concern this client alone. doc is its last file.
 	advise func(report *Report, target Target, doc *document)
 

@@ -62,7 +62,6 @@ func readCodex(docs []*document) Connection {
 // launchCodex passes each key as an argument. An argument cannot remove a key of the user's,
 // so those that connect would remove get a harmless value.
 func launchCodex(l *Launch, t Target, settings []setting) error {
-	const tokenVariable = "X_ADAPTER_RUN_TOKEN"
 	catalog, err := l.write("models.json", string(jsonx.Marshal(modellist.CodexCatalog(t.models))))
 	if err != nil {
 		return err

@@ -62,7 +62,7 @@ func (e Editor) ListIsOutdated(ctx context.Context, target Target) bool {
 	defer unlock()
 
 	earlier := e.undoFile().Load()
-	if !slices.ContainsFunc(earlier, func(r undoEntry) bool { return r.Path == paths[0] }) {
+	if indexOfFile(earlier, paths[0]) < 0 {
 		return false
 	}
 	var report Report
@@ -74,31 +74,65 @@ func (e Editor) ListIsOutdated(ctx context.Context, target Target) bool {
 
 // prepare edits the client's files in memory, and returns them with the new content of the undo file.
 func (e Editor) prepare(paths []string, earlier []undoEntry, target Target, report *Report) (entries []undoEntry, docs []*document, err error) {
-	entries = slices.Clone(earlier)
-	holdsToken := target.Token != ""
-	target = target.complete(e.Client, e.Getenv)
-	for i, settings := range e.Client.settings(target) {
-		doc, err := open(paths[i])
+	var lasts []undoEntry
+	var owns []*document
+	for _, path := range paths {
+		doc, err := open(path)
 		if err != nil {
 			return nil, nil, err
 		}
-		at := slices.IndexFunc(entries, func(r undoEntry) bool { return r.Path == doc.path })
-		if at < 0 {
-			at = len(entries)
-			entries = append(entries, undoEntry{Path: doc.path, Own: doc.onDisk, Written: doc.onDisk})
+		last := undoEntry{Path: path, Own: doc.onDisk, Written: doc.onDisk}
+		if at := indexOfFile(earlier, path); at >= 0 {
+			last = e.inForce(earlier[at], doc)
 		}
-		last := entries[at].inForce(doc)
-		entries[at], err = apply(doc, last, settings, holdsToken, report)
-		if err != nil {
+		own := *doc
+		if _, err := last.revert(&own); err != nil {
 			return nil, nil, err
-		}
-		if len(last.Settings) > 0 {
-			entries[at].Previous = &last
 		}
 		docs = append(docs, doc)
+		lasts = append(lasts, last)
+		owns = append(owns, &own)
+	}
+
+	entries = slices.Clone(earlier)
+	holdsToken := target.Token != ""
+	target = target.complete(e.Client.read(owns), e.Getenv)
+	for i, settings := range e.Client.settings(target) {
+		entry, err := apply(docs[i], owns[i], lasts[i], settings, holdsToken, report)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(lasts[i].Settings) > 0 {
+			entry.Previous = &lasts[i]
+		}
+		if at := indexOfFile(entries, entry.Path); at >= 0 {
+			entries[at] = entry
+		} else {
+			entries = append(entries, entry)
+		}
 	}
 	report.noteAll(e.Client, target, docs, e.Getenv)
 	return entries, docs, nil
+}
+
+func indexOfFile(entries []undoEntry, path string) int {
+	return slices.IndexFunc(entries, func(r undoEntry) bool { return r.Path == path })
+}
+
+// inForce returns the entry that describes doc. The picker of a client that fetches its list also
+// offers the models that came after the connect, so its model is ours as long as its provider is.
+func (e Editor) inForce(entry undoEntry, doc *document) undoEntry {
+	entry = entry.inForce(doc)
+	if !e.Client.fetchesList {
+		return entry
+	}
+	current := e.Client.read([]*document{doc}).Model
+	at := slices.IndexFunc(entry.Settings, func(s setting) bool { return len(s.Choices) > 0 })
+	if current != "" && at >= 0 {
+		entry.Settings = slices.Clone(entry.Settings)
+		entry.Settings[at].Choices = slices.Concat(entry.Settings[at].Choices, []string{current})
+	}
+	return entry
 }
 
 // dropPrevious records that the files at paths have been written.
@@ -116,11 +150,9 @@ func (e Editor) dropPrevious(entries []undoEntry, paths []string) {
 }
 
 // apply puts settings into doc, in place of those of the last edit, and returns the new undo entry.
-func apply(doc *document, last undoEntry, settings []setting, holdsToken bool, report *Report) (undoEntry, error) {
-	before, own := *doc, *doc
-	if _, err := last.revert(&own); err != nil {
-		return undoEntry{}, err
-	}
+// own is doc without the last edit.
+func apply(doc, own *document, last undoEntry, settings []setting, holdsToken bool, report *Report) (undoEntry, error) {
+	before := *doc
 	obsolete := slices.DeleteFunc(slices.Clone(last.Settings), func(old setting) bool {
 		return slices.ContainsFunc(settings, func(s setting) bool { return old.Key.within(s.Key) })
 	})
@@ -167,7 +199,7 @@ func (e Editor) Undo(ctx context.Context) (report Report, err error) {
 		if err != nil {
 			return Report{}, err
 		}
-		r = r.inForce(doc)
+		r = e.inForce(r, doc)
 		before := *doc
 		notes, err := r.revert(doc)
 		if err != nil {

@@ -226,7 +226,12 @@ func TestUndoKeepsLaterEdits(t *testing.T) {
 		{"a new key", claude(), claudeFile, "{\n  \"a\": 1\n}\n", `"a": 1`, `"a": 2, "b": 3`, "{\n  \"a\": 2, \"b\": 3\n}\n", ""},
 		{"a key among ours", claude(), claudeFile, "{}", `"env": {`, "\"env\": {\n    \"MINE\": \"1\",", "{\n  \"env\": {\n    \"MINE\": \"1\"\n  }\n}", ""},
 		{"a table", codex(), codexFile, "model = 'mine'\n", "\n[model_p", "\n[tui]\nx = 1\n\n[model_p", "model = 'mine'\n\n[tui]\nx = 1\n", ""},
-		{"our value", codex(), codexFile, "model = 'mine'\n", `"p-a"`, `"chosen"`, "model = \"chosen\"\n", "model has been changed"},
+		{"our value", claude(), claudeFile, `{"model": "mine"}`, `"model": "p-a"`, `"model": "chosen"`, `{"model": "chosen"}`, "model has been changed"},
+		{"a model that the gateway got later", codex(), codexFile, "model = 'mine'\n", `"p-a"`, `"q-new"`, "model = 'mine'\n", ""},
+		{
+			"a model of another provider", codex(), codexFile, "model = 'mine'\n", "\"p-a\"\nmodel_provider = \"x-adapter\"", "'chosen'\nmodel_provider = 'other'",
+			"model = 'chosen'\nmodel_provider = 'other'\n", "model has been changed",
+		},
 		{
 			"a key in our provider", codex(), codexFile, "model = 'mine'\n", "name =", "retries = 1\nname =",
 			"model = 'mine'\n\n[model_providers.x-adapter]\nretries = 1\nname = \"x-adapter\"\nbase_url = \"http://127.0.0.1:10100/v1\"\n", "settings of yours",

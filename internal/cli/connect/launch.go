@@ -11,6 +11,9 @@ import (
 	"github.com/xadapter/x-adapter/providers"
 )
 
+// tokenVariable gives the token to a client that has no variable of its own for it.
+const tokenVariable = "X_ADAPTER_RUN_TOKEN"
+
 // Launch is one run of a client on the gateway, which leaves the client's own settings as they are.
 type Launch struct {
 	// Notes are sentences for the user.
@@ -40,7 +43,7 @@ func (c Client) Locate() (string, error) {
 
 // Prepare makes a launch, which the caller must close.
 func (c Client) Prepare(target Target) (*Launch, error) {
-	target = target.complete(c, os.Getenv)
+	target = target.complete(c.Connection(os.Getenv), os.Getenv)
 	var report Report
 	report.noteWindow(c, target)
 	l := &Launch{Notes: report.Notes, client: c, target: target}
@@ -56,7 +59,11 @@ func (c Client) Prepare(target Target) (*Launch, error) {
 
 // Command returns the client's command, with the user's arguments after ours.
 func (l *Launch) Command(program string, args []string) *exec.Cmd {
-	cmd := exec.Command(program, slices.Concat(l.args, args)...)
+	isOwnCommand := len(args) > 0 && slices.Contains(l.client.commands, args[0])
+	if !isOwnCommand {
+		args = slices.Concat(l.args, args)
+	}
+	cmd := exec.Command(program, args...)
 	cmd.Env = append(os.Environ(), l.env...)
 	return cmd
 }
@@ -77,9 +84,13 @@ func (l *Launch) forgetChoice() error {
 		return err
 	}
 	model := l.client.picked[0]
+	ours := l.target.choice(model, "").Choices
+	earlier := l.before.stringAt(model)
 	saved := doc.stringAt(model)
-	isOurs := saved == "" || slices.Contains(l.target.ModelIDs(), saved) // Claude Code's row "Default" removes the key
-	if !doc.exists || saved == l.before.stringAt(model) || !isOurs {
+	// Claude Code's row "Default" removes the key. So does an undo, or the end of another run, if it held a model of ours.
+	choseDefault := saved == "" && !slices.Contains(ours, earlier)
+	choseOurs := choseDefault || slices.Contains(ours, saved)
+	if !doc.exists || saved == earlier || !choseOurs {
 		return nil
 	}
 	for _, at := range l.client.picked {
@@ -117,9 +128,12 @@ func (l *Launch) write(name, content string) (path string, err error) {
 	return path, nil
 }
 
-// render writes settings into a new JSON document.
-func render(settings []setting) (*document, error) {
-	doc := &document{path: "the settings for this run", syntax: jsonSyntax{}, tree: tree{}}
+// render writes settings into a JSON text, which may be empty. It fails with a syntaxError if that is invalid.
+func render(base string, settings []setting) (*document, error) {
+	doc := &document{path: "the settings for this run", syntax: jsonSyntax{}}
+	if err := doc.load(snapshot{Content: []byte(base)}); err != nil {
+		return nil, err
+	}
 	for _, s := range settings {
 		if _, err := doc.put(s.Key, s.valueOver("")); err != nil {
 			return nil, err

@@ -182,6 +182,10 @@ func TestClaudeCodeKeepsTheUsersOwnProxyExemptions(t *testing.T) {
 	u.env["no_proxy"] = ".corp.test, localhost"
 	wantNotIn(t, strings.Join(u.connect(modelA()).Notes, " "), "proxy")
 	wantIn(t, u.compact(claudeFile), `"NO_PROXY":"own.test,.corp.test,localhost,127.0.0.1"`, `"no_proxy":"own.test,.corp.test,localhost,127.0.0.1"`)
+
+	u.env["no_proxy"] = "new.test"
+	u.connect(modelA())
+	wantIn(t, u.compact(claudeFile), `"NO_PROXY":"own.test,new.test,127.0.0.1"`, `"no_proxy":"own.test,new.test,127.0.0.1"`)
 }
 
 func TestARunLeavesNoChoiceBehind(t *testing.T) {
@@ -189,11 +193,13 @@ func TestARunLeavesNoChoiceBehind(t *testing.T) {
 		client                 Client
 		file, own, saved, want string
 	}{
-		"a new layout":     {claude(), claudeFile, `{"model":"opus",  "a":1}`, "{\n  \"a\": 1,\n  \"model\": \"p-second\"\n}", `{"model":"opus",  "a":1}`},
-		"the row Default":  {claude(), claudeFile, `{"model":"opus"}`, `{}`, `{"model":"opus"}`},
-		"another terminal": {claude(), claudeFile, `{"model":"opus"}`, `{"model":"sonnet"}`, `{"model":"sonnet"}`},
-		"other changes":    {codex(), codexFile, "model = 'gpt'\n", "model = \"p-a\"\nmodel_reasoning_effort = \"low\"\n[tui]\nx = 1\n", "model = 'gpt'\n[tui]\nx = 1\n"},
-		"the provider too": {pi(), piSettings, `{}`, `{"theme":"dark","defaultProvider":"x-adapter","defaultModel":"p-a"}`, `{"theme":"dark"}`},
+		"a new layout":      {claude(), claudeFile, `{"model":"opus",  "a":1}`, "{\n  \"a\": 1,\n  \"model\": \"p-second\"\n}", `{"model":"opus",  "a":1}`},
+		"the row Default":   {claude(), claudeFile, `{"model":"opus"}`, `{}`, `{"model":"opus"}`},
+		"another terminal":  {claude(), claudeFile, `{"model":"opus"}`, `{"model":"sonnet"}`, `{"model":"sonnet"}`},
+		"an undo meanwhile": {claude(), claudeFile, `{"model":"p-a"}`, `{}`, `{}`},
+		"a model left out":  {claude(), claudeFile, `{"model":"opus"}`, `{"model":"p-omitted"}`, `{"model":"opus"}`},
+		"other changes":     {codex(), codexFile, "model = 'gpt'\n", "model = \"p-a\"\nmodel_reasoning_effort = \"low\"\n[tui]\nx = 1\n", "model = 'gpt'\n[tui]\nx = 1\n"},
+		"the provider too":  {pi(), piSettings, `{}`, `{"theme":"dark","defaultProvider":"x-adapter","defaultModel":"p-a"}`, `{"theme":"dark"}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t, c.client)
@@ -202,7 +208,9 @@ func TestARunLeavesNoChoiceBehind(t *testing.T) {
 			t.Setenv("CODEX_HOME", filepath.Dir(u.path(codexFile)))
 			t.Setenv("PI_CODING_AGENT_DIR", filepath.Dir(u.path(piFile)))
 			u.write(c.file, c.own)
-			launch, err := c.client.Prepare(modelA())
+			target := modelA()
+			target.omitted = []string{"p-omitted"}
+			launch, err := c.client.Prepare(target)
 			u.check(err)
 			u.write(c.file, c.saved)
 			u.check(launch.Close())

@@ -2,6 +2,8 @@ package connect
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -124,16 +126,21 @@ func readOpenCode(docs []*document) Connection {
 }
 
 // launchOpenCode uses the variable that takes precedence over all of OpenCode's files.
+// The user's own value may hold permissions, so ours are added to it.
 func launchOpenCode(l *Launch, t Target, settings []setting) error {
-	doc, err := render(append(settings,
+	const variable = "OPENCODE_CONFIG_CONTENT"
+	doc, err := render(os.Getenv(variable), append(settings,
 		setting{Key: key{"enabled_providers"}, Value: "[" + quote(providerID) + "]"},
 		setting{Key: key{"disabled_providers"}, Value: "[]"},
 		text(key{"agent", "build", "model"}, openCodePrefix+t.Model),
 		text(key{"agent", "plan", "model"}, openCodePrefix+t.Model),
 	))
+	if line, isInvalid := errors.AsType[syntaxError](err); isInvalid {
+		return &providers.Error{Code: "client_config_invalid", Message: fmt.Sprintf("%s is not a JSON object, at %v", variable, line), Hint: "fix that variable, or unset it"}
+	}
 	if err != nil {
 		return err
 	}
-	l.setenv("OPENCODE_CONFIG_CONTENT", doc.text)
+	l.setenv(variable, doc.text)
 	return nil
 }

@@ -26,6 +26,7 @@ func pi() Client {
 		settings: piSettingsFor,
 		read:     readPi,
 		launch:   launchPi,
+		commands: []string{"install", "remove", "uninstall", "update", "list", "config", "auth", "mcp"},
 		advise: func(report *Report, t Target, _ *document) {
 			if !modellist.Reasons(t.chosen()) {
 				report.note("The model is not known to reason, so Pi's --thinking has no effect. If it can, set `reasoning = true` for it in config.toml, and connect again.")
@@ -127,11 +128,14 @@ export default function (pi) {
 
 // launchPi uses an extension, since Pi reads models.json only from the directory that also holds the user's sessions.
 func launchPi(l *Launch, t Target, settings []setting) error {
-	doc, err := render(settings)
+	// Pi may cache a copy of an extension where all users can read it.
+	l.setenv(tokenVariable, t.Token)
+	doc, err := render("", append(settings, text(piProvider().child("apiKey"), "$"+tokenVariable)))
 	if err != nil {
 		return err
 	}
-	path, err := l.write("x-adapter.js", fmt.Sprintf(piExtension, doc.source(piProvider()), quote(providerID)))
+	// Of a .js file, it would leave a compiled copy after each run.
+	path, err := l.write("x-adapter.mjs", fmt.Sprintf(piExtension, doc.source(piProvider()), quote(providerID)))
 	l.args = []string{"--extension", path, "--model", providerID + "/" + t.Model}
 	return err
 }

@@ -116,8 +116,8 @@ func compareForCoding(a, b providers.Model) int {
 	}
 }
 
-// complete fills in what every client needs, and makes names safe for a file.
-func (t Target) complete(client Client, getenv func(string) string) Target {
+// complete fills in what every client needs, and makes names safe for a file. own is what the user's files say.
+func (t Target) complete(own Connection, getenv func(string) string) Target {
 	valid := func(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
 	t.Model = valid(t.Model)
 	t.SmallModel = valid(t.SmallModel)
@@ -126,7 +126,6 @@ func (t Target) complete(client Client, getenv func(string) string) Target {
 		t.models[i].ID = valid(t.models[i].ID)
 	}
 	t.Token = cmp.Or(t.Token, noToken)
-	own := client.Connection(getenv)
 	t.noProxy = joinHosts(own.ownVariable("no_proxy"), own.ownVariable("NO_PROXY"), getenv("no_proxy"), getenv("NO_PROXY"), hostOf(t.URL))
 	return t
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -103,4 +104,53 @@ func startForLines(t *testing.T, cmd *exec.Cmd) *bufio.Reader {
 		t.Fatal(err)
 	}
 	return bufio.NewReader(output)
+}
+
+func TestRunLeavesPisOwnCommandsFirst(t *testing.T) {
+	t.Parallel()
+	h := newLaunchHome(t, `printf '<%s>' "$@"`)
+	if got := h.ok(t, "run", "pi", "--", "install", "./x"); got != "<install><./x>" {
+		t.Errorf("Pi got %s, which it would send to the model", got)
+	}
+	wantText(t, h.ok(t, "run", "pi", "--", "install the tools"), "<x-adapter/a-two><install the tools>")
+}
+
+func TestRunKeepsTheTokenOutOfPisExtension(t *testing.T) {
+	t.Parallel()
+	h := newLaunchHome(t, `cat "$2"`)
+	if extension := h.ok(t, "run", "pi"); !strings.Contains(extension, "registerProvider") || strings.Contains(extension, "FAKE") {
+		t.Errorf("the extension is:\n%s", extension)
+	}
+}
+
+func TestRunKeepsOpenCodesSettingsFromTheVariable(t *testing.T) {
+	t.Parallel()
+	h := newLaunchHome(t, `printf %s "$OPENCODE_CONFIG_CONTENT"`)
+	h.Env = append(h.Env, `OPENCODE_CONFIG_CONTENT={"model": "other/m", "permission": {"bash": "deny"}}`)
+	wantText(t, h.ok(t, "run", "opencode"), `"model": "x-adapter/a-two"`, `"permission": {"bash": "deny"}`)
+	h.Env = append(h.Env, `OPENCODE_CONFIG_CONTENT={"permission"`)
+	wantText(t, h.fails(t, "client_config_invalid", "run", "opencode"), "OPENCODE_CONFIG_CONTENT")
+}
+
+func TestRunUnderNohupSurvivesAHangUp(t *testing.T) {
+	t.Parallel()
+	h := newLaunchHome(t, `kill -HUP $$ $PPID; echo alive`)
+	output, err := h.Command(t.Context(), "nohup", h.Binary, "run", "claude").Output()
+	if err != nil || string(output) != "alive\n" {
+		t.Errorf("the client printed %q (%v)", output, err)
+	}
+}
+
+// A shell ends a loop on Ctrl-C only if the signal has killed its command.
+func TestRunEndsByTheInterruptThatEndedTheClient(t *testing.T) {
+	t.Parallel()
+	h := newLaunchHome(t, `kill -INT $$`)
+	// Tests that run as a shell's background job ignore the signal, and the program would inherit that.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGINT)
+	defer signal.Stop(caught)
+	cmd := h.Command(t.Context(), h.Binary, "run", "claude")
+	if err := cmd.Run(); err == nil || err.Error() != "signal: interrupt" {
+		t.Errorf("it ended with %v, want the signal", err)
+	}
 }

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -182,6 +183,7 @@ func TestRunWinsOverTheUsersSettingsAndLeavesThem(t *testing.T) {
 			}
 			h.serve(t)
 			caught := h.useProxy(t)
+			h.Env = append(h.Env, "TMPDIR="+h.Dir)
 			thinking := map[string][]string{"pi": {"--thinking", "high"}}[c.program]
 			args := slices.Concat([]string{"run", c.program, "--model", secondModel, "--"}, thinking, own.ask, []string{"Ahoy"})
 			wantAll(t, "the answer", h.run(t, project, h.Binary, args...), secondAnswer)
@@ -192,6 +194,9 @@ func TestRunWinsOverTheUsersSettingsAndLeavesThem(t *testing.T) {
 			if effort := second.Conversations()[0].Effort; thinking != nil && effort != "high" {
 				t.Errorf("the upstream got the effort %q, want high", effort)
 			}
+			if left := h.leftOfRuns(t); len(left) > 0 {
+				t.Errorf("the run left %q", left)
+			}
 			for name, want := range stale[c.program] {
 				if got := h.read(t, filepath.Join(own.defaultDir, name)); got != want {
 					t.Errorf("%s holds %q, want %q", name, got, want)
@@ -199,6 +204,18 @@ func TestRunWinsOverTheUsersSettingsAndLeavesThem(t *testing.T) {
 			}
 		})
 	}
+}
+
+// leftOfRuns finds the temporary files of `run`, and the copies that a client has cached under their names.
+func (h *home) leftOfRuns(t *testing.T) (paths []string) {
+	t.Helper()
+	check(t, filepath.WalkDir(h.Dir, func(path string, _ fs.DirEntry, _ error) error {
+		if strings.Contains(path, "x-adapter-run-") {
+			paths = append(paths, path)
+		}
+		return nil // a client's child may still be removing files of its own
+	}))
+	return paths
 }
 
 func TestRunInAnEmptyHomeKeepsNoChoiceOfThePicker(t *testing.T) {
@@ -214,7 +231,7 @@ func TestRunInAnEmptyHomeKeepsNoChoiceOfThePicker(t *testing.T) {
 	}
 }
 
-func TestRunGivesCtrlCToTheClientOnce(t *testing.T) {
+func TestRunGivesEachInterruptToTheClientOnce(t *testing.T) {
 	h, _ := newTwoModelHome(t, clients[0])
 	h.serve(t)
 	// A signal that the wrapper passes on arrives before the TERM that it is sent later.
@@ -222,16 +239,18 @@ func TestRunGivesCtrlCToTheClientOnce(t *testing.T) {
 let count = 0;
 process.on("SIGINT", () => console.log("interrupt " + ++count));
 process.on("SIGTERM", () => setImmediate(() => process.exit(10 + count)));
-process.stdin.on("data", () => process.kill(process.ppid, "SIGTERM"));
+process.stdin.on("data", (name) => process.kill(process.ppid, String(name).trim()));
 console.log("ready");
 `))
 	check(t, os.Chmod(filepath.Join(h.Dir, "bin/claude"), 0o755))
 	s := h.openScreen(t, project, `PATH="$HOME/bin:$PATH" `+h.Binary+" run claude")
 	s.await("ready")
-	for count := 1; count <= 5; count++ { // two signals that come close together may be merged into one
-		s.press("C-c")
-		s.await(fmt.Sprint("interrupt ", count))
+	// Two signals that come close together may be merged into one, so there are several.
+	keyboard, kill := []string{"C-c"}, []string{"SIGINT", "Enter"}
+	for i, keys := range [][]string{kill, keyboard, keyboard, keyboard, keyboard, keyboard} {
+		s.press(keys...)
+		s.await(fmt.Sprint("interrupt ", i+1))
 	}
-	s.press("Enter")
-	s.await("status=15.")
+	s.press("SIGTERM", "Enter")
+	s.await("status=16.")
 }
