@@ -30,7 +30,7 @@ func claude() Client {
 		launch:    launchClaude,
 		advise:    adviseClaude,
 		picked:    []key{{"model"}},
-		overrides: claudeOverrides(),
+		overrides: append(claudeOverrides(), key{"availableModels"}),
 		plainJSON: true,
 	}
 }
@@ -165,6 +165,9 @@ func adviseClaude(report *Report, t Target, doc *document) {
 	}
 	if !t.searches {
 		report.note(`Claude Code's WebSearch tool fails on a model whose provider cannot search. To remove it, add "WebSearch" to permissions.deny.`)
+	}
+	if strings.HasSuffix(t.Model, "[1m]") {
+		report.note("Claude Code removes [1m] from an ID, and then may not find the model. Give it another name under [aliases] in config.toml, and connect with that.")
 	}
 	if isClaude && t.Window() < claudeMinCompactWindow {
 		report.note("Claude Code assumes at least 100,000 tokens for a Claude model, so it will compact only after a request has been too long.")

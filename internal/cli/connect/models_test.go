@@ -147,6 +147,25 @@ func TestNotesNameWhatWillGoWrong(t *testing.T) {
 	}
 }
 
+func TestNotesNameWhatKeepsAClientFromAModel(t *testing.T) {
+	tagged := modelA()
+	tagged.Model = "p-a[1m]"
+	for _, c := range []struct {
+		client         Client
+		file, own, say string
+		target         Target
+	}{
+		{claude(), claudeFile, `{"availableModels": ["opus"]}`, "availableModels", modelA()},
+		{claude(), claudeFile, `{}`, "[aliases]", tagged},
+		{openCode(), openCodeJSON, `{"disabled_providers": ["x-adapter"]}`, "disabled_providers", modelA()},
+	} {
+		u := newUser(t, c.client)
+		wantNotIn(t, strings.Join(u.connect(modelA()).Notes, " "), c.say)
+		u.write(c.file, c.own)
+		wantIn(t, strings.Join(u.connect(c.target).Notes, " "), c.say)
+	}
+}
+
 // The expectations are what the real clients did.
 func TestAProxyIsNoticedAsEachClientReadsIt(t *testing.T) {
 	for variables, want := range map[string]string{

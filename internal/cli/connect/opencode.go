@@ -28,6 +28,7 @@ func openCode() Client {
 		settings:   openCodeSettings,
 		read:       readOpenCode,
 		launch:     launchOpenCode,
+		advise:     adviseOpenCode,
 		overrides:  []key{{"enabled_providers"}, {"small_model"}, {"agent", "build", "model"}},
 	}
 }
@@ -123,6 +124,12 @@ func readOpenCode(docs []*document) Connection {
 		found.SmallModel = small
 	}
 	return found
+}
+
+func adviseOpenCode(report *Report, _ Target, doc *document) {
+	if strings.Contains(doc.source(key{"disabled_providers"}), quote(providerID)) {
+		report.note("disabled_providers in %s turns these settings off. Remove %s from it.", doc.path, providerID)
+	}
 }
 
 // launchOpenCode uses the variable that takes precedence over all of OpenCode's files.
