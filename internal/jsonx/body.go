@@ -47,7 +47,7 @@ func (o *outline) leaveGap(enc *jsontext.Encoder, text *string) error {
 func Body(v any) []byte {
 	o := outlines.Get().(*outline)
 	mustEncode(v, json.MarshalWrite(&o.Buffer, v, o.options))
-	size := o.Len()
+	size := o.Len() + roomFor(pieceBytes)
 	for _, g := range o.gaps {
 		size += len(g.text) + len(g.text)/6 // room for escapes
 	}

@@ -34,27 +34,34 @@ var spellings = func() (table [256]uint64) {
 
 var meaningOf = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// AppendString appends text to dst as a JSON string.
+// AppendString appends text to dst as a JSON string. It may overwrite all of the spare capacity of dst.
 func AppendString(dst []byte, text string) []byte {
 	if !utf8.ValidString(text) {
 		dst, _ = jsontext.AppendQuote(dst, text) // the only error is the invalid UTF-8, which it has replaced
 		return dst
 	}
-	const step, room = 160, 1024 // a byte becomes at most six
-	var spelled [room + 8]byte
 	dst = append(dst, '"')
-	for ; text != ""; text = text[min(step, len(text)):] {
-		var n uint64
-		for _, c := range []byte(text[:min(step, len(text))]) {
+	for text != "" {
+		piece := text[:min(len(text), pieceBytes)]
+		text = text[len(piece):]
+		dst = slices.Grow(dst, roomFor(len(piece)))
+		n := len(dst)
+		room := dst[:cap(dst)]
+		for _, c := range []byte(piece) {
 			spelling := spellings[c]
-			at := n % room // always n; this lets the compiler drop a bounds check
-			binary.LittleEndian.PutUint64(spelled[at:at+8], spelling)
-			n += spelling >> 56
+			binary.LittleEndian.PutUint64(room[n:n+8], spelling)
+			n += int(spelling >> 56)
 		}
-		dst = append(dst, spelled[:n]...)
+		dst = room[:n]
 	}
 	return append(dst, '"')
 }
+
+// pieceBytes is how much text AppendString makes room for at a time.
+const pieceBytes = 160
+
+// roomFor allows for the longest spelling of each byte, and for the whole word that the last one writes.
+func roomFor(length int) int { return length*len(`\u0000`) + 8 }
 
 // scratch lets Text allocate a string of the exact size.
 var scratch = sync.Pool{New: func() any { return new([]byte) }}

@@ -70,7 +70,7 @@ func eventPrefixes(it *outputItem) (part, value string) {
 
 func (e *encoder) send(ev event) {
 	ev.Sequence = &e.sequence
-	e.out.Event(ev.Type, &ev)
+	e.out.Joined(ev.Type, jsonx.Body(&ev)) // three of a block's events repeat its whole text
 	e.sequence++
 }
 
@@ -130,10 +130,13 @@ func (e *encoder) Open(block *wire.Block) {
 }
 
 func (e *encoder) Delta(text string) {
-	if !e.wrapped && e.search == nil {
-		e.out.Delta(e.head, text, `,"sequence_number":`+strconv.Itoa(e.sequence)+"}")
-		e.sequence++
+	if e.wrapped || e.search != nil {
+		return
 	}
+	var digits [20]byte // Itoa would allocate for each delta
+	sequence := strconv.AppendInt(digits[:0], int64(e.sequence), 10)
+	e.out.Delta(e.head, text, `,"sequence_number":`+string(sequence)+"}")
+	e.sequence++
 }
 
 func (e *encoder) Close(block *wire.Block) {

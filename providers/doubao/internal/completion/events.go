@@ -206,6 +206,14 @@ func (s *stream) notePatches(data []byte) {
 }
 
 func (s *stream) takeFullMessage(data []byte) error {
+	// An echo holds the prompt several times over, so it is worth a look that copies nothing.
+	glance := decode[struct {
+		Head messageHead `json:"message"`
+	}](data)
+	if glance.Head.isEcho() {
+		s.noteAuthor(glance.Head)
+		return nil
+	}
 	full := decode[struct {
 		Message jsonx.Value `json:"message"`
 	}](data).Message
