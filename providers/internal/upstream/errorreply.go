@@ -34,6 +34,8 @@ type ErrorReply struct {
 	// limitReset is when a rate limit renews. Servers send it with any reply, so it counts only for a throttle.
 	limitReset  time.Duration
 	miniMaxCode string
+	// quotaPeriod is perDay or perMinute, if Google names the limit that was hit.
+	quotaPeriod string
 }
 
 // ends returns the message without the middle of a long one.
@@ -54,7 +56,7 @@ func ReadError(resp *http.Response) ErrorReply {
 	reply := ParseError(body)
 	reply.Status = resp.StatusCode
 	reply.RetryAfter = RetryAfter(resp.Header)
-	reply.limitReset = limitReset(resp.Header, reply.ends())
+	reply.limitReset = cmp.Or(limitReset(resp.Header, reply.ends()), reply.limitReset)
 	return reply
 }
 
@@ -83,6 +85,7 @@ type envelope struct {
 	Base         BaseResp    `json:"base_resp"`
 	Location     jsonx.Value `json:"loc"`      // FastAPI: the invalid field
 	Metadata     jsonx.Value `json:"metadata"` // OpenRouter: what the model's own server said
+	Details      jsonx.Value `json:"details"`  // Google
 }
 
 func (e *envelope) code() jsonx.Value {
@@ -187,11 +190,14 @@ func parseError(body []byte, depth int) ErrorReply {
 			message = cmp.Or(parseError(member.Value, depth-1).Message, message)
 		}
 	}
+	period, wait := googleQuota(fields.Details)
 	return ErrorReply{
 		Code:        cmp.Or(inner.Code, jsonx.Text(fields.Code)),
 		Type:        cmp.Or(inner.Type, jsonx.Text(fields.Type), jsonx.Text(fields.ErrorCode)),
 		Message:     message,
+		limitReset:  cmp.Or(inner.limitReset, wait),
 		miniMaxCode: inner.miniMaxCode,
+		quotaPeriod: cmp.Or(inner.quotaPeriod, period),
 	}
 }
 

@@ -24,7 +24,7 @@ func (s Service) Failure(reply ErrorReply) *providers.Error {
 	found, words := meaningOf(reply, status)
 	wait := statedWait(reply.ends())
 	if found == spent && words != nil && status == http.StatusTooManyRequests && wait > 0 && wait <= shortWait {
-		found = throttled // Gemini words its limit per minute as a spent quota, and only the wait tells
+		found = throttled // a limit per minute may be worded as a spent quota, and then only the wait tells
 	}
 	failure := &providers.Error{
 		Kind:           kindOf(found, status),

@@ -72,6 +72,7 @@ var vendorErrors = []vendorError{
 			"1302", "1303", "1305", "1312", // Zhipu
 			miniMax + "1002", miniMax + "1039", miniMax + "1041", miniMax + "2045", miniMax + "2062",
 			"throttling.ratequota", "throttling.burstrate", "throttling.concurrency", "limit_requests", // Alibaba
+			google + perMinute,
 		},
 		words: []string{
 			"error-code#(token|rate)-limit", "allocated quota exceeded, please increase", "usage allocated quota exceeded",
@@ -87,6 +88,7 @@ var vendorErrors = []vendorError{
 			"arrearage", "prepaidbilloverdue", "postpaidbilloverdue", "budgetlimitexceeded", "allocationquota.freetieronly", // Alibaba
 			"accountoverdueerror", "accountquotaexceeded", "setlimitexceeded", "invalidsubscription", "operationdenied.serviceoverdue", // Volcengine
 			"creditserror", "freeusagelimiterror", // OpenCode
+			google + perDay,
 			"exceeded_current_quota_error",                              // Kimi
 			"insufficient_user_quota", "pre_consume_token_quota_failed", // relays built on One API
 			"billing_error", "billing_not_active", "budget_exceeded", "credit_balance_exhausted", "payment_required", "usage_limit_reached",
@@ -206,7 +208,7 @@ func meaningOf(reply ErrorReply, status int) (meaning, *regexp.Regexp) {
 			return vendorErrors[i].meaning, nil
 		}
 	}
-	codes := []string{strings.ToLower(reply.Code), strings.ToLower(reply.Type), miniMax + reply.miniMaxCode}
+	codes := []string{strings.ToLower(reply.Code), strings.ToLower(reply.Type), miniMax + reply.miniMaxCode, google + reply.quotaPeriod}
 	for _, row := range vendorErrors {
 		if slices.ContainsFunc(codes, func(code string) bool { return slices.Contains(row.codes, code) }) {
 			return row.meaning, nil

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/providers"
@@ -89,6 +90,28 @@ func TestErrorsWhoseStatusMisleads(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s, %d %s %q: got %s, want %s", c.vendor, c.status, c.code, c.message, got, c.want)
+		}
+	}
+}
+
+func TestGeminisQuotaIsJudgedByItsPeriod(t *testing.T) {
+	const (
+		day    = `{"quotaId":"GenerateRequestsPerDayPerProjectPerModel-FreeTier"}`
+		minute = `{"quotaId":"GenerateContentInputTokensPerModelPerMinute-FreeTier"}`
+	)
+	for _, c := range []struct {
+		violations, advice string
+		want               providers.ErrorKind
+		wait               time.Duration
+	}{
+		{minute, "", providers.KindRateLimit, 26 * time.Second},
+		{day, "Please retry in 26.4s.", providers.KindQuota, 0},
+		{day + "," + minute, "Please retry in 26.4s.", providers.KindQuota, 0},
+	} {
+		failure := classify(429, `[{"error":{"code":429,"message":"You exceeded your current quota. `+c.advice+
+			`","details":[{"violations":[`+c.violations+`]},{"retryDelay":"26s"}]}}]`)
+		if failure.Kind != c.want || failure.RetryAfter != c.wait {
+			t.Errorf("%s: got %s and a wait of %v", c.violations, failure.Kind, failure.RetryAfter)
 		}
 	}
 }
