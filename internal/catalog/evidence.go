@@ -6,33 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/xadapter/x-adapter/internal/keypool"
 	"github.com/xadapter/x-adapter/providers"
 )
 
-// noteGeneration takes nil for a reply that was complete. That settles every concern, so it reads no login.
-func (r *realm) noteGeneration(failure *providers.Error) {
-	switch {
-	case failure == nil:
-		r.note(func(_ finding, now time.Time) finding {
-			return finding{State: State{Verdict: Ready, At: now, Evidence: ByGeneration, Cause: "it answered a request"}}
-		})
-	case blamesUpstream(failure):
-		r.noteFailure(ByGeneration, failure)
-	}
-}
-
-// ownCodes are failures that x-adapter causes itself.
-var ownCodes = []string{keypool.CodeRateLimitWait, "gateway_busy", "internal_error", "shutting_down", "upstream_reply_too_large"}
-
-// blamesUpstream is false for the client's mistakes, and for x-adapter's own limits.
-func blamesUpstream(failure *providers.Error) bool {
-	switch failure.Kind {
-	case providers.KindBadRequest, providers.KindUnsupported, providers.KindConflict:
-		return false
-	default:
-		return !slices.Contains(ownCodes, failure.Code)
-	}
+// noteReply is for a reply that was complete. That settles every concern, so it reads no login.
+func (r *realm) noteReply() {
+	r.note(func(_ finding, now time.Time) finding {
+		return finding{State: State{Verdict: Ready, At: now, Evidence: ByGeneration, Cause: "it answered a request"}}
+	})
 }
 
 // noteList takes the results of Provider.Models.

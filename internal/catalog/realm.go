@@ -33,6 +33,8 @@ type realm struct {
 	backOff     time.Duration
 	// failedAt is when the last generation failed because of the upstream, or zero if it did not.
 	failedAt time.Time
+	// answered is the model of the last complete reply.
+	answered string
 }
 
 // lookup is one call of Provider.Models, shared by all who ask while it runs.

@@ -219,14 +219,22 @@ func (s *Set) notFound(id string) *providers.Error {
 
 // Report notes how a generation on this route ended, for Health and State.
 func (route Route) Report(failure *providers.Error) {
-	route.realm.noteGeneration(failure)
+	blamed := failure != nil && route.blamesProvider(failure)
+	if blamed {
+		route.realm.noteFailure(ByGeneration, failure)
+	} else if failure == nil {
+		route.realm.noteReply()
+	}
 	if failure != nil && failure.Code == keypool.CodeRateLimitWait {
 		return // the upstream was not asked
 	}
-	failing := failure != nil && slices.Contains(
+	failing := blamed && slices.Contains(
 		[]providers.ErrorKind{providers.KindAuth, providers.KindNetwork, providers.KindServer, providers.KindTimeout}, failure.Kind)
 	route.realm.mu.Lock()
 	defer route.realm.mu.Unlock()
+	if failure == nil {
+		route.realm.answered = route.Model.ID
+	}
 	if failing {
 		route.realm.failedAt = time.Now()
 	} else {
