@@ -47,6 +47,7 @@ func (p *provider) Models(ctx context.Context, query providers.CatalogQuery) (pr
 		listed, err = c.catalog(ctx, p.settings.ModelTimeout)
 		return err
 	})
+	r.noteListRenewal(c)
 	if err != nil {
 		return providers.Catalog{}, c.shape.Attach(err)
 	}

@@ -24,7 +24,9 @@ type client struct {
 	access  traeaccount.Access
 	// shape describes what was exchanged with the present token.
 	shape *shape.Recorder
-	// replayed is set once a refused token has been renewed, which happens at most once.
+	// renewed is set once the token has been renewed for this request, which happens at most once.
+	renewed bool
+	// replayed is set once a refused attempt has been repeated.
 	replayed bool
 }
 
@@ -55,13 +57,16 @@ func (c *client) newRecorder() *shape.Recorder {
 }
 
 // authorized runs attempt with a token that has not expired. If Trae refuses that
-// token with HTTP 401 or 403, it is renewed and attempt runs once more.
+// token with HTTP 401 or 403, it is renewed, unless it is new, and attempt runs once more.
 func (c *client) authorized(ctx context.Context, attempt func() error) error {
 	if err := c.renew(ctx, c.account.Fresh); err != nil {
 		return err
 	}
 	err := attempt()
 	if errors.Is(err, errTokenRefused) && !c.replayed {
+		if c.renewed {
+			c.account.PauseRenewals()
+		}
 		if !c.account.RenewsAfterRefusal(c.access) {
 			c.shape.Set("renewal", "paused")
 			return duringPause(err)
@@ -88,6 +93,7 @@ func (c *client) renew(ctx context.Context, source func(context.Context, traeacc
 	}
 	if !slices.Equal(access.Secrets(), c.access.Secrets()) {
 		c.use(access)
+		c.renewed = true
 		c.shape.Set("renewal", "done")
 	}
 	return nil

@@ -45,6 +45,7 @@ func (p *provider) turn(ctx context.Context, req *providers.Request, emit upstre
 	if err != nil {
 		return err
 	}
+	c.renewed = r.takeListRenewal(c.access)
 	body, dropped := newChatRequest(req, &model, &p.schemas)
 	if !emit.Dropped(dropped) {
 		return nil

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/xadapter/x-adapter/providers"
@@ -93,6 +94,8 @@ var (
 type realm struct {
 	account  *traeaccount.Account
 	cacheDir string
+	// listRenewal is nil once a chat has taken it.
+	listRenewal atomic.Pointer[listRenewal]
 }
 
 func open(env providers.Env, set settings) (providers.Provider, error) {

@@ -2,6 +2,7 @@ package binary
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -122,6 +123,28 @@ func TestARefusedTokenIsRenewedAndTheRequestReplayedOnce(t *testing.T) {
 			}
 			w.wantExchanges(traesim.SG, 1)
 			w.wantStayedInSG()
+		})
+	}
+}
+
+func TestATokenThatWasRenewedForARequestIsNotRenewedAgain(t *testing.T) {
+	t.Parallel()
+	for name, listIsCached := range map[string]bool{"renewed for the chat": true, "renewed for its model list": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := signedInFixture(t, traesim.SG).with("X_ADAPTER_TRAE_MODEL_CACHE_TTL_MS=3600000")
+			if listIsCached {
+				w.run("models").succeeds()
+			}
+			expiry := regexp.MustCompile(`"expiresAt": \d+`)
+			w.home.write(t, authFile(traesim.SG), expiry.ReplaceAllString(w.home.read(t, authFile(traesim.SG)), `"expiresAt": 1000000000000`))
+			g := w.serve()
+			for range 2 { // the second request meets the pause
+				w.trae.Inject(traesim.ChatPath, w.dataError(401, 1001))
+				g.chat(t.Context(), traesim.SG).want(t, http.StatusUnauthorized, "trae_auth_rejected")
+				w.wantExchanges(traesim.SG, 1)
+			}
+			g.answers(traesim.SG)
 		})
 	}
 }

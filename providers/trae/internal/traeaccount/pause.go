@@ -21,7 +21,7 @@ type pauseFile struct {
 
 func (a *Account) pausePath() string { return filepath.Join(a.dir, "renewal-pause.json") }
 
-// PauseRenewals notes that Trae has just refused a token that replaced a refused one.
+// PauseRenewals notes that Trae has just refused a token that was renewed for the request.
 func (a *Account) PauseRenewals() {
 	now := Millis(time.Now().UnixMilli())
 	a.withMemo(func(m *memo) { m.refusedAt = now })
