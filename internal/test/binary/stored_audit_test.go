@@ -3,7 +3,6 @@ package binary
 import (
 	"io/fs"
 	"os"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,20 +11,34 @@ import (
 	"github.com/xadapter/x-adapter/internal/test/sim/doubaosim"
 )
 
-// A recording holds only what useEverything brings about, so a package that starts
+// A recording holds only what useEverything brings about, so a source file that starts
 // to write files must be looked at: either it joins the recording, or it keeps nothing.
 func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
 	t.Parallel()
 	recorded := []string{
-		"internal/catalog", "internal/cli/connect", "internal/cli/declare", "internal/daemon", "providers/doubao/internal/doubaoaccount", "internal/cli/install", "internal/keypool",
-		"internal/capture", "internal/ledger", "internal/logfile", "providers/trae/internal/traeaccount", "internal/jobs", "providers/doubao", "internal/visibility",
-		"providers/internal/adjust", "providers/internal/endpoint", "providers/internal/pricelist",
+		"internal/capture/store.go",
+		"internal/catalog/cache.go", "internal/catalog/findings.go", "internal/catalog/saved.go",
+		"internal/cli/connect/editor.go", "internal/cli/connect/files.go",
+		"internal/cli/declare/add.go", "internal/cli/declare/file.go",
+		"internal/cli/install/files.go",
+		"internal/daemon/lock.go", "internal/daemon/start.go",
+		"internal/jobs/keeper.go", "internal/jobs/ledger.go",
+		"internal/keypool/pool.go",
+		"internal/ledger/file.go",
+		"internal/logfile/writer.go",
+		"internal/visibility/visibility.go",
+		"providers/doubao/internal/doubaoaccount/credential.go",
+		"providers/internal/adjust/memory.go",
+		"providers/internal/endpoint/signaturestore.go",
+		"providers/internal/pricelist/pricelist.go",
+		"providers/trae/internal/traeaccount/pause.go", "providers/trae/internal/traeaccount/store.go",
 	}
 	neverReadBack := []string{
-		"internal/privatefile", "internal/statefile", // for the others
-		"providers/doubao/internal/doubaologin", // a throwaway browser profile
-		"internal/cli/update",                   // the binary
-		"providers/doubao/internal/bridge",      // a conversation's workspace
+		"internal/privatefile/privatefile.go", "internal/statefile/statefile.go", // for the others
+		"providers/doubao/workspace.go", "providers/doubao/internal/bridge/workspace.go", // a conversation's workspace
+		"providers/doubao/internal/doubaologin/profile.go", // a throwaway browser profile
+		"internal/cli/connect/launch.go",                   // the settings of one run
+		"internal/cli/update/binary.go",                    // the binary
 	}
 	writes := regexp.MustCompile(`\b(os\.(WriteFile|Create|CreateTemp|MkdirTemp|O_CREATE)|privatefile\.(Write|Replace)|statefile\.File|renameio\.\w+)\b`)
 	notShipped := regexp.MustCompile(`^(internal/test|docs)$|(^|/)(\.\w+|node_modules|testdata)$`)
@@ -42,7 +55,7 @@ func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
 		}
 		code, err := fs.ReadFile(source, name)
 		if writes.Match(code) {
-			writers[path.Dir(name)] = true
+			writers[name] = true
 		}
 		return err
 	}))
@@ -53,7 +66,7 @@ func TestStoredFilesHaveNoUnknownWriter(t *testing.T) {
 		delete(writers, known)
 	}
 	for writer := range writers {
-		t.Errorf("%s writes files: have useEverything store them, and list the package here", writer)
+		t.Errorf("%s writes files: have useEverything store them, and list it here", writer)
 	}
 }
 

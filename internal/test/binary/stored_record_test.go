@@ -138,6 +138,8 @@ pricing_url = "http://`+vendorHost+`/api.json#vendor"
 	gateway.answers(traesim.SG)
 	gateway.answers(traesim.CN)
 	gateway.ask("doubao-work-auto").want(t, http.StatusOK, "")
+	w.trae.Inject(traesim.ChatPath, w.dataError(401, 1001), w.dataError(401, 1001))
+	gateway.chat(t.Context(), traesim.CN).want(t, http.StatusUnauthorized, "trae_auth_rejected")
 	w.ok("capture", "--for", "1h")
 	if reply := gateway.ask("vendor-m"); reply.status != http.StatusOK {
 		t.Errorf("the vendor's chat gave %+v", reply)

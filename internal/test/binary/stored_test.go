@@ -53,6 +53,7 @@ func TestStoredFilesOfEveryReleaseAreUsedWhole(t *testing.T) {
 		{"provider states", `/state/providers\.json$`, (*storedFixture).usesProviderStates},
 		{"capture", `/captures/`, (*storedFixture).usesCapture},
 		{"daily totals", `/state/usage\.jsonl`, (*storedFixture).usesDailyTotals},
+		{"renewal pause", `/renewal-pause\.json$`, (*storedFixture).usesRenewalPause},
 		{"added key", `/keys/.*\.key$`, (*storedFixture).usesAddedKey},
 	}}
 	var checks []check
@@ -191,6 +192,13 @@ func (w *storedFixture) usesTraeSignIns([]string) {
 		w.wantExchanges(region, i+1)
 		wantWhole(w.t, w.home.read(w.t, authFile(region)), w.fixture[authFile(region)], `/updatedAt|/auth/.*(Token|xpiresAt)`)
 	}
+}
+
+// Without the pause, the refusal would cause a renewal, and the replay would succeed.
+func (w *storedFixture) usesRenewalPause([]string) {
+	w.trae.Inject(traesim.ChatPath, w.dataError(401, 1001))
+	w.start().chat(w.t.Context(), traesim.CN).want(w.t, http.StatusUnauthorized, "trae_auth_rejected")
+	w.wantSent(traesim.ExchangePath, 0)
 }
 
 // The simulator refuses any other cookie, query or user agent.
