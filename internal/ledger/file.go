@@ -32,6 +32,8 @@ type header struct {
 	// Begins is how far back the record reaches.
 	Begins   time.Time `json:"begins,omitzero"`
 	Repaired time.Time `json:"repaired,omitzero"`
+	// Gap is the last time that log lines were lost which may not have been counted.
+	Gap time.Time `json:"gap,omitzero"`
 }
 
 // entry has one of its fields. Totals of the same day and model add up.

@@ -8,6 +8,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"os"
@@ -40,15 +41,18 @@ type Ledger struct {
 	open   context.Context
 	cancel context.CancelFunc
 
-	// saving is held while the file is changed, or read together with pending. It guards failing and recent.
-	saving  sync.Mutex
-	failing bool
-	recent  cachedReport
+	// saving is held while the file is changed, or read together with pending. It guards recent.
+	saving sync.Mutex
+	recent cachedReport
 
 	// mu is never held during I/O, since requests take it.
 	mu sync.Mutex
 	// pending are the unlogged requests that are not in the file yet.
 	pending totals
+	// saveError is nil unless the last save failed.
+	saveError error
+	// gap is the last time that requests may have been lost for good.
+	gap time.Time
 	// logs are the base names that log.file has had in this run.
 	logs map[string]bool
 	// requests counts all, so that a cached report can tell that it is outdated.
@@ -98,6 +102,28 @@ func (l *Ledger) AddUnlogged(r logfile.Request) {
 	}
 }
 
+// NoteGap is called when log lines are lost that may not have been counted. Reports then say so.
+func (l *Ledger) NoteGap() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.gap = time.Now().UTC()
+	l.scheduleSave()
+}
+
+// Problem is a note for a report that was made from the files. It is empty unless the totals cannot be saved.
+func (l *Ledger) Problem() string {
+	if l == nil {
+		return ""
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.saveError == nil {
+		return ""
+	}
+	return fmt.Sprintf("The gateway cannot save the daily totals: %v. Requests that are not in the log wait in its memory, "+
+		"where `x-adapter usage` does not count them. Free some disk space or fix the file before you stop it, or they are lost.", l.saveError)
+}
+
 // noteRequest needs mu.
 func (l *Ledger) noteRequest() {
 	l.requests++
@@ -112,7 +138,7 @@ func (l *Ledger) scheduleSave() {
 	}
 }
 
-// saveWhenDue comes again for as long as some requests are in neither the file nor the log.
+// saveWhenDue comes again for as long as saves fail.
 func (l *Ledger) saveWhenDue() {
 	l.mu.Lock()
 	l.timer = nil
@@ -121,7 +147,7 @@ func (l *Ledger) saveWhenDue() {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.pending.list) > 0 {
+	if l.saveError != nil || len(l.pending.list) > 0 {
 		l.scheduleSave()
 	}
 }
@@ -129,19 +155,17 @@ func (l *Ledger) saveWhenDue() {
 // saveBeforePrune reports false only if the shutdown cut it short. After any other
 // failure the log is pruned all the same, since it must not fill the disk.
 func (l *Ledger) saveBeforePrune() (prune bool) {
-	l.change(l.rewrite)
+	if saved := l.change(l.rewrite); !saved {
+		l.NoteGap()
+	}
 	return l.open.Err() == nil
 }
 
 // appendPending runs until nothing is pending. While the file cannot be written, it leaves the retries to the timer.
 func (l *Ledger) appendPending() {
 	for {
-		l.saving.Lock()
-		failing := l.failing
-		l.saving.Unlock()
-
 		l.mu.Lock()
-		l.appending = len(l.pending.list) > 0 && !failing && !l.closed
+		l.appending = len(l.pending.list) > 0 && l.saveError == nil && !l.closed
 		more := l.appending
 		l.mu.Unlock()
 		if !more {
@@ -159,7 +183,7 @@ func (l *Ledger) appendPending() {
 
 // change gives write the pending totals, under the lock that all gateways of the data
 // directory share. If it fails, they stay pending.
-func (l *Ledger) change(write func(path string, unlogged []total) error) {
+func (l *Ledger) change(write func(path string, unlogged []total) error) (saved bool) {
 	l.saving.Lock()
 	defer l.saving.Unlock()
 	path := filePath(l.dataDir)
@@ -179,10 +203,17 @@ func (l *Ledger) change(write func(path string, unlogged []total) error) {
 		}
 		return err
 	})
-	if err != nil && !l.failing {
+	l.mu.Lock()
+	wasFailing := l.saveError != nil
+	l.saveError = err
+	l.mu.Unlock()
+	if err != nil || wasFailing {
+		l.recent = cachedReport{} // its note is out of date
+	}
+	if err != nil && !wasFailing {
 		l.log.Warn("cannot save the usage totals", "file", path, "error", err.Error())
 	}
-	l.failing = err != nil
+	return err == nil
 }
 
 func (l *Ledger) withFileLock(path string, do func() error) error {
@@ -213,11 +244,15 @@ func (l *Ledger) rewrite(path string, unlogged []total) error {
 	l.mu.Lock()
 	l.logs[l.logFile.Base()] = true
 	logs := maps.Clone(l.logs)
+	if l.gap.After(b.Gap) {
+		b.Gap = l.gap
+		b.changed = true
+	}
 	l.mu.Unlock()
 	for base := range logs {
 		_ = b.catchUp(l.open, base, time.Local) // the marks say how far it came, and a report shows the error
 	}
-	if !b.changed || len(b.totals.list) == 0 && !b.damaged {
+	if !b.changed || len(b.totals.list) == 0 && !b.damaged && b.Gap.IsZero() {
 		return nil
 	}
 	b.trim(time.Now())
@@ -245,10 +280,23 @@ func (l *Ledger) Close() {
 	saved := make(chan struct{})
 	go func() {
 		l.change(l.rewrite)
+		l.logUnsaved()
 		close(saved)
 	}()
 	select {
 	case <-saved:
 	case <-time.After(2 * closePatience):
+	}
+}
+
+func (l *Ledger) logUnsaved() {
+	lost := 0
+	l.mu.Lock()
+	for _, t := range l.pending.list {
+		lost += t.Requests
+	}
+	l.mu.Unlock()
+	if lost > 0 {
+		l.log.Error("the usage totals could not be saved, so some requests will never be counted", "requests", lost)
 	}
 }

@@ -368,6 +368,9 @@ func TestUnloggedRequestsOutlastAFailedWrite(t *testing.T) {
 			if report.Total.Requests != want || report.ThisMonth.Requests != want || l.Recent(t.Context(), 31) != report {
 				t.Errorf("want %d requests, and then the same report: %+v", want, report)
 			}
+			if !strings.Contains(notes(report), "cannot save the daily totals") {
+				t.Errorf("notes: %s", notes(report))
+			}
 		}
 		f.must(os.Remove(filePath(f.dir)))
 		l.Close()
@@ -389,6 +392,27 @@ func TestAFailedWriteIsRetriedWithoutAnotherRequest(t *testing.T) {
 		time.Sleep(saveAfter)
 		if got := f.report("", time.UTC).Total.Requests; got != 1 {
 			t.Errorf("%d requests are saved", got)
+		}
+	})
+}
+
+func TestALogThatIsPrunedBeforeItIsCountedLeavesANote(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		f.log("1999-12-01", served("1999-12-01T01:00", "m"))
+		f.must(os.MkdirAll(filePath(f.dir), 0o700))
+		l, log := f.open(config.Log{RetentionDays: 1})
+		defer l.Close()
+		log.Info("started")
+		synctest.Wait()
+		if l.Problem() == "" {
+			t.Error("no problem is reported")
+		}
+		f.must(os.Remove(filePath(f.dir)))
+		time.Sleep(saveAfter + time.Second)
+		report := f.report("", time.UTC)
+		if l.Problem() != "" || !strings.Contains(notes(report), "On 2000-01-01, log lines were lost") {
+			t.Errorf("the problem is %q; notes: %s", l.Problem(), notes(report))
 		}
 	})
 }

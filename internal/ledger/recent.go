@@ -41,6 +41,9 @@ func (l *Ledger) Recent(ctx context.Context, days int) *Report {
 		report.note("The log cannot be read: %v.", err)
 		return report
 	}
+	if problem := l.Problem(); problem != "" {
+		report.Notes = append(report.Notes, problem)
+	}
 	l.recent = cachedReport{report: report, made: now, since: since, requests: requests}
 	return report
 }

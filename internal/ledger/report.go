@@ -11,8 +11,8 @@ import (
 	"github.com/xadapter/x-adapter/internal/logfile"
 )
 
-// repairNoticeDays is how long reports mention that the file was damaged.
-const repairNoticeDays = 31
+// noticeDays is how long reports mention that the file was damaged, or has a gap.
+const noticeDays = 31
 
 // Sum is Counts as a report shows them.
 type Sum struct {
@@ -97,12 +97,20 @@ func (q Query) run(ctx context.Context, pending []total) (*Report, error) {
 	switch {
 	case b.damaged:
 		report.note("%s is damaged. Its readable lines and the log are counted, so older requests may be missing. The gateway repairs it at its next save.", path)
-	case q.Now.Before(b.Repaired.AddDate(0, 0, repairNoticeDays)) && q.Since.Before(b.Repaired):
+	case q.mentions(b.Repaired):
 		report.note("The daily totals were damaged, and were repaired from the log on %s, so older requests may be missing. The damaged file is %s.",
 			q.day(b.Repaired), path+damagedSuffix)
 	}
+	if q.mentions(b.Gap) {
+		report.note("On %s, log lines were lost while the disk could not be written, so requests until then may be missing.", q.day(b.Gap))
+	}
 	report.noteUncertainty()
 	return report, nil
+}
+
+// mentions reports whether a loss at that time is recent, and can affect the period.
+func (q Query) mentions(loss time.Time) bool {
+	return q.Now.Before(loss.AddDate(0, 0, noticeDays)) && q.Since.Before(loss)
 }
 
 func (q Query) day(at time.Time) string { return at.In(q.Now.Location()).Format(time.DateOnly) }
