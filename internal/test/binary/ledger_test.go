@@ -16,6 +16,7 @@ import (
 	"github.com/xadapter/x-adapter/internal/ledger"
 	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/internal/test/sim/openaisim"
+	"github.com/xadapter/x-adapter/internal/test/sim/rig"
 )
 
 // pricedHome has the providers "paid", on which a request costs $0.0066, and "plain", which has no prices.
@@ -99,6 +100,8 @@ func TestUsageKeepsCostThroughAKillAndWithoutTheLog(t *testing.T) {
 func TestUsageStartsFromOldLogsBeforeTheyArePruned(t *testing.T) {
 	t.Parallel()
 	h := pricedHome(t)
+	rig.AvoidMidnight()
+	h.Env = append(h.Env, "TZ=UTC")
 	lastMonth := ledger.Month(time.Now().UTC()).AddDate(0, -1, 10)
 	earlier := lastMonth.AddDate(0, -2, 0)
 	stored := readRelease(t, "0.2.0")[".x-adapter/logs/x-adapter-2026-12-25.jsonl"]

@@ -15,6 +15,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/jobs"
 	"github.com/xadapter/x-adapter/internal/keypool"
+	"github.com/xadapter/x-adapter/internal/test/sim/rig"
 	"github.com/xadapter/x-adapter/providers"
 )
 
@@ -38,6 +39,7 @@ type relay struct {
 // newRelay fails the test at its end if a key is in any output, or any file but the configuration.
 func newRelay(t *testing.T, keys ...string) *relay {
 	t.Helper()
+	rig.AvoidMidnight()
 	r := &relay{home: daemonHome(t), posts: map[string]int{}}
 	server := httptest.NewServer(r)
 	t.Cleanup(server.Close)

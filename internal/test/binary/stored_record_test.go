@@ -52,6 +52,7 @@ type storedFixture struct {
 
 func newStoredFixture(t *testing.T) *storedFixture {
 	t.Helper()
+	rig.AvoidMidnight()
 	w := &storedFixture{traeFixture: newTraeFixture(t), doubao: doubaosim.New(sim.Say(traeAnswer))}
 	w.relay = &relay{home: w.home, posts: map[string]int{}}
 	doubao, relay := httptest.NewServer(w.doubao), httptest.NewServer(http.HandlerFunc(w.serveRelay))

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/xadapter/x-adapter/internal/jobs"
+	"github.com/xadapter/x-adapter/internal/test/sim/rig"
 )
 
 const moodyButton = `{"provider":"moody"}`
@@ -14,6 +15,7 @@ const moodyButton = `{"provider":"moody"}`
 // newTaskEndpoint offers the tasks 1 to 6, and accepts each.
 func newTaskEndpoint(t *testing.T) *moodyEndpoint {
 	t.Helper()
+	rig.AvoidMidnight()
 	m := newMoodyEndpoint(t, "api_key = 'FAKE-live'\ncheckin_path = 'checkin'\ntasks_path = 'tasks'\ntask_claim_path = 'claim/{taskId}'\njobs.checkin = 'off'")
 	m.on("tasks", answering(http.StatusOK, `[{"id":"1"},{"id":"2"},{"id":"3"},{"id":"4"},{"id":"5"},{"id":"6"}]`))
 	for id := range strings.FieldsSeq("1 2 3 4 5 6") {

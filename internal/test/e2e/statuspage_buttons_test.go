@@ -12,6 +12,7 @@ import (
 
 	"github.com/xadapter/x-adapter/internal/test/sim"
 	"github.com/xadapter/x-adapter/internal/test/sim/openaisim"
+	"github.com/xadapter/x-adapter/internal/test/sim/rig"
 )
 
 const todaysClaims = `[data-key="Today's claims"]`
@@ -90,6 +91,7 @@ func TestStatusPageRunsEveryTaskThroughAReload(t *testing.T) {
 			sim.Status(http.StatusOK, `{"success":true,"credits":7}`)(w, r)
 		}
 	})
+	rig.AvoidMidnight()
 	h := newHome(t)
 	check(t, h.Write(configFile, declared(t, "relay", site, "api_key = '"+relayKey+"'\ntasks_path = 'tasks'\ntask_claim_path = 'claim/{taskId}'")))
 	p := openPage(t, h.serve(t).URL)

@@ -41,6 +41,7 @@ type pageFixture struct {
 // and use that name wherever it may word something itself.
 func newPageFixture(t *testing.T, settings, id, name string) *pageFixture {
 	t.Helper()
+	rig.AvoidMidnight()
 	w := &pageFixture{home: newHome(t), relay: openaisim.New(sim.Say("a private reply"), relayKey), account: &sim.Recorder{}}
 	replies := map[string]string{
 		openaisim.ModelsPath: fmt.Sprintf(`{"data":[{"id":%q},{"id":%s,"name":%s}]}`, openaisim.Model, literal(id), literal(name)),
