@@ -60,7 +60,7 @@ func (s State) Summary() string {
 		text += ", as of " + s.At.Local().Format("2006-01-02 15:04")
 	}
 	text += ": " + s.Cause
-	if s.Code != "" {
+	if s.Code != "" && !strings.HasSuffix(s.Cause, "("+s.Code+")") {
 		text += " (" + s.Code + ")"
 	}
 	return text
