@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/xadapter/x-adapter/internal/cli/usage"
+	"github.com/xadapter/x-adapter/internal/control"
 	"github.com/xadapter/x-adapter/internal/ledger"
 	"github.com/xadapter/x-adapter/providers"
 )
@@ -41,6 +42,10 @@ func (a *app) usageCommand() *cobra.Command {
 			report, err := query.Run(cmd.Context())
 			if err != nil {
 				return &providers.Error{Code: "log_not_readable", Message: err.Error(), Err: err}
+			}
+			gateway, err := control.Client{RuntimeDir: cfg.RuntimeDir}.Status(cmd.Context())
+			if err == nil && gateway.UsageError != "" {
+				report.Notes = append(report.Notes, gateway.UsageError)
 			}
 			a.print(report, func(w io.Writer) { describeUsage(w, report) })
 			return nil

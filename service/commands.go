@@ -37,7 +37,7 @@ func (p *process) Status() control.Daemon {
 		LogPath: cfg.Log.File, StderrPath: cfg.StderrLog(),
 		CacheDir: filepath.Join(cfg.DataDir, "cache"), StateDir: filepath.Join(cfg.DataDir, "state"),
 		State: control.Refusing, StartedAt: p.began.UTC().Format(time.RFC3339), Config: p.describe(now),
-		LogError: p.logFile.Problem(), Capture: p.recorder.State(),
+		LogError: p.logFile.Problem(), UsageError: p.metrics.Ledger.Problem(), Capture: p.recorder.State(),
 	}
 	status.Executable, _ = os.Executable() // left out if unknown
 	if now.set != nil {

@@ -27,8 +27,11 @@ func (p *process) openLog(cfg *config.Config) {
 	signal.Ignore(syscall.SIGPIPE) // otherwise the gateway would die when the reader of stderr exits
 	consoleQueue := logqueue.New(0, func() { p.metrics.LogLineDropped(metrics.ConsoleFailed) })
 	p.logFile.OnLost = func() { p.metrics.LogLineDropped(metrics.FileFailed) }
-	fileQueue := logqueue.New(filePatience, p.logFile.OnLost)
 	totals := ledger.New(cfg.DataDir, &p.logFile)
+	fileQueue := logqueue.New(filePatience, func() {
+		p.logFile.OnLost()
+		totals.NoteGap()
+	})
 	p.metrics.Ledger = totals
 	p.release = append(p.release, func() {
 		totals.Close() // first, since it may log; a line that is still queued is counted at the next save

@@ -72,6 +72,8 @@ type Daemon struct {
 	Config     ConfigState `json:"config,omitzero"`
 	// LogError is why the last line could not be written to the log.
 	LogError string `json:"logError,omitzero"`
+	// UsageError says that the daily totals cannot be saved, and what follows from that.
+	UsageError string `json:"usageError,omitzero"`
 	// Capture is nil unless exchanges are being recorded.
 	Capture *capture.State `json:"capture,omitzero"`
 }
