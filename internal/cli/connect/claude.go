@@ -167,7 +167,8 @@ func adviseClaude(report *Report, t Target, doc *document) {
 		report.note(`Claude Code's WebSearch tool fails on a model whose provider cannot search. To remove it, add "WebSearch" to permissions.deny.`)
 	}
 	if strings.HasSuffix(t.Model, "[1m]") {
-		report.note("Claude Code removes [1m] from an ID, and then may not find the model. Give it another name under [aliases] in config.toml, and connect with that.")
+		report.note("Claude Code removes [1m] from an ID, and then may not find the model. Add `long = [%s]` under [aliases] in config.toml, and connect with --model long.",
+			quote(t.Model))
 	}
 	if isClaude && t.Window() < claudeMinCompactWindow {
 		report.note("Claude Code assumes at least 100,000 tokens for a Claude model, so it will compact only after a request has been too long.")

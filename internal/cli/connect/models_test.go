@@ -156,7 +156,7 @@ func TestNotesNameWhatKeepsAClientFromAModel(t *testing.T) {
 		target         Target
 	}{
 		{claude(), claudeFile, `{"availableModels": ["opus"]}`, "availableModels", modelA()},
-		{claude(), claudeFile, `{}`, "[aliases]", tagged},
+		{claude(), claudeFile, `{}`, `long = ["p-a[1m]"]`, tagged},
 		{openCode(), openCodeJSON, `{"disabled_providers": ["x-adapter"]}`, "disabled_providers", modelA()},
 	} {
 		u := newUser(t, c.client)
