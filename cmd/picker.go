@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"charm.land/huh/v2"
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -144,16 +143,7 @@ func untilCancelled(ctx context.Context, read func() (string, error)) (string, e
 }
 
 func ask(ctx context.Context, question huh.Field) error {
-	// The form's reader can outlive the form, and would swallow what is typed next.
-	// So it reads a copy of standard input, which is closed with the form.
-	descriptor, err := unix.FcntlInt(os.Stdin.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return fmt.Errorf("read the terminal: %w", err)
-	}
-	keyboard := os.NewFile(uintptr(descriptor), os.Stdin.Name())
-	defer keyboard.Close()
-
-	err = huh.NewForm(huh.NewGroup(question)).WithInput(keyboard).WithOutput(os.Stderr).RunWithContext(ctx)
+	err := huh.NewForm(huh.NewGroup(question)).WithInput(os.Stdin).WithOutput(os.Stderr).RunWithContext(ctx)
 	if errors.Is(err, huh.ErrUserAborted) || ctx.Err() != nil {
 		return errCancelled
 	}
