@@ -70,7 +70,7 @@ func eventPrefixes(it *outputItem) (part, value string) {
 
 func (e *encoder) send(ev event) {
 	ev.Sequence = &e.sequence
-	e.out.Joined(ev.Type, jsonx.Body(&ev)) // three of a block's events repeat its whole text
+	e.out.Event(ev.Type, &ev)
 	e.sequence++
 }
 
