@@ -207,13 +207,20 @@ func TestCapturesOutliveTheGatewayForADay(t *testing.T) {
 	wantText(t, h.ok(t, "inspect"), "capture_not_readable")
 }
 
+// startUnsavableCapture returns the captures' directory, which it has replaced with a file.
+func startUnsavableCapture(t *testing.T, h *home) (dir string) {
+	t.Helper()
+	h.capture(t, "--for", "1h")
+	dir = filepath.Join(h.Dir, capturesDir)
+	mustWork(t, os.Remove(dir))
+	h.write(t, capturesDir, "a file in the directory's place")
+	return dir
+}
+
 func TestACaptureThatCannotBeSavedCostsNoRequest(t *testing.T) {
 	t.Parallel()
 	h, _, ask := capturedHome(t)
-	h.capture(t, "--for", "1h")
-	dir := filepath.Join(h.Dir, capturesDir)
-	mustWork(t, os.Remove(dir))
-	h.write(t, capturesDir, "a file in the directory's place")
+	dir := startUnsavableCapture(t, h)
 	ask()
 	wantText(t, h.capture(t).Error, dir)
 	wantText(t, h.ok(t, "logs"), "an exchange was not captured")
@@ -229,10 +236,7 @@ func TestACaptureThatCannotBeSavedCostsNoRequest(t *testing.T) {
 func TestARequestThatWasNotSavedIsReportedAfterTheCaptureEnds(t *testing.T) {
 	t.Parallel()
 	h, _, ask := capturedHome(t)
-	h.capture(t, "--for", "1h")
-	dir := filepath.Join(h.Dir, capturesDir)
-	mustWork(t, os.Remove(dir))
-	h.write(t, capturesDir, "a file in the directory's place")
+	dir := startUnsavableCapture(t, h)
 	ask()
 	wantText(t, h.capture(t, "--stop").Error, dir)
 	wantText(t, h.fails(t, "capture_not_found", "inspect", "last"), "could not be saved", dir)
